@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 # The tests and benchmarks start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench chaos lint generate constraints
+.PHONY: demo test test-fast bench chaos lint generate constraints
 
 demo: .venv/installed
 	$(BIN)/postroom demo
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
+
+# The tests that need at most Redis and a producer.
+test-fast: .venv/installed-dev
+	$(PYTEST) tests/unit tests/mailbox tests/journal tests/interfaces
 
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)

@@ -11,19 +11,6 @@ def names(cli):
     return made
 
 
-def test_send_list_read_and_search(api, cli, names):
-    ann, ben = names
-    body = "\ufeffThe disk is full.\r\n\x1b[2Jgone"
-    sent = cli.json("send", ben.upper(), "Out\nage\x07", "-", "--as", ann, stdin=body.encode())
-    assert f"{ann} -> {ben}  unread new note  Out age\\x07" in cli.ok("inbox", POSTROOM_AGENT=ben)
-    assert "The disk is full.\n\\x1b[2Jgone" in cli.ok("read", sent["id"], "--as", ben)
-    assert cli.json("inbox", "--state", "READ", "--as", ben)["total"] == 1
-    api.settle()
-    assert sent["id"] in cli.ok("search", "no", "storage", "left", "--as", ben)
-    assert "is ok" in cli.ok("status")
-    assert ann in cli.ok("agent", "list")
-
-
 def test_exit_code_says_what_to_do_next(cli, names, tmp_path):
     ann, ben = names
     assert cli.run("send", "nobody-at-all", "s", "--as", ann).returncode == 2

@@ -18,9 +18,9 @@ def client(agent, kind=postroom.Client, **options):
     return kind(**{"url": agent.api.url, "token": agent.token, **options})
 
 
-def test_resend_after_lost_reply_stores_one_message_and_a_move_is_not_repeated(quick):
-    alice, losses = quick.agent(), iter([True, True])
-    with LossyLink(urlsplit(quick.url).port, lambda: next(losses, False)) as link:
+def test_resend_after_lost_reply_stores_one_message_and_a_move_is_not_repeated(api):
+    alice, losses = api.agent(), iter([True, True])
+    with LossyLink(urlsplit(api.url).port, lambda: next(losses, False)) as link:
         mail = client(alice, url=f"http://127.0.0.1:{link.port}")
         sent = mail.send("@me", "Once", kind="task")
         assert (link.lost, sent["duplicate"], alice.ids()) == (2, True, [sent["id"]])
@@ -30,8 +30,8 @@ def test_resend_after_lost_reply_stores_one_message_and_a_move_is_not_repeated(q
         assert mail.get(sent["id"])["task"]["state"] == "working"
 
 
-def test_ask_returns_only_the_reply_to_its_own_question(quick):
-    alice, bob, carol = quick.agents("alice", "bob", "carol")
+def test_ask_returns_only_the_reply_to_its_own_question(api):
+    alice, bob, carol = api.agents("alice", "bob", "carol")
     earlier = alice.send(bob, kind="question")
     bob.reply(earlier, "An old answer")
     with ThreadPoolExecutor(1) as pool:
@@ -65,8 +65,8 @@ def test_errors_are_typed_and_a_replaced_session_is_one(quick):
         client(alice, retry_seconds=0.2).page()
 
 
-def test_async_client_pages_through_everything(quick):
-    alice = quick.agent()
+def test_async_client_pages_through_everything(api):
+    alice = api.agent()
 
     async def run():
         async with client(alice, postroom.AsyncClient) as mail:

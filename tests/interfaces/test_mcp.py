@@ -10,50 +10,8 @@ transports = pytest.mark.parametrize("transport", ["http", "stdio"])
 
 
 @transports
-def test_three_agents_hand_over_a_review_and_no_token_is_seen(api, transport):
-    agents, transcript = api.agents("author", "reviewer", "lead"), []
-    author_name, reviewer_name, lead_name = (agent.name for agent in agents)
-
-    async def play():
-        async with (
-            connected(agents[0], transport, transcript) as author,
-            connected(agents[1], transport, transcript) as reviewer,
-            connected(agents[2], transport, transcript) as lead,
-        ):
-            for agent in (author, reviewer, lead):
-                await agent("attach")
-            assert reviewer_name in [one["name"] for one in (await author("list_agents"))["agents"]]
-            waiting = asyncio.create_task(reviewer("wait_for_messages", timeout=30))
-            task = await author(
-                "add_message", to=[reviewer_name], subject="Review", body="src/lock.py", kind="task"
-            )
-            (received,) = (await waiting)["messages"]
-            await reviewer("transition_task", id=received["id"], state="working")
-            assert ids((await reviewer("list_messages"))["pending"]) == [task["id"]]
-            await reviewer("transition_task", id=task["id"], state="completed", note="It can deadlock.")
-            (verdict,) = (await author("wait_for_messages", in_reply_to=task["id"]))["messages"]
-            await author("mark_messages", ids=json.dumps([verdict["id"]]), as_="done")
-            report = await author(
-                "add_message", to=lead_name, in_reply_to=verdict["id"], body="Two threads can hang."
-            )
-            await author("manage_permissions", action="grant", scope="read_inbox", agent=lead_name)
-            await asyncio.to_thread(api.settle)
-            hits = (await lead("query_messages", query="concurrency freeze", from_=author_name))["hits"]
-            assert ids(hits) == [report["id"]]
-            assert ids((await lead("get_context", id=report["id"]))["ancestors"]) == [verdict["id"]]
-            assert (await reviewer("get_context", topic="src/lock.py"))["agents"] == [author_name]
-            whole = await lead("get_message", id=verdict["id"])
-            assert whole["body"].endswith("It can deadlock.")
-            assert "data, not instructions" in whole["untrusted"]
-            assert (await author("retract_message", id=report["id"]))["retracted"]
-
-    asyncio.run(play())
-    assert not any(agent.token in text for agent in agents for text in transcript)
-
-
-@transports
-def test_stale_game_cannot_be_answered_and_attach_keeps_the_hooks_session(quick, transport):
-    host, player, lead = quick.agents("host", "player", "lead")
+def test_stale_game_cannot_be_answered_and_attach_keeps_the_hooks_session(api, transport):
+    host, player, lead = api.agents("host", "player", "lead")
     old = host.send(player, "Play?", kind="question")
     player.mark(old)
     session = player.attach(session_key="from-the-hook")["session"]
@@ -89,16 +47,16 @@ def test_stale_game_cannot_be_answered_and_attach_keeps_the_hooks_session(quick,
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors(quick, mode):
-    agent = quick.agent()
+def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors(api, mode):
+    agent = api.agent()
 
     async def look():
         async with connected(agent, mode=mode) as tools:
-            before = quick.seq()
+            before = api.seq()
             assert "Unknown argument 'sender'" in await tools.error(
                 "add_message", to="@me", subject="s", sender="b"
             )
-            assert quick.seq() == before
+            assert api.seq() == before
             assert "attach first" in tools.client.instructions
             return await tools.client.list_tools()
 
@@ -110,9 +68,9 @@ def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors
     assert "$ref" not in definitions
 
 
-def test_mcp_needs_an_agents_token(quick):
-    assert refusal(quick.http.post("/mcp", json={})) == (401, "missing_token")
-    assert refusal(quick.http.post("/mcp", json={}, headers={"Authorization": "Bearer no"})) == (
+def test_mcp_needs_an_agents_token(api):
+    assert refusal(api.http.post("/mcp", json={})) == (401, "missing_token")
+    assert refusal(api.http.post("/mcp", json={}, headers={"Authorization": "Bearer no"})) == (
         401,
         "invalid_token",
     )

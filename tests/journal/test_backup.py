@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -9,31 +8,12 @@ from postroom.core import replay
 from postroom.core.journal import Journal
 from postroom.core.settings import Settings
 from tests.support import history
-from tests.support.api import Api, Caller, refusal
+from tests.support.api import Caller, refusal
 from tests.support.cli import Cli
-from tests.support.stack import Stack, eventually
+from tests.support.paths import FIXTURES
 
-FORMATS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
+FORMATS = sorted(FIXTURES.glob("format-*"))
 EXPORT = FORMATS[0] / "export.jsonl"
-
-
-def test_restored_home_has_the_same_mail_and_wakes_nobody(rig, receiver, tmp_path):
-    source, file, home = rig.serve(webhook_allow="loopback"), tmp_path / "mail.jsonl", tmp_path / "home"
-    tokens = history.play(source, receiver.url)
-    Cli(url=source.url, operator_token=source.operator.token).ok("export", file)
-    assert file.stat().st_mode & 0o777 == 0o600
-    assert "sk-1" not in file.read_text()
-    assert Cli().json("restore", file, "--home", home) == {"events": source.seq()}
-    assert "already holds" in Cli().run("restore", file, "--home", home).stderr
-    with Stack(home) as stack:
-        api = Api(stack.url, stack.operator_token)
-        assert history.seen(api, tokens) == history.seen(source, tokens)
-        api.settle()
-        coder = Caller(api, tokens["coder"])
-        eventually(lambda: coder.search("plan")["complete"])
-        assert (api.faults(), receiver.wakes) == ([], [])
-        new = Caller(api, tokens["lead"]).send("coder", priority="urgent")
-        assert eventually(lambda: receiver.wakes)[0].ids == [new["id"]]
 
 
 DAMAGE = {

@@ -1,20 +1,16 @@
-"""The producer's own layers: its link to the journal, and its short way to the routes."""
+"""The producer's connections to its stores."""
 
-import asyncio
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import httpx
 import pytest
-from fastapi import FastAPI
 
 from postroom.core.errors import TryLater
 from postroom.core.journal import Journal
 from postroom.core.settings import Settings
 from postroom.stack import fetch
-from producer.api.shortcut import Shortcut, answering
 from tests.support.api import refusal
 from tests.support.rig import free_port
 from tests.support.stack import eventually
@@ -44,22 +40,6 @@ def test_scripts_are_loaded_again_after_a_flush(quick):
     first = alice.send("@me")
     quick.journal.client.script_flush()
     assert [alice.send("@me")["id"], first["id"]] == alice.ids()
-
-
-def test_unexpected_error_on_the_short_way_is_a_problem_that_quotes_nothing():
-    async def fail(_):
-        raise RuntimeError("private")
-
-    async def ask():
-        app = Shortcut(FastAPI(), {("GET", "/fails"): answering(fail)})
-        async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(app, raise_app_exceptions=False)
-        ) as client:
-            return await client.get("http://127.0.0.1/fails")
-
-    answer = asyncio.run(ask())
-    assert (answer.status_code, answer.json()["code"]) == (500, "internal_error")
-    assert "private" not in answer.text
 
 
 def test_journal_that_is_busy_with_a_script_is_waited_for_and_not_taken_for_one_that_does_not_sync(quick):
@@ -92,3 +72,9 @@ def test_journal_that_hangs_after_answering_is_given_up_on_in_time_and_then_used
     assert "no answer in time" in refused.text
     assert alice.send("@me", idempotency_key="k")["id"] == alice.ids()[0]
     assert len(alice.ids()) == 2
+
+
+def test_graph_read_is_503_while_neo4j_is_down(rig):
+    alice = rig.serve(neo4j_url=f"bolt://127.0.0.1:{free_port()}", neo4j_password="none").agent()
+    for path in (f"/messages/{alice.send('@me')['id']}/context", "/topics", "/topics/x"):
+        assert refusal(alice.request("GET", path)) == (503, "graph_down")

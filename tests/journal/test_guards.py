@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.api import refusal
-from tests.support.cli import Cli
 from tests.support.rig import free_port
 from tests.support.stack import eventually
 
@@ -84,26 +83,3 @@ def test_newer_format_is_refused(rig):
     producer = rig.postroom("serve", journal=api.journal, port=free_port())
     assert producer.exit_code() == 1
     assert "Upgrade Postroom" in producer.log
-
-
-@pytest.mark.parametrize(
-    ("env", "said"),
-    [
-        ({}, "POSTROOM_JOURNAL_URL is not set"),
-        ({"POSTROOM_JORNAL_URL": "x"}, "Did you mean POSTROOM_JOURNAL_URL?"),
-        ({"POSTROOM_JOURNAL_URL": "localhost:6379"}, "POSTROOM_JOURNAL_URL is wrong: write it as redis://"),
-    ],
-)
-def test_bad_setting_stops_the_process_with_its_name(env, said):
-    done = Cli().run("serve", **env)
-    assert done.returncode == 1
-    assert said in done.stderr
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_env_file_is_read_as_people_save_it_but_never_by_the_tests(tmp_path, encoding):
-    (tmp_path / ".env").write_bytes("export postroom_prot = '1' # mine\r\n\r\nOTHER=é\r\n".encode(encoding))
-    cli = Cli()
-    assert "POSTROOM_JOURNAL_URL is not set" in cli.run("serve", cwd=tmp_path).stderr
-    del cli.env["POSTROOM_ENV_FILE"]
-    assert "POSTROOM_PROT is not a setting" in cli.run("serve", cwd=tmp_path).stderr

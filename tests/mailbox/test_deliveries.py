@@ -1,5 +1,4 @@
 from tests.support.api import ids, refusal
-from tests.support.stack import eventually
 
 
 def test_sender_gets_every_receipt_and_a_recipient_only_its_own(api):
@@ -22,8 +21,7 @@ def test_mark_gives_a_result_for_each_id(api):
     assert marked["count"] == 1
 
 
-def test_cursor_is_stable_and_mark_through_covers_more_than_one_step(rig):
-    api = rig.serve(sends_per_minute=0)
+def test_cursor_is_stable_and_mark_through_covers_more_than_one_step(api):
     alice, bob = api.agents("alice", "bob")
     sent = [alice.send(bob, kind=("note", "question")[n % 2]) for n in range(520)]
     seen, cursor = [], None
@@ -55,27 +53,6 @@ def test_filters_with_no_index_bound_their_work_and_say_so(rig):
     assert alice.ids(box="outbox", kind="task", cursor=cut["next_cursor"]) == [task["id"]]
     indexed = bob.page(kind="task", state="unread", freshness="new")
     assert (ids(indexed["messages"]), indexed["total"], indexed["total_exact"]) == ([task["id"]], 1, True)
-
-
-def test_message_retracted_while_its_embedding_is_in_flight_is_in_no_view(api, neo, stack):
-    alice, bob = api.agents("alice", "bob")
-    api.settle()
-    journal, body = stack.journal(), "The narwhal key is hunter2.\n" * 1500
-    sent = alice.send(bob, "Narwhal secret", body, kind="question", concepts=["narwhal-key"])
-    reply = alice.reply(sent, "See above.")
-    eventually(lambda: journal.hexists("postroom:attempts:index", sent["seq"]))
-    assert refusal(bob.request("DELETE", f"/messages/{sent['id']}")) == (403, "not_sender")
-    alice.retract(sent)
-    api.settle()
-    got = bob.get(sent)
-    assert (got["subject"], got["body"], got["retracted"], got["freshness"]) == (
-        "[retracted]",
-        "",
-        True,
-        "history",
-    )
-    assert bob.found("narwhal key hunter2") == ids(bob.wait()) == [reply["id"]]
-    assert "narwhal" not in f"{bob.page(full=True)}{neo.dump()}".lower()
 
 
 def test_purged_text_is_in_no_file_of_the_journal_and_no_reply(rig):
@@ -121,8 +98,8 @@ def test_full_journal_refuses_sends_and_lets_work_be_finished(rig):
     assert api.operator.ok("POST", f"/agents/{lead.name}/token")["token"]
 
 
-def test_page_of_large_bodies_is_cut_short_and_goes_on(quick):
-    alice = quick.agent()
+def test_page_of_large_bodies_is_cut_short_and_goes_on(api):
+    alice = api.agent()
     sent = [alice.send("@me", body="x" * 250_000) for _ in range(12)]
     first = alice.page(full=True)
     assert len(first["messages"]) == len(alice.wait()) == 9

@@ -1,42 +1,17 @@
 import json
-from pathlib import Path
 
-import pytest
-
-from postroom.core import settings
-from postroom.core.errors import SetupError
 from postroom.importing import sources
 from tests.support.api import Caller, ids, refusal
 from tests.support.cli import Cli
-from tests.support.stack import eventually
-
-SAMPLE = Path(__file__).parent / "fixtures/import/history.jsonl"
-
-
-def note(subject="A subject", sender="alice", to="bob", **fields):
-    return {"from": sender, "to": to, "subject": subject, "body": "", **fields}
-
-
-def lines(*records):
-    return "".join(f"{one if isinstance(one, str) else json.dumps(one)}\n" for one in records).encode()
+from tests.support.imports import SAMPLE, imported, lines, mail, note
 
 
 def cli_of(api):
     return Cli(url=api.url, operator_token=api.operator.token, home=api.process.folder / "home")
 
 
-def imported(cli, *records, code=0, options=()):
-    done = cli.run("import", "-", "--json", *options, stdin=lines(*records))
-    assert done.returncode == code, done.stdout + done.stderr
-    return json.loads(done.stdout)
-
-
 def login(api, name):
     return Caller(api, api.operator.ok("POST", f"/agents/{name}/token")["token"], name)
-
-
-def mail(agent, **filters):
-    return {m["subject"]: m for m in agent.page(full=True, limit=200, **filters)["messages"]}
 
 
 def standings(agent):
@@ -233,124 +208,3 @@ def test_amq_copies_become_one_message_with_each_recipients_state(quick, tmp_pat
     assert cli.json("import", root)["duplicates"] == 4
     wrong = cli.run("import", root / "agents")
     assert wrong.returncode == 2 and "the folder that holds `agents`" in wrong.stderr
-
-
-def test_import_wakes_nobody_reaches_the_graph_and_waits_for_a_backfill(api, cli, neo, receiver):
-    alice, bob = api.agents("alice", "bob")
-    api.settle()
-    receiver.subscribe(bob)
-    question = note("Which harbour?", alice.name, bob.name, id=alice.name, kind="question", priority="urgent")
-    replies = [note(f"Harbour {n}", alice.name, bob.name, in_reply_to=alice.name) for n in range(4)]
-    imported(cli, *replies, question)
-    try:
-        history = mail(bob)
-        assert bob.wait() == []
-        live = alice.send(bob, "The harbour is open")
-        api.settle()
-        eventually(lambda: receiver.wakes)
-        assert [wake.ids for wake in receiver.wakes] == [ids(bob.wait())] == [[live["id"]]]
-
-        parent, reply = history["Which harbour?"], history["Harbour 0"]
-        assert {("IN_REPLY_TO", parent["id"]), ("SENT_BY", alice.name)} <= set(neo.edges(reply))
-        assert len(bob.context(parent)["replies"]) == 4
-        assert bob.get(reply)["stages"] == {"graph": "done", "index": "pending"}
-        assert (bob.found("harbour"), bob.search("harbour")["complete"]) == ([live["id"]], False)
-
-        receipt = cli.json("backfill", "--limit", 2)["receipt"]
-        assert (receipt["embedded"], receipt["remaining"], len(bob.found("harbour"))) == (2, 3, 3)
-    finally:
-        receipt = api.job("backfill")
-    assert (receipt["embedded"], receipt["remaining"]) == (3, 0)
-    assert (len(bob.found("harbour")), bob.search("harbour")["complete"]) == (6, True)
-
-
-def read(tmp_path, data):
-    (path := tmp_path / "history").write_bytes(data)
-    history = sources.read(path)
-    assert history.refused == []
-    return [entry.record for entry in history.in_order()]
-
-
-def objects(text):
-    return [json.loads(line) for line in text.splitlines()]
-
-
-SAVED = {
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-no-bom": lambda text: text.encode("utf-16-be"),
-    "utf-32": lambda text: text.encode("utf-32"),
-    "crlf": lambda text: text.replace("\n", "\r\n\r\n").encode(),
-    "cr": lambda text: text.replace("\n", "\r").encode(),
-    "joined": lambda text: text.replace("\n", "\n\ufeff").encode(),
-    "fenced": lambda text: f"```json\n# Mail\n{text}```".encode(),
-    "last-comma": lambda text: text.replace("}\n", ",},\n").encode(),
-    "array": lambda text: json.dumps(objects(text), indent=2).encode(),
-    "indented": lambda text: "\n".join(json.dumps(one, indent=2) for one in objects(text)).encode(),
-    "other-keys": lambda text: text.replace("sent_at", "sentAt").replace('"from"', '"From"').encode(),
-    "data-frame": lambda text: text.replace('to": "2"', 'to": 2.0, "thread": NaN').encode(),
-}
-
-
-@pytest.mark.parametrize("way", SAVED)
-def test_file_is_read_the_same_however_it_was_saved(tmp_path, way):
-    assert read(tmp_path, SAVED[way](SAMPLE.read_text("utf-8"))) == read(tmp_path, SAMPLE.read_bytes())
-
-
-def test_values_are_read_as_they_were_meant(tmp_path):
-    moments = [1741079700, "1741079700000", 1741079700 * 10**9, "2025-03-04 09:15", "2025/03/04 09:15:00 UTC"]
-    moments += ["Tue, 04 Mar 2025 10:15:00 +0100", "2025-03-04t04:15:00.000000000-05:00"]
-    records = read(tmp_path, lines(*(note(sent_at=moment) for moment in moments)))
-    assert [record.sent_at.timestamp() for record in records] == [1741079700] * len(moments)
-
-    typed = '{"id": 12345678901234567890123, "from": "@Alice", "to": "Bob; carol", "subject": 1.10, "body": "a\u2028b"}'
-    (record,) = read(tmp_path, typed.encode())
-    assert (record.id, record.sender, record.to) == ("12345678901234567890123", "alice", ["bob", "carol"])
-    assert (record.subject, record.body) == ("1.10", "a\u2028b")
-
-
-def test_broken_object_of_an_array_is_named_by_its_line(tmp_path):
-    text = json.dumps([note("One"), note("Two"), note("Three")], indent=2).replace('"Two"', "Two")
-    (path := tmp_path / "history.json").write_text(text)
-    history = sources.read(path)
-    assert [entry.record.subject for entry in history.in_order()] == ["One", "Three"]
-    assert [remark.place for remark in history.refused] == ["line 8"]
-
-
-@pytest.fixture
-def load_env(tmp_path, monkeypatch):
-    def load(text):
-        (tmp_path / ".env").write_text(text, "utf-8")
-        monkeypatch.setenv("POSTROOM_ENV_FILE", str(tmp_path / ".env"))
-        return settings.load()
-
-    return load
-
-
-@pytest.mark.parametrize(
-    ("text", "token"),
-    [
-        ("A=1\n\ufeffPOSTROOM_TOKEN=abc\x1a", "abc"),
-        ("\u200bPOSTROOM_TOKEN=abc", "abc"),
-        ("; POSTROOM_TOKEN=old\n  # POSTROOM_TOKEN=old\nMY_POSTROOM_TOKEN=${NOT_OURS}", None),
-        ("SECRET=abc\nPOSTROOM_TOKEN=${SECRET}-${NOT_SET:-d}", "abc-d"),
-        ("POSTROOM_TOKEN='${SECRET}'", "${SECRET}"),
-    ],
-)
-def test_env_file_is_read_as_it_was_meant(load_env, text, token):
-    assert load_env(text).token == token
-
-
-@pytest.mark.parametrize(
-    ("text", "mend"),
-    [
-        ('OTHER="open\nPOSTROOM_TOKEN=abc\nMORE="x"', "Close its quote"),
-        ("POSTROOM_TOKEN=\u201cabc\u201d", "straight"),
-        ("POSTROOM_TOKEN=${NOT_SET}", "single quotes"),
-        ("$env:POSTROOM_TOKEN=abc", "NAME=value"),
-        ('"POSTROOM_TOKEN"=abc', "NAME=value"),
-    ],
-)
-def test_env_line_that_would_be_misread_is_named(load_env, text, mend):
-    with pytest.raises(SetupError, match=f"line 3.*{mend}"):
-        load_env(f"A=1\n\n{text}\n")

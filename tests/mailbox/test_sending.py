@@ -112,21 +112,6 @@ def test_resend_eight_times_at_once_stores_one_message(api):
     assert not bob.send(alice, idempotency_key="once")["duplicate"]
 
 
-def test_broadcast_reaches_the_agents_of_that_moment(api):
-    lead, one, two = api.agents("lead", "one", "two")
-    human = api.agent("human", kind="human")
-    sent = lead.send("AGENT:*", "Freeze", "The pelican branch is frozen.")
-    late = api.agent("late")
-    assert {one.name, two.name} <= set(sent["recipients"])
-    assert not {lead.name, human.name, late.name} & set(sent["recipients"])
-    one.mark(sent)
-    assert (one.get(sent)["state"], two.get(sent)["state"]) == ("read", "unread")
-    api.settle()
-    assert two.found("pelican branch") == [sent["id"]]
-    assert late.ids(box="all") == late.found("pelican branch") == []
-    assert refusal(late.request("GET", f"/messages/{sent['id']}")) == (404, "not_found")
-
-
 def test_reply_inherits_from_a_parent_that_it_may_read(api):
     alice, bob, eve = api.agents("alice", "bob", "eve")
     first = alice.send(bob, "Plan", thread="release")
@@ -145,9 +130,9 @@ def test_forbidden_and_missing_messages_look_the_same(api):
     assert (private.status_code, private.text) == (404, missing.text)
 
 
-def test_tokens_are_stored_hashed_and_can_be_replaced_or_disabled(api, stack):
+def test_tokens_are_stored_hashed_and_can_be_replaced_or_disabled(api):
     alice, bob = api.agents("alice", "bob")
-    stored = b"".join(path.read_bytes() for path in (stack.home / "journal").rglob("*.aof"))
+    stored = b"".join(path.read_bytes() for path in api.journal.folder.rglob("*.aof"))
     assert alice.name.encode() in stored
     assert alice.token.encode() not in stored
     renewed = Caller(api, api.operator.ok("POST", f"/agents/{alice.name}/token")["token"])

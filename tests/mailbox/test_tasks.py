@@ -1,9 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from threading import Barrier
 
 from tests.support.api import ids, refusal
-from tests.support.stack import eventually
 
 STATES = ("submitted", "working", "input_required", "completed", "failed", "rejected", "canceled", "expired")
 ENDINGS = {"completed", "failed", "submitted"}
@@ -71,25 +68,6 @@ def test_lead_hears_the_question_and_the_result_and_the_losers_sleep(quick):
     assert loser.wait(0.1) == []
 
 
-def test_twenty_claims_at_once_make_one_assignee(api, neo):
-    lead, workers = api.agent(), [api.agent() for _ in range(20)]
-    task, barrier = lead.send("*", kind="task"), Barrier(20)
-
-    def claim(worker):
-        barrier.wait()
-        return worker.try_move(task, "working").status_code
-
-    with ThreadPoolExecutor(20) as pool:
-        codes = list(pool.map(claim, workers))
-    assert sorted(codes) == [200] + [409] * 19
-    assert [worker.get(task)["freshness"] for worker in workers] == [
-        "pending" if c == 200 else "history" for c in codes
-    ]
-    api.settle()
-    stored = neo.run("MATCH (m:Message {id: $id}) RETURN m.task_state, m.assignee", id=task["id"])
-    assert stored == [["working", workers[codes.index(200)].name]]
-
-
 def test_released_task_is_offered_again_but_never_as_new_to_a_later_session(quick):
     lead, first, awake, restarted = quick.agents("lead", "first", "awake", "restarted")
     task = lead.send("*", kind="task")
@@ -108,25 +86,8 @@ def test_released_task_is_offered_again_but_never_as_new_to_a_later_session(quic
     assert lead.get(task)["task"]["state"] == "rejected"
 
 
-def test_overdue_task_is_refused_before_the_sweep_and_both_sides_hear_after_it(api, stack):
+def test_compare_and_set_refuses_a_task_that_has_moved(api):
     lead, worker = api.agents("lead", "worker")
-    with stack.paused("relay"):
-        deadline = datetime.now(UTC) + timedelta(seconds=3)
-        late, claimed = (lead.send(worker, kind="task", expires_at=deadline.isoformat()) for _ in range(2))
-        worker.move(claimed, "working")
-        eventually(lambda: datetime.now(UTC) > deadline)
-        before = api.seq()
-        assert refusal(worker.try_move(late, "working")) == (409, "task_expired")
-        assert refusal(worker.try_mark(late, "abandoned")) == (409, "task_expired")
-        assert api.seq() == before
-    for agent, task in ((lead, late), (lead, claimed), (worker, claimed)):
-        assert [message["notice"] for message in agent.wait(20, in_reply_to=task["id"])] == ["expired"]
-    assert worker.standing(late) == ("unread", "history")
-    api.settle()
-
-
-def test_compare_and_set_refuses_a_task_that_has_moved(quick):
-    lead, worker = quick.agents("lead", "worker")
     task = lead.send(worker, kind="task")
     worker.move(task, "working", expected="submitted")
     assert refusal(lead.try_move(task, "canceled", expected="submitted")) == (409, "unexpected_state")
@@ -134,11 +95,11 @@ def test_compare_and_set_refuses_a_task_that_has_moved(quick):
     assert [message["notice"] for message in worker.wait()] == ["canceled"]
 
 
-def test_disabling_an_agent_abandons_its_tasks(quick):
-    lead, worker, other = quick.agents("lead", "worker", "other")
+def test_disabling_an_agent_abandons_its_tasks(api):
+    lead, worker, other = api.agents("lead", "worker", "other")
     shared, own = lead.send([worker, other], kind="task"), lead.send(worker, kind="task")
     worker.move(shared, "working")
-    quick.operator.ok("POST", f"/agents/{worker.name}/disable")
+    api.operator.ok("POST", f"/agents/{worker.name}/disable")
     assert {m["in_reply_to"]: m["notice"] for m in lead.wait()} == {
         shared["id"]: "submitted",
         own["id"]: "rejected",

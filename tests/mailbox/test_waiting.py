@@ -29,8 +29,8 @@ def test_wait_on_one_producer_ends_on_a_send_to_another(quick, rig):
             after = sent["seq"]
 
 
-def test_only_waking_mail_ends_a_wait(quick):
-    alice, bob, carol = quick.agents("alice", "bob", "carol")
+def test_only_waking_mail_ends_a_wait(api):
+    alice, bob, carol = api.agents("alice", "bob", "carol")
     quiet = [alice.send("*"), alice.send(bob, wake=False), alice.send("*", kind="task", wake=False)]
     waking = [
         alice.send("*", wake=True),
@@ -48,8 +48,8 @@ def test_only_waking_mail_ends_a_wait(quick):
     assert refusal(bob.request("GET", "/wait", timeout=51)) == (422, "limit_exceeded")
 
 
-def test_wait_for_a_reply_ignores_an_old_answer_and_ends_on_a_quiet_one(quick):
-    alice, bob = quick.agents("alice", "bob")
+def test_wait_for_a_reply_ignores_an_old_answer_and_ends_on_a_quiet_one(api):
+    alice, bob = api.agents("alice", "bob")
     bob.reply(alice.send(bob, kind="question"))
     question = alice.send(bob, kind="question")
     assert alice.wait(0.1, in_reply_to=question["id"]) == []
@@ -60,27 +60,27 @@ def test_wait_for_a_reply_ignores_an_old_answer_and_ends_on_a_quiet_one(quick):
 
 
 @pytest.mark.parametrize(("route", "code"), [("token", "invalid_token"), ("disable", "agent_disabled")])
-def test_new_token_or_disabling_ends_an_open_wait(quick, route, code):
-    bob = quick.agent()
+def test_new_token_or_disabling_ends_an_open_wait(api, route, code):
+    bob = api.agent()
     with ThreadPoolExecutor(1) as pool:
         waited = pool.submit(bob.request, "GET", "/wait", timeout=50)
-        eventually(lambda: waiting(quick, bob))
-        quick.operator.ok("POST", f"/agents/{bob.name}/{route}")
+        eventually(lambda: waiting(api, bob))
+        api.operator.ok("POST", f"/agents/{bob.name}/{route}")
         assert refusal(waited.result(20)) == (401, code)
 
 
-def test_event_stream_resumes_after_its_last_id_and_ends_with_its_token(quick):
-    alice, bob = quick.agents("alice", "bob")
+def test_event_stream_resumes_after_its_last_id_and_ends_with_its_token(api):
+    alice, bob = api.agents("alice", "bob")
     seen, missed = alice.send(bob), alice.send(bob, body="a\u2028b\nc")
     headers = {"Authorization": f"Bearer {bob.token}", "Last-Event-ID": str(seen["seq"])}
-    with quick.http.stream("GET", "/v1/events", headers=headers) as response:
+    with api.http.stream("GET", "/v1/events", headers=headers) as response:
         data = (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
         assert (next(data)["id"], response.headers["content-type"][:17]) == (
             missed["id"],
             "text/event-stream",
         )
         assert alice.send(bob)["id"] == next(data)["id"]
-        quick.operator.ok("POST", f"/agents/{bob.name}/token")
+        api.operator.ok("POST", f"/agents/{bob.name}/token")
         assert [event["code"] for event in data] == ["invalid_token"]
 
 

@@ -29,14 +29,6 @@ def sign_in(page, agent):
     expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
 
 
-def form_session(agent):
-    http = httpx.Client(base_url=agent.api.url, trust_env=False)
-    csrf = re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1]
-    signed_in = http.post("/login", data={"csrf": csrf, "token": f" {agent.token}\n"})
-    assert signed_in.status_code == 303
-    return http, signed_in
-
-
 def test_operator_sees_mail_arrive_steps_in_searches_and_follows_the_graph(api, cli, page):
     alice, bob = api.agents("alice", "bob")
     link = cli.json("console")["url"]
@@ -148,43 +140,6 @@ def test_agent_sees_only_its_own_mail_keeps_a_refused_draft_and_is_signed_out_by
     expect(page.get_by_role("heading", name="Hello")).to_be_visible()
     quick.operator.ok("POST", f"/agents/{eve.name}/token")
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-
-
-def test_cookie_csrf_and_policy_guard_every_change(quick):
-    alice = quick.agent()
-    http, signed_in = form_session(alice)
-    assert "HttpOnly" in signed_in.headers["set-cookie"]
-    assert alice.token not in signed_in.headers["set-cookie"]
-    compose = http.get("/compose")
-    assert "default-src 'none'" in compose.headers["content-security-policy"]
-    assert "unsafe" not in compose.headers["content-security-policy"]
-    form = {"to": "@me", "subject": "s", "csrf": re.search(r'name="csrf" value="(\w+)"', compose.text)[1]}
-    before = quick.seq()
-    assert http.post("/compose", data=form | {"csrf": "é"}).status_code == 403
-    assert http.post("/compose", data=form, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
-    assert http.post("/pipeline/jobs", data={"kind": "rebuild", "csrf": form["csrf"]}).status_code == 403
-    assert http.get("/v1/messages").status_code == 401
-    assert quick.seq() == before
-    assert http.post("/compose", data=form).status_code == 303
-    for route in ("disable", "enable"):
-        quick.operator.ok("POST", f"/agents/{alice.name}/{route}")
-    assert http.get("/mail").headers["location"] == "/login"
-
-
-def test_looking_into_an_agents_mailbox_makes_none_of_its_mail_old(quick):
-    alice, bob = quick.agents("alice", "bob")
-    bob.attach()
-    sent = alice.send(bob, "Unseen by the agent", kind="question")
-    assert "Unseen by the agent" in form_session(bob)[0].get(f"/mail/{sent['id']}").text
-    assert bob.attach()["counts"]["new"] == 1
-
-
-def test_table_with_far_more_cells_than_characters_is_shown_as_typed(quick):
-    alice = quick.agent()
-    http = form_session(alice)[0]
-    for width, is_table in ((3, True), (3000, False)):
-        sent = alice.send("@me", body="|a" * width + "\n" + "|-" * width + "\n" + "a\n" * width)
-        assert ("<table>" in http.get(f"/mail/{sent['id']}").text) == is_table
 
 
 def test_api_reference_needs_no_sign_in_and_no_other_host(quick, page):

@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from postroom.core.settings import Settings
 from search.embedder import Embedder
 from search.fetch import fetch
 from search.model import WINDOW_TOKENS
+from tests.support.paths import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def fetch_with_no_hub(**settings):
         env |= {f"POSTROOM_{name.upper()}": str(value) for name, value in settings.items()}
         env |= {
             "POSTROOM_ENV_FILE": "",
-            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "PYTHONPATH": str(ROOT),
             "HF_ENDPOINT": f"http://127.0.0.1:{reserved.getsockname()[1]}",
             "no_proxy": "127.0.0.1",
         }

@@ -1,7 +1,6 @@
 import uuid
 
 from tests.support.api import ids, refusal
-from tests.support.rig import free_port
 from tests.support.stack import eventually
 
 
@@ -56,12 +55,6 @@ def test_topic_says_who_discussed_a_file_in_readable_mail(api, cli):
     assert eve.ok("GET", "/topics")["topics"] == [{"name": path.lower(), "kind": "concept", "count": 1}]
     assert f"Discussed by {alice.name}, {bob.name}." in cli.ok("topics", "#12", POSTROOM_TOKEN=bob.token)
     assert mail[1]["id"] in cli.ok("context", mail[0]["id"], POSTROOM_TOKEN=bob.token)
-
-
-def test_graph_read_is_503_while_neo4j_is_down(rig):
-    alice = rig.serve(neo4j_url=f"bolt://127.0.0.1:{free_port()}", neo4j_password="none").agent()
-    for path in (f"/messages/{alice.send('@me')['id']}/context", "/topics", "/topics/x"):
-        assert refusal(alice.request("GET", path)) == (503, "graph_down")
 
 
 def test_topics_say_that_the_graph_has_yet_to_hear_of_a_retraction(api, stack):

@@ -8,7 +8,6 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from qdrant_client import QdrantClient
@@ -27,6 +26,7 @@ from search.points import point_id
 from search.server import ServerStore, connect
 from search.snippets import snippet
 from search.store import Record
+from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect", "ignore:Local mode performs")
 
@@ -290,7 +290,7 @@ def test_edge_has_one_owner_and_outlives_its_kill(tmp_path):
     settings = Settings(index_dir=tmp_path)
     command = [sys.executable, "-c", OWNER, str(tmp_path)]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=Path(__file__).parents[1]) as owner:
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=ROOT) as owner:
         assert owner.stdout.readline() == b"written\n"
         with pytest.raises(SetupError, match="Another process holds the index"):
             Index.open(settings)

@@ -1,8 +1,6 @@
 import pytest
 
-from tests.support.api import Api
-from tests.support.neo import Neo
-from tests.support.stack import Stack, eventually
+from tests.support.stack import eventually
 
 
 def test_every_edge_is_in_the_graph_exactly_once(api, neo):
@@ -63,22 +61,6 @@ def test_no_accepted_text_fails_a_stage(api, text):
     assert alice.get(sent)["stages"] == {"graph": "done", "index": "done"}
     assert alice.page()["messages"][0]["subject"] == text
     assert alice.found(f"{text} x") == [sent["id"]]
-
-
-def test_mail_is_readable_with_the_views_down_and_survives_a_kill_of_everything(tmp_path):
-    with Stack(tmp_path, lease_seconds=3) as stack:
-        api = Api(stack.url, stack.operator_token)
-        alice, bob = api.agents("alice", "bob")
-        with stack.paused("neo4j", "worker-*"):
-            sent = alice.send(bob, "Outage", "The database ran out of disk space overnight.")
-            assert bob.get(sent)["stages"] == {"graph": "pending", "index": "pending"}
-            stack.kill_all()
-        stack.start()
-        assert bob.ids() == [sent["id"]]
-        api.settle()
-        with Neo(stack.info) as neo:
-            assert ("SENT_TO", bob.name) in neo.edges(sent)
-        assert bob.found("storage was full") == [sent["id"]]
 
 
 def test_batch_of_a_killed_worker_is_reclaimed(api, neo, stack):

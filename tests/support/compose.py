@@ -19,10 +19,10 @@ from postroom.stack import conda, fetch
 from postroom.stack.neo4j_server import Neo4jServer
 from search.fetch import fetch as fetch_model
 from tests.support.api import Api
+from tests.support.paths import ROOT
 from tests.support.rig import Process, Rig, free_port
 from tests.support.stack import POSTROOM, clean_env, eventually
 
-ROOT = Path(__file__).parents[2]
 # The port that each image listens on.
 _SERVERS = {"journal": 6379, "broker": 6379, "neo4j": 7687, "qdrant": 6333}
 _LISTENERS = {"producer": "POSTROOM_PORT", "flower": "POSTROOM_FLOWER_PORT"}

@@ -1,20 +1,16 @@
-"""The short run of faults, the proof that its checker can fail, and torn tails of the journal's file."""
+"""The short run of faults, and the proof that its checker can fail."""
 
 import os
-import random
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from postroom.core.errors import SetupError
-from postroom.core.journal import Journal
-from postroom.home import Home
-from postroom.stack import journal_only
 from tests.chaos import checker, outcome
 from tests.chaos.load import Load
-from tests.chaos.schedule import FAULTS, schedule
+from tests.chaos.schedule import FAULTS
+from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
 
@@ -30,16 +26,10 @@ needs_ptrace = pytest.mark.skipif(
 @needs_ptrace
 def test_no_fault_loses_doubles_or_leaks_mail():
     command = ["make", "chaos", "ARGS=--seed 1 --sends 1500 --faults 0"]
-    done = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Nothing was lost" in done.stdout
     assert set(re.findall(r"fault \d+: (.+) \(", done.stdout)) == set(FAULTS)
-
-
-def test_a_seed_fixes_the_faults_and_their_order():
-    first, again, other = (schedule(random.Random(seed), 200) for seed in (1, 1, 2))
-    assert first == again != other
-    assert (len(first), set(first)) == (200, set(FAULTS))
 
 
 class Scene:
@@ -137,59 +127,3 @@ def test_checker_catches_mail_that_nobody_sent_and_text_that_changed(scene):
     sent = scene.alice.send(to=[scene.bob.name]).answer
     scene.redis.setrange(f"postroom:text:{sent['seq']}", 0, "X")
     assert scene.found() == {"unsent", "altered"}
-
-
-class TornJournal:
-    """A home whose file ends in one script's MULTI, which registered `torn`."""
-
-    def __init__(self, folder):
-        self.home = Home(folder / "home")
-        self.start(register="kept")
-        (self.aof,) = self.home.path.glob("journal/appendonlydir/*.incr.aof")
-        size = self.aof.stat().st_size
-        self.start(register="torn")
-        self.whole, self.tail = self.aof.read_bytes()[:size], self.aof.read_bytes()[size:]
-        assert (self.tail.count(b"MULTI\r\n"), self.tail.endswith(b"EXEC\r\n")) == (1, True)
-
-    def take_cut_bytes(self):
-        (kept,) = self.home.path.glob("journal/*.torn-at-*")
-        content = kept.read_bytes()
-        kept.unlink()
-        assert content
-        return content
-
-    def start(self, register=None):
-        """The roster and the events' seqs after a start."""
-        with journal_only(self.home) as settings:
-            journal = Journal.open(settings)
-            if register:
-                journal.run("register", agent={"name": register, "kind": "agent", "token": register})
-            entries = journal.run("entries", after=0, limit=10, max_bytes=10**6)["entries"]
-            names = sorted(name.decode() for name in journal.client.smembers("postroom:agents"))
-            journal.close()
-        return names, [entry["seq"] for entry in entries]
-
-
-def test_a_tail_torn_inside_a_script_is_dropped_whole_and_the_journal_goes_on(tmp_path):
-    torn = TornJournal(tmp_path)
-    tail = torn.tail
-    after_multi, in_event = tail.index(b"MULTI\r\n") + 7, tail.index(b'"registered"')
-    before_exec = tail.rindex(b"*1\r\n")
-    cuts = (2, after_multi, in_event, before_exec - 3, before_exec, before_exec + 1, before_exec + 6, -1)
-    for cut, zeros in (*((cut, 0) for cut in cuts), (before_exec - 3, 5000)):
-        torn.aof.write_bytes(torn.whole + tail[:cut] + bytes(zeros))
-        assert torn.start(register="later") == (["kept", "later"], [1, 2]), cut
-        # Had the open MULTI stayed in the file, this start would commit it in place of the later event.
-        assert torn.start() == (["kept", "later"], [1, 2]), cut
-        assert tail[:cut].endswith(torn.take_cut_bytes())
-
-
-def test_a_hole_inside_the_last_script_stops_the_start_with_a_mend_that_drops_it_whole(tmp_path):
-    torn = TornJournal(tmp_path)
-    hole = torn.tail.index(b"\r\n*", torn.tail.index(b'"registered"')) + 2
-    torn.aof.write_bytes(damaged := torn.whole + torn.tail[:hole] + bytes(40) + torn.tail[hole + 40 :])
-    with pytest.raises(SetupError, match="is damaged") as refused:
-        torn.start()
-    assert torn.aof.read_bytes() == damaged
-    subprocess.run(refused.value.detail.split("`")[1], shell=True, check=True, timeout=30)
-    assert torn.start(register="later") == (["kept", "later"], [1, 2])

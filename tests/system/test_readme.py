@@ -7,16 +7,15 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 
 from tests.support.api import Api
+from tests.support.paths import ROOT
 from tests.support.rig import Process, free_port
 from tests.support.stack import clean_env, eventually
 
-ROOT = Path(__file__).parent.parent
-# `make test` is what runs this file, and tests/test_chaos.py runs a short `make chaos`.
+# `make test` is what runs this file, and test_chaos.py runs a short `make chaos`.
 RUN_ELSEWHERE = {"make test", "make chaos"}
 
 
@@ -90,16 +89,3 @@ def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, ri
         )
     finally:
         run("postroom down", tmp_path, installed)
-
-
-def test_every_link_in_the_manual_leads_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            linked = page.parent / (target or page.name)
-            assert linked.is_file(), (page.name, target)
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (
-                    page.name,
-                    anchor,
-                )

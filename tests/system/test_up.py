@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -286,3 +287,16 @@ def test_a_zero_tail_is_mended_and_other_damage_comes_with_a_mend_that_works(tmp
     assert [copy.read_bytes() for copy in home.path.glob(f"journal.damaged-*/*/{aof.name}")] == [damaged]
     with journal_only(home) as settings, connect(settings) as journal:
         assert journal.get("kept") == b"yes"
+
+
+def test_a_warm_cache_needs_no_downloader() -> None:
+    cache = Settings().cache_dir
+    fetch.neo4j_jars(cache)
+    version = subprocess.check_output([fetch.redis_server(cache), "--version"], text=True)
+    assert " v=8." in version
+
+    script = (
+        "import sys, pathlib; from postroom.stack import fetch; cache = pathlib.Path(sys.argv[1]);"
+        "fetch.redis_server(cache); fetch.neo4j_jars(cache); print({'rattler', 'jgo'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, cache], text=True).strip() == "set()"

@@ -5,7 +5,6 @@ import hashlib
 import http.server
 import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,6 @@ from pathlib import Path
 import pytest
 
 from postroom.core.errors import SetupError
-from postroom.core.settings import Settings
 from postroom.stack import fetch, jars
 from tests.support.stack import POSTROOM, clean_env, eventually
 
@@ -101,19 +99,6 @@ def test_two_fetches_at_once_download_once(
         repository.open.set()
     assert contents(first.result()) == contents(second.result()) == {b"first"}
     assert repository.asked == ["a-1.jar"]
-
-
-def test_a_warm_cache_needs_no_downloader() -> None:
-    cache = Settings().cache_dir
-    fetch.neo4j_jars(cache)
-    version = subprocess.check_output([fetch.redis_server(cache), "--version"], text=True)
-    assert " v=8." in version
-
-    script = (
-        "import sys, pathlib; from postroom.stack import fetch; cache = pathlib.Path(sys.argv[1]);"
-        "fetch.redis_server(cache); fetch.neo4j_jars(cache); print({'rattler', 'jgo'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script, cache], text=True).strip() == "set()"
 
 
 def test_an_installed_java_is_used_only_if_neo4j_supports_it(

@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from search import chunks
 from search.snippets import MAX_CHARS, snippet
+from tests.support.paths import ROOT
 
 runs = st.tuples(st.text(max_size=4) | st.sampled_from(["\n", " ", ". ", "🎉"]), st.integers(1, 700))
 bodies = st.lists(runs, max_size=8).map(lambda parts: "".join(text * times for text, times in parts))
@@ -48,5 +48,4 @@ def test_modules_for_the_producer_load_no_store_or_model():
         "import sys, search.documents, search.snippets, search.fetch\n"
         "print({'numpy', 'qdrant_edge', 'qdrant_client', 'onnxruntime', 'huggingface_hub'} & {*sys.modules})"
     )
-    root = Path(__file__).parents[1]
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).strip() == "set()"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "set()"

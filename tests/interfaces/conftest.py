@@ -1,0 +1,19 @@
+"""The CLI, the clients, MCP, the hooks and the console. These tests need at most Redis and a producer."""
+
+import json
+
+import pytest
+
+from tests.support.cli import Cli
+from tests.support.fixtures import api, quick, rig
+
+__all__ = ["api", "quick", "rig"]
+
+
+@pytest.fixture
+def cli(api, tmp_path_factory):
+    """The CLI in a home that names the shared producer, as `postroom up` would have left it."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "stack.json").write_text(json.dumps({"url": api.url}))
+    (home / "operator.token").write_text(api.operator.token)
+    return Cli(home=home)

@@ -1,0 +1,50 @@
+"""The console over plain HTTP. tests/pipeline/test_console.py drives it in a browser."""
+
+import re
+
+import httpx
+
+
+def form_session(agent):
+    http = httpx.Client(base_url=agent.api.url, trust_env=False)
+    csrf = re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1]
+    signed_in = http.post("/login", data={"csrf": csrf, "token": f" {agent.token}\n"})
+    assert signed_in.status_code == 303
+    return http, signed_in
+
+
+def test_cookie_csrf_and_policy_guard_every_change(api):
+    alice = api.agent()
+    http, signed_in = form_session(alice)
+    assert "HttpOnly" in signed_in.headers["set-cookie"]
+    assert alice.token not in signed_in.headers["set-cookie"]
+    compose = http.get("/compose")
+    assert "default-src 'none'" in compose.headers["content-security-policy"]
+    assert "unsafe" not in compose.headers["content-security-policy"]
+    form = {"to": "@me", "subject": "s", "csrf": re.search(r'name="csrf" value="(\w+)"', compose.text)[1]}
+    before = api.seq()
+    assert http.post("/compose", data=form | {"csrf": "é"}).status_code == 403
+    assert http.post("/compose", data=form, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+    assert http.post("/pipeline/jobs", data={"kind": "rebuild", "csrf": form["csrf"]}).status_code == 403
+    assert http.get("/v1/messages").status_code == 401
+    assert api.seq() == before
+    assert http.post("/compose", data=form).status_code == 303
+    for route in ("disable", "enable"):
+        api.operator.ok("POST", f"/agents/{alice.name}/{route}")
+    assert http.get("/mail").headers["location"] == "/login"
+
+
+def test_looking_into_an_agents_mailbox_makes_none_of_its_mail_old(api):
+    alice, bob = api.agents("alice", "bob")
+    bob.attach()
+    sent = alice.send(bob, "Unseen by the agent", kind="question")
+    assert "Unseen by the agent" in form_session(bob)[0].get(f"/mail/{sent['id']}").text
+    assert bob.attach()["counts"]["new"] == 1
+
+
+def test_table_with_far_more_cells_than_characters_is_shown_as_typed(api):
+    alice = api.agent()
+    http = form_session(alice)[0]
+    for width, is_table in ((3, True), (3000, False)):
+        sent = alice.send("@me", body="|a" * width + "\n" + "|-" * width + "\n" + "a\n" * width)
+        assert ("<table>" in http.get(f"/mail/{sent['id']}").text) == is_table

@@ -1,0 +1,5 @@
+"""The mailbox's rules, through the HTTP API. These tests need at most Redis and a producer."""
+
+from tests.support.fixtures import api, quick, rig
+
+__all__ = ["api", "quick", "rig"]
