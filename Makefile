@@ -4,12 +4,15 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 # The tests and benchmarks start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast bench chaos lint generate constraints
+.PHONY: demo test test-fast bench chaos strace lint generate constraints
 
 demo: .venv/installed
 	$(BIN)/postroom demo
 
-test: lint
+# What the system lacks is found first, before the long install.
+test:
+	$(PYTHON) -m tests.support.prerequisites chromium ptrace
+	@$(MAKE) --no-print-directory strace lint
 	$(PYTEST)
 
 # The tests that need at most Redis and a producer.
@@ -19,8 +22,13 @@ test-fast: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)
 
-chaos: .venv/installed-dev
+chaos:
+	$(PYTHON) -m tests.support.prerequisites ptrace
+	@$(MAKE) --no-print-directory strace
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+strace: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 from tests.chaos.processes import unsupervised
+from tests.support import programs
 from tests.support.stack import alive
 
 _SECONDS = 10
@@ -33,7 +34,7 @@ def full_disk(run):
 
 def _trace_until_exit(run, pid, injection, *options):
     trace = run.folder / "journal.strace"
-    command = ["strace", "-y", "-s0", f"-p{pid}", "-o", trace, "--trace=write,fdatasync", *options]
+    command = [programs.strace(), "-y", "-s0", f"-p{pid}", "-o", trace, "--trace=write,fdatasync", *options]
     with subprocess.Popen([*command, f"--inject={injection}"], stderr=subprocess.PIPE, text=True) as strace:
         try:
             said = strace.communicate(timeout=_SECONDS)[1]

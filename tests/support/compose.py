@@ -8,35 +8,22 @@ import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 from urllib.parse import urlsplit
-
-from filelock import FileLock
 
 from postroom.core.settings import Settings
 from postroom.home import Home, write_private
-from postroom.stack import conda, fetch
+from postroom.stack import fetch
 from postroom.stack.neo4j_server import Neo4jServer
 from search.fetch import fetch as fetch_model
 from tests.support.api import Api
 from tests.support.paths import ROOT
+from tests.support.programs import docker_compose
 from tests.support.rig import Process, Rig, free_port
 from tests.support.stack import POSTROOM, clean_env, eventually
 
 # The port that each image listens on.
 _SERVERS = {"journal": 6379, "broker": 6379, "neo4j": 7687, "qdrant": 6333}
 _LISTENERS = {"producer": "POSTROOM_PORT", "flower": "POSTROOM_FLOWER_PORT"}
-
-
-def docker_compose():
-    folder = Settings().cache_dir / "docker-compose-5"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            staging = Path(f"{folder}.partial")
-            conda.install("docker-compose>=5,<6", staging, folder)
-            staging.rename(folder)
-    return folder / "bin/docker-compose"
 
 
 class Project:

@@ -1,19 +1,18 @@
 """Watching a Redis's writes and fsyncs with strace, and cutting its power."""
 
-import os
 import re
-import shutil
+import sys
 
 import pytest
 
-needs_strace = pytest.mark.skipif(
-    not shutil.which("strace") and not os.environ.get("CI"), reason="strace is not installed"
-)
+from tests.support import programs
+
+needs_strace = pytest.mark.skipif(sys.platform != "linux", reason="strace exists only on Linux")
 
 
 def strace(trace_file, *options):
     """A wrapper for a Redis. Without -f it follows the main thread alone, which does the syncs that matter."""
-    return ["strace", "-y", "-s", "0", "-o", trace_file, "-e", "trace=write,fdatasync", *options]
+    return [programs.strace(), "-y", "-s", "0", "-o", trace_file, "-e", "trace=write,fdatasync", *options]
 
 
 def synced_lengths(trace_file):

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -14,16 +13,9 @@ from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
 
-_YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
-needs_ptrace = pytest.mark.skipif(
-    os.geteuid() != 0 and _YAMA.exists() and _YAMA.read_text().strip() != "0" and not os.environ.get("CI"),
-    reason="strace may not attach: that needs root, or kernel.yama.ptrace_scope=0",
-)
-
 
 @pytest.mark.timeout(600)
 @needs_strace
-@needs_ptrace
 def test_no_fault_loses_doubles_or_leaks_mail():
     command = ["make", "chaos", "ARGS=--seed 1 --sends 1500 --faults 0"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
