@@ -4,10 +4,13 @@ import os
 import shutil
 import signal
 import time
+from contextlib import suppress
+
+import redis
 
 from tests.chaos.processes import unsupervised
 from tests.support.lossy import LossyLink
-from tests.support.stack import alive, eventually
+from tests.support.stack import START_SECONDS, alive, eventually
 
 _VIEWS = {
     "graph": ("neo4j", "topic", ("neo4j/data/databases", "neo4j/data/transactions")),
@@ -19,6 +22,7 @@ def empty_view(view, run):
     """Its server comes back on an empty folder. The checker requires the backfill that this must start."""
     name, read, folders = _VIEWS[view]
     run.load.await_mail_from(read)
+    _await_checkpoint(run, view)
     with unsupervised(run.stack, name) as pid:
         os.kill(pid, signal.SIGKILL)
         eventually(lambda: not alive(pid))
@@ -26,6 +30,20 @@ def empty_view(view, run):
             shutil.rmtree(run.stack.home / folder)
     run.emptied.add(view)
     return True
+
+
+def _await_checkpoint(run, view):
+    """A view shows a batch's mail before the journal records that it has it.
+
+    A view that is emptied before the first such record is owed no backfill, as the batch is simply run again.
+    """
+
+    def recorded():
+        # An earlier fault may have left the journal starting.
+        with suppress(redis.ConnectionError), run.stack.journal() as journal:
+            return journal.hexists("postroom:views", view)
+
+    eventually(recorded, START_SECONDS)
 
 
 def empty_broker(run):

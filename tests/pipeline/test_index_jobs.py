@@ -1,11 +1,12 @@
 """The index against a journal that changes under it. The worker's steps are taken by hand, on a real index."""
 
+import contextlib
 import shutil
 
 import pytest
 
-from postroom.core.errors import WrongJournal
-from tests.support.by_hand import run_batch, stores_of
+from postroom.core.errors import TryLater, WrongJournal
+from tests.support.by_hand import run_batch, stores_of, try_batch
 from tests.support.stack import eventually
 from workers import jobs
 from workers.index_view import IndexView
@@ -38,6 +39,10 @@ def step(api, view, job):
     return api.operator.ok("GET", f"/jobs/{job['id']}")
 
 
+def held(view):
+    return [point.message_id for point in view.index.scan(None, 10)[0]]
+
+
 def finish(api, view, job):
     return eventually(lambda: (now := step(api, view, job))["state"] == "done" and now["receipt"])
 
@@ -64,6 +69,33 @@ def test_damage_to_the_views_last_event_is_named_as_damage(quick, view, indexed)
     quick.journal.client.xdel("postroom:journal", f"{sent['seq']}-0")
     receipt = finish(quick, view, quick.operator.ok("POST", "/jobs", {"kind": "verify", "view": "index"}))
     assert [finding["seq"] for finding in receipt["damaged"]] == [sent["seq"]]
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_emptied_index_gets_a_backfill_only_once_the_journal_has_recorded_a_batch(
+    quick, stores, view, monkeypatch, recorded
+):
+    def cut_off_after_writing(documents):
+        write(documents)
+        raise TryLater("The worker went no further.")
+
+    write, sent = view.index.write, quick.agent().send("@me", "Walrus")
+    with monkeypatch.context() as patch, contextlib.suppress(TryLater):
+        if not recorded:
+            patch.setattr(view.index, "write", cut_off_after_writing)
+        run_batch(stores, "index", view.handle)
+    assert held(view) == [sent["id"]]
+    assert quick.journal.client.hexists("postroom:views", "index") == recorded
+
+    view.drop()
+    view.claim()
+    started = quick.operator.ok("GET", "/jobs")["jobs"]
+    assert [job["kind"] for job in started] == ["backfill"] * recorded
+    if recorded:
+        finish(quick, view, started[0])
+    else:
+        eventually(lambda: try_batch(stores, "index", view.handle))
+    assert held(view) == [sent["id"]]
 
 
 def test_search_of_a_wiped_index_is_incomplete_before_any_worker_has_noticed(quick, indexed, rig, tmp_path):

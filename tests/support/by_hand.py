@@ -18,8 +18,16 @@ def lease_timers(stores, *, slots=1, lease_ms=1):
 
 
 def run_batch(stores, stage, handle):
-    (batch,) = _lease(stores, 60_000, stages=[{"name": stage, "batch": 10, "slots": 1}], queues=[])["batches"]
-    Batches(stores.journal, stores.health, 60).run(stage, batch["lease"], handle)
+    assert try_batch(stores, stage, handle), f"The {stage} stage has no batch to run."
+
+
+def try_batch(stores, stage, handle):
+    """Whether there was a batch to run. After an outage there is none for a while."""
+    batches = _lease(stores, 60_000, stages=[{"name": stage, "batch": 10, "slots": 1}], queues=[])["batches"]
+    if batches:
+        (batch,) = batches
+        Batches(stores.journal, stores.health, 60).run(stage, batch["lease"], handle)
+    return bool(batches)
 
 
 def _lease(stores, lease_ms, **wanted):

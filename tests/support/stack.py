@@ -21,6 +21,8 @@ import redis
 T = TypeVar("T")
 
 POSTROOM = [sys.executable, "-P", "-m", "postroom"]
+# The deadline for whatever waits on a start of Neo4j or of a worker. On a busy machine one can take minutes.
+START_SECONDS = 400
 
 
 def clean_env(**settings: object) -> dict[str, str]:
@@ -78,7 +80,7 @@ class Stack:
             stderr=subprocess.STDOUT,
         )
         try:
-            eventually(self._ready, 180)
+            eventually(self._ready, START_SECONDS)
         except BaseException as error:
             self.stop()
             error.add_note(self.output)
@@ -137,7 +139,7 @@ class Stack:
 
     def pid(self, name: str) -> int:
         """The child's pid, once it has one: the index worker starts after the model is fetched."""
-        return int(eventually(lambda: self.info["processes"].get(name), 120))
+        return int(eventually(lambda: self.info["processes"].get(name), START_SECONDS))
 
     def kill(self, name: str) -> None:
         """`kill -9` a child, and return once another process has its place, ready or not."""
