@@ -13,6 +13,10 @@ os.environ["POSTROOM_ENV_FILE"] = ""
 # The tests start Neo4j many times and use it briefly, so Java's optimising compiler would cost more than it saves.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
+# A stack runs Neo4j and most workers at niceness 10. Beside tests at 0 they would get a tenth of a core, and at 5 they
+# get a quarter. The journal and the producer inherit this 5, so they still come first.
+os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), 5))
+
 # One test holds a thousand sockets.
 _soft, _hard = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (max(_soft, 4096), _hard))

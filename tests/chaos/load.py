@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from tests.chaos.agent import Agent
 from tests.chaos.history import History
-from tests.support.stack import eventually
+from tests.support.stack import START_SECONDS, eventually
 
 _AGENTS = 16
 # The pause between an agent's calls once the quota is met, and while a view is awaited.
@@ -54,7 +54,7 @@ class Load:
     def await_sends(self, count, seconds=180):
         eventually(lambda: self._raise_failures() or len(self.acked) >= count, seconds)
 
-    def await_mail_from(self, action, seconds=240):
+    def await_mail_from(self, action, seconds=START_SECONDS):
         """Wait until a read of a view shows mail. The agents rest, as its processes give way to theirs."""
         self._awaited = action
         shown = self.watch()(lambda call: call.action == action and call.mail, seconds)

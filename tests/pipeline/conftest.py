@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import group
 from tests.support.api import Api
 from tests.support.fixtures import cli, neo, quick, receiver, rig
-from tests.support.stack import Stack
+from tests.support.stack import START_SECONDS, Stack
 
 __all__ = ["cli", "neo", "quick", "receiver", "rig"]
 
@@ -16,7 +16,7 @@ def stack(tmp_path_factory):
     with Stack(
         tmp_path_factory.mktemp("home"), lease_seconds=3, sweep_seconds=0, sends_per_minute=0
     ) as running:
-        Api(running.url, running.operator_token).settle(280)
+        Api(running.url, running.operator_token).settle(START_SECONDS)
         yield running
 
 

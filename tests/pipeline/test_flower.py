@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.browser import chromium
-from tests.support.stack import eventually
+from tests.support.stack import START_SECONDS, eventually
 
 TASKS = {f"postroom.{name}" for name in ("graph", "index", "concepts", "wake", "search")}
 
@@ -31,7 +31,7 @@ def flower(stack):
             with contextlib.suppress(httpx.TransportError):
                 return any(client.get("/api/workers", params={"status": 1}).json().values())
 
-        eventually(hears_workers, 60)
+        eventually(hears_workers, START_SECONDS)
         yield client
 
 

@@ -14,7 +14,7 @@ from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1500)
 @needs_strace
 def test_no_fault_loses_doubles_or_leaks_mail():
     command = ["make", "chaos", "ARGS=--seed 1 --sends 1500 --faults 0"]

@@ -19,7 +19,7 @@ from tests.support.api import Caller, refusal
 from tests.support.cli import Cli
 from tests.support.compose import Compose, Project
 from tests.support.neo import Neo
-from tests.support.stack import eventually
+from tests.support.stack import START_SECONDS, eventually
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def cloud(tmp_path_factory):
 
 def settled(cloud):
     api = cloud.api(cloud.running("producer")[0])
-    api.settle(200)
+    api.settle(START_SECONDS)
     graph_workers = len(cloud.running("worker-graph"))
     eventually(lambda: api.status()["stages"]["graph"]["workers"] == graph_workers)
     return api
@@ -276,7 +276,7 @@ def test_killing_a_producer_a_relay_and_a_graph_worker_under_load_loses_nothing(
 def test_sigterm_lets_a_worker_finish_the_batch_in_hand(cloud):
     api = settled(cloud)
     ann, bob = api.agents("ann", "bob")
-    api.settle()
+    api.settle(START_SECONDS)
     workers = cloud.running("worker-graph")
     with Neo(cloud.neo4j_login()) as neo:
         with locked(neo, bob):

@@ -22,7 +22,7 @@ from postroom.core.settings import Settings
 from search.fetch import fetch
 from search.index import Index
 from tests.support.api import Api, ids
-from tests.support.stack import Stack, alive, eventually
+from tests.support.stack import START_SECONDS, Stack, alive, eventually
 from workers.index_view import document
 
 
@@ -37,7 +37,7 @@ def stack(tmp_path_factory):
 @pytest.fixture(scope="module")
 def api(stack):
     made = Api(stack.url, stack.operator_token)
-    made.settle()
+    made.settle(START_SECONDS)
     return made
 
 
@@ -55,7 +55,7 @@ def without_index_worker(stack, action):
     # The killed worker's heartbeat outlives it, so `status` cannot tell when the new one serves.
     with redis.Redis.from_url(stack.info["broker_url"]) as broker:
         beating = functools.partial(broker.hkeys, alive_key("postroom:", "search"))
-        eventually(lambda: f"-{stack.pid('worker-index')}@" in str(beating()), 120)
+        eventually(lambda: f"-{stack.pid('worker-index')}@" in str(beating()), START_SECONDS)
 
 
 def test_verify_names_what_is_missing_or_extra_and_repair_mends_it(api, neo, stack, cli):

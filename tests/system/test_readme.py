@@ -13,7 +13,7 @@ import pytest
 from tests.support.api import Api
 from tests.support.paths import ROOT
 from tests.support.rig import Process, free_port
-from tests.support.stack import clean_env, eventually
+from tests.support.stack import START_SECONDS, clean_env, eventually
 
 # `make test` is what runs this file, and test_chaos.py runs a short `make chaos`.
 RUN_ELSEWHERE = {"make test", "make chaos"}
@@ -29,7 +29,9 @@ COMMANDS = [
 
 
 def run(command, cwd, env):
-    done = subprocess.run(command, shell=True, cwd=cwd, env=env, capture_output=True, text=True, timeout=280)
+    done = subprocess.run(
+        command, shell=True, cwd=cwd, env=env, capture_output=True, text=True, timeout=START_SECONDS
+    )
     assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
     return done.stdout
 
@@ -72,10 +74,10 @@ def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, ri
     up, *later = [command for command in COMMANDS if command.startswith("postroom ")]
     stack = rig.own(Process(shlex.split(up), tmp_path, installed))
     try:
-        url = eventually(lambda: re.search(r"ready at (\S+)\.", stack.log), 120)[1]
+        url = eventually(lambda: re.search(r"ready at (\S+)\.", stack.log), START_SECONDS)[1]
         api, said = Api(url, (tmp_path / "home/operator.token").read_text().strip()), {}
         for command in later:
-            api.settle()
+            api.settle(START_SECONDS)
             said[command.split()[1]] = run(command, tmp_path, installed)
         assert "Login is broken" in said["inbox"]
         assert "Sessions expire after five minutes." in said["search"]

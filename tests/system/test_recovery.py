@@ -4,7 +4,7 @@ from tests.support import history
 from tests.support.api import Api, Caller
 from tests.support.cli import Cli
 from tests.support.neo import Neo
-from tests.support.stack import Stack, eventually
+from tests.support.stack import START_SECONDS, Stack, eventually
 
 
 def test_restored_home_has_the_same_mail_and_wakes_nobody(rig, receiver, tmp_path):
@@ -18,7 +18,7 @@ def test_restored_home_has_the_same_mail_and_wakes_nobody(rig, receiver, tmp_pat
     with Stack(home) as stack:
         api = Api(stack.url, stack.operator_token)
         assert history.seen(api, tokens) == history.seen(source, tokens)
-        api.settle()
+        api.settle(START_SECONDS)
         coder = Caller(api, tokens["coder"])
         eventually(lambda: coder.search("plan")["complete"])
         assert (api.faults(), receiver.wakes) == ([], [])
@@ -36,7 +36,7 @@ def test_mail_is_readable_with_the_views_down_and_survives_a_kill_of_everything(
             stack.kill_all()
         stack.start()
         assert bob.ids() == [sent["id"]]
-        api.settle()
+        api.settle(START_SECONDS)
         with Neo(stack.info) as neo:
             assert ("SENT_TO", bob.name) in neo.edges(sent)
         assert bob.found("storage was full") == [sent["id"]]

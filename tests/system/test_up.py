@@ -24,7 +24,7 @@ from postroom.core.queues import LOCAL_WORKERS
 from postroom.core.settings import Settings
 from postroom.home import Home
 from postroom.stack import fetch, journal_only, logs
-from tests.support.stack import POSTROOM, Stack, alive, clean_env, eventually
+from tests.support.stack import POSTROOM, START_SECONDS, Stack, alive, clean_env, eventually
 
 NAMES = {"journal", "broker", "neo4j", "producer", "relay", "flower", *LOCAL_WORKERS}
 
@@ -105,7 +105,7 @@ def test_a_stack_is_private_supervised_and_stops_whole(tmp_path: Path) -> None:
 
         # What a kill leaves if it lands while Neo4j creates its databases.
         store = stack.home / "neo4j/data/databases/system/neostore"
-        eventually(store.exists, 120)
+        eventually(store.exists, START_SECONDS)
         with stack.paused("neo4j"):
             store.write_bytes(b"")
             stack.kill("neo4j")
@@ -123,7 +123,7 @@ def test_a_stack_is_private_supervised_and_stops_whole(tmp_path: Path) -> None:
         for url in info["journal_url"], info["broker_url"]:
             with pytest.raises(redis.AuthenticationError):
                 redis.Redis.from_url(f"redis://127.0.0.1:{urlsplit(url).port}").ping()
-        eventually(lambda: graph_answers(stack) and listens_on(pids["flower"]), 120)
+        eventually(lambda: graph_answers(stack) and listens_on(pids["flower"]), START_SECONDS)
         eventually(lambda: not (stack.home / "neo4j/data/unfinished").exists())
         assert set().union(*map(listens_on, pids.values())) == {"127.0.0.1"}
         secrets = [stack.operator_token, info["neo4j_password"], info["flower_password"]]
@@ -215,7 +215,7 @@ def test_mail_goes_on_without_neo4j_but_not_on_another_journal(
     with Stack(tmp_path / "home", cache_dir=cache) as stack:
         assert stack.process is not None
         health = Health(Settings(broker_url=stack.info["broker_url"]))
-        eventually(lambda: stack.output.count("Its log says: Cannot fetch") >= 2, 90)
+        eventually(lambda: stack.output.count("Its log says: Cannot fetch") >= 2, START_SECONDS)
         eventually(
             lambda: "Cannot fetch" in (health.pulses(["graph:cause"])["graph:cause"].problem or ""), 90
         )
