@@ -13,10 +13,10 @@ import numpy as np
 from bench import load
 from bench.report import compare, figure
 from bench.stack import OPTIONS, skip
-from postroom.core import events
-from postroom.core.access import Scope
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox import stored
+from postroom.core.model.access import Scope
 from search import filters, keywords
 from search.documents import Query
 from search.edge import EdgeStore
@@ -108,7 +108,7 @@ def _fill_index(office):
     embedder, readable = Synthetic(settings), {}
     index = Index(EdgeStore(office.stack.home / "index", model_key(settings.embedding_model)), embedder)
     for start in range(1, office.api.seq() + 1, 1000):
-        messages = events.load(journal, range(start, start + 1000), text="full")
+        messages = stored.load(journal, range(start, start + 1000), full=True)
         first = len(embedder.made)
         index.write([document(message) for message in messages])
         assert len(embedder.made) == first + len(messages)

@@ -9,9 +9,9 @@ from bench import load
 from bench.report import compare, figure
 from graph import projection
 from graph.store import Graph
-from postroom.core import events
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox import stored
 from search import chunks
 from search.embedder import Embedder
 from tests.support.api import Api
@@ -99,7 +99,7 @@ def _graph_drain(stack, api, alice, bob):
 
     def straight():
         with stack.paused("relay"):
-            messages = events.load(journal, send(), text="subject")
+            messages = stored.load(journal, send(), full=False)
             started = time.perf_counter()
             for start in range(0, count, 200):
                 projection.write_messages(graph, messages[start : start + 200])

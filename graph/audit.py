@@ -7,9 +7,9 @@ from typing import Any, Literal
 from graph import edges, projection
 from graph.edges import Difference, Edge
 from graph.store import Graph, rows
-from postroom.core.events import StoredMessage
+from postroom.core.mailbox.stored import StoredMessage
 
-Fault = tuple[StoredMessage, Literal["missing", "extra"], str]
+MessageFault = tuple[StoredMessage, Literal["missing", "extra"], str]
 
 _NODES = "UNWIND $ids AS id MATCH (m:Message {id: id}) RETURN id, properties(m)"
 _AGENTS = "UNWIND $ids AS id MATCH (a:Agent {id: id}) RETURN id"
@@ -39,7 +39,7 @@ class Node:
 
 def faults(
     graph: Graph, messages: Sequence[StoredMessage], extracted: Mapping[str, set[Edge]]
-) -> Iterator[Fault]:
+) -> Iterator[MessageFault]:
     """`extracted` has the messages whose extracted edges are to be compared too."""
     wanted = {message.id: edges.of_message(message) for message in messages}
     # Nodes are read last. If a write lands meanwhile, its later version shows, and that message is passed over.
@@ -63,7 +63,7 @@ def faults(
             yield from _edge_faults(message, found.get(message.id))
 
 
-def _edge_faults(message: StoredMessage, difference: Difference | None) -> Iterator[Fault]:
+def _edge_faults(message: StoredMessage, difference: Difference | None) -> Iterator[MessageFault]:
     if difference:
         yield from ((message, "missing", edge.describe(message.id)) for edge in difference.missing)
         yield from ((message, "extra", edge.describe(message.id)) for edge in difference.surplus.values())

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from graph import schema
 from graph.store import Transaction, rows
-from postroom.core import names
-from postroom.core.events import StoredMessage
+from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.model import names
 
 
 class Edge(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from graph import edges, projection
 from graph.edges import Edge
 from graph.store import Graph, Transaction, rows
-from postroom.core.events import StoredMessage
+from postroom.core.mailbox.stored import StoredMessage
 
 # This stage has a version of its own, and may come before the graph stage, leaving a stub.
 _LOCK = """

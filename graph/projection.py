@@ -6,9 +6,9 @@ from typing import Any
 from graph import edges
 from graph.edges import Edge
 from graph.store import Graph, Transaction, rows
-from postroom.core import times
 from postroom.core.errors import PostroomError
-from postroom.core.events import StoredMessage
+from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.model import times
 
 # The lock comes before the comparison, or two writers could each find that theirs is the newer version.
 _WRITE_MESSAGES = """

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from postroom.core import names
-from postroom.core.access import Scope
+from postroom.core.model import names
+from postroom.core.model.access import Scope
 
 if TYPE_CHECKING:
     from graph.store import Graph

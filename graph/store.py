@@ -10,16 +10,16 @@ import neo4j
 from neo4j.exceptions import AuthError, ClientError, DriverError, TransientError
 
 from graph import schema
+from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from postroom.core.settings import Settings
-from postroom.core.stamps import Stamp
+from postroom.core.pipeline.checkpoints import Checkpoint
 
 T = TypeVar("T")
 Transaction = neo4j.ManagedTransaction
 
 # The seq and its checksum are one property, since a read of two could fall on both sides of a write.
-_READ_STAMP = "MATCH (s:Postroom {id: 'stamp'}) RETURN s.journal_id, s.format, split(s.reached, ':')"
-_SET_STAMP = """
+_READ_CHECKPOINT = "MATCH (s:Postroom {id: 'stamp'}) RETURN s.journal_id, s.format, split(s.reached, ':')"
+_SET_CHECKPOINT = """
 MERGE (s:Postroom {id: 'stamp'}) ON CREATE SET s.journal_id = $journal_id, s.format = $format, s.reached = '0:'
 SET s.lock = true REMOVE s.lock
 WITH s WHERE toInteger(split(s.reached, ':')[0]) < $seq
@@ -64,22 +64,22 @@ class Graph:
     def change(self, query: str, **parameters: Any) -> list[list[Any]]:
         return self.write(lambda tx: rows(tx, query, **parameters))
 
-    def stamp(self) -> Stamp | None:
-        found = self.read(_READ_STAMP)
+    def checkpoint(self) -> Checkpoint | None:
+        found = self.read(_READ_CHECKPOINT)
         self._has_schema = self._has_schema and bool(found)
         for journal_id, format_, (seq, checksum) in found:
-            return Stamp(journal_id, format_, int(seq), checksum)
+            return Checkpoint(journal_id, format_, int(seq), checksum)
         return None
 
-    def set_stamp(self, stamp: Stamp) -> None:
-        """Stamps a graph that has no stamp, and advances the seq. Call it only on this journal's graph."""
+    def set_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Gives the graph its first checkpoint, or advances it. Call it only on this journal's graph."""
         with self._making_schema:
             if not self._has_schema:
                 for statement in schema.STATEMENTS:
                     self._create(statement)
                 self.read("CALL db.awaitIndexes(60)")
                 self._has_schema = True
-        self.change(_SET_STAMP, **asdict(stamp))
+        self.change(_SET_CHECKPOINT, **asdict(checkpoint))
 
     def any_message_id(self) -> str | None:
         found = self.read(_ANY_MESSAGE)

@@ -18,7 +18,7 @@ from postroom.core.errors import (
 if TYPE_CHECKING:
     from postroom.clients.asynchronous import AsyncClient, AsyncOperator
     from postroom.clients.blocking import Client, Operator
-    from postroom.core.wire import Message
+    from postroom.core.mailbox.responses import Message
 
 __all__ = [
     "AsyncClient",
@@ -43,7 +43,7 @@ _LATE = {
     "AsyncOperator": "clients.asynchronous",
     "Client": "clients.blocking",
     "Operator": "clients.blocking",
-    "Message": "core.wire",
+    "Message": "core.mailbox.responses",
 }
 
 

@@ -14,7 +14,7 @@ import click
 import neo4j
 
 from postroom.clients.blocking import Client, Operator
-from postroom.core import environment
+from postroom.core.config import environment
 from postroom.core.errors import PostroomError, SetupError
 from postroom.home import Home
 

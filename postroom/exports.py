@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from postroom.core import events
 from postroom.core.errors import InvalidRequest
-from postroom.core.replay import Entry
-from postroom.core.stamps import FORMAT, check_format
+from postroom.core.journal import events
+from postroom.core.journal.formats import FORMAT, check_format
+from postroom.core.journal.scripts import Entry
 
 
 def _line(record: dict[str, Any]) -> bytes:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from postroom.core import environment
+from postroom.core.config import environment
 from postroom.core.errors import SetupError
 
 

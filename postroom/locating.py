@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from postroom.core import environment, names, textfiles
+from postroom.core.config import environment, textfiles
 from postroom.core.errors import InvalidRequest, SetupError
+from postroom.core.model import names
 from postroom.home import Home
 
 HomePath = str | os.PathLike[str] | None

@@ -8,9 +8,9 @@ from contextlib import suppress
 import uvicorn
 import uvloop
 
-from postroom.core import processes
+from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, SetupError
-from postroom.core.settings import Settings
+from postroom.core.pipeline import processes
 from producer import app
 from producer.lags import SAMPLE_SECONDS
 from producer.services import Services
@@ -25,7 +25,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for open requests before it ends the app, and a wait would outlast its patience.
-        await self._services.doorbell.close()
+        await self._services.journal.doorbell.close()
         await super().shutdown(sockets)
 
 
@@ -82,7 +82,7 @@ async def _guard(services: Services, server: uvicorn.Server) -> SetupError:
     while True:
         await asyncio.sleep(SAMPLE_SECONDS)
         try:
-            await services.lags.sample(services.office)
+            await services.lags.sample(services.journal)
         except SetupError as error:
             server.should_exit = True
             return error

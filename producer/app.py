@@ -8,9 +8,10 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.routing import Route
 
-from producer.api import agents, graph, imports, mail, operations, problems, waits, webhooks, work
-from producer.api.edge import TokenRoute
-from producer.api.shortcut import Shortcut, answering
+from producer.api import probes, problems
+from producer.api.route import OperationRoute
+from producer.api.shortcut import Shortcut
+from producer.catalog import OPERATIONS
 from producer.console import routes as console
 from producer.services import Services
 from producer.tools.endpoint import McpEndpoint
@@ -43,24 +44,15 @@ def create(services: Services) -> Shortcut:
     )
     app.state.services = services
     problems.install(app)
-    for router in (
-        mail.routes,
-        work.routes,
-        waits.routes,
-        graph.routes,
-        webhooks.routes,
-        agents.routes,
-        imports.routes,
-        operations.routes,
-        operations.probes,
-    ):
-        # An included router is a further layer that every request must pass.
-        app.router.routes += router.routes
-    app.router.routes += [Route("/mcp", mcp), *console.ROUTES]
-    direct = {
-        (method, route.path): answering(route.get_route_handler())
-        for route in app.router.routes
-        if isinstance(route, TokenRoute) and not route.param_convertors
-        for method in route.methods or ()
-    }
-    return Shortcut(app, direct | {("POST", "/mcp"): mcp})
+    # The router tries its routes in turn, so the busiest come first.
+    app.router.routes += [
+        Route("/mcp", mcp),
+        *(
+            OperationRoute(operation, tag)
+            for tag, operations in OPERATIONS.items()
+            for operation in operations
+        ),
+        *probes.router.routes,
+        *console.ROUTES,
+    ]
+    return Shortcut(app, services)

@@ -1,69 +1,61 @@
-"""Context and topics: the graph finds the mail, and the journal has the last word on access and gives the text."""
+"""Context and topics. The graph finds the mail, and the journal then checks access and gives the text."""
 
-import asyncio
-import functools
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
+
+from pydantic import Field
 
 from graph import queries
-from postroom.core import limits, reading, wire
-from postroom.core.errors import TryLater
-from postroom.core.office import Office
-from postroom.core.requests import Paging
-from postroom.core.settings import Settings
-from postroom.core.tokens import Caller
+from postroom.core.errors import InvalidRequest
+from postroom.core.mailbox import view_access
+from postroom.core.mailbox.responses import Context, TopicMail, Topics
+from postroom.core.mailbox.tool_results import as_data, compact_all
+from postroom.core.model import limits
+from postroom.core.model.fields import Label, MessageId, Request, Text
+from postroom.core.model.paging import Paging
+from postroom.core.operation import Tool, ToolResult, Who, operation
+from producer.services import ServiceCall
 
-if TYPE_CHECKING:
-    from graph.store import Graph
-
-T = TypeVar("T")
-
-# A Neo4j that has just started can take many seconds to plan its first query.
-_READ_SECONDS = 25
 _END = 2**62
 
 
-class GraphReader:
-    """Runs queries on threads of its own, so that a Neo4j that hangs holds up nothing else."""
-
-    def __init__(self, settings: Settings, journal_id: str) -> None:
-        self._settings = settings
-        self._journal_id = journal_id
-        self._threads = ThreadPoolExecutor(8, thread_name_prefix="graph")
-
-    async def ask(self, query: "Callable[[Graph], T]") -> tuple[T, int]:
-        """The query's result, and the seq on the graph's stamp."""
-        try:
-            async with asyncio.timeout(_READ_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, self._run, query)
-        except TimeoutError:
-            raise TryLater(
-                f"Neo4j did not answer in {_READ_SECONDS} s. Try again.", code="graph_down"
-            ) from None
-
-    @functools.cached_property
-    def _graph(self) -> "Graph":
-        # The driver is imported at the first read, so that it does not delay the first ack.
-        from graph.store import Graph
-
-        return Graph(self._settings)
-
-    def _run(self, query: "Callable[[Graph], T]") -> tuple[T, int]:
-        if not (stamp := self._graph.stamp()):
-            raise TryLater("The graph is being set up. Try again shortly.", code="graph_down")
-        stamp.check(self._journal_id, what="the graph", mend="Run `postroom rebuild graph`.")
-        return query(self._graph), stamp.seq
+class _ToolRequest(Request):
+    id: MessageId | None = None
+    topic: Label = Field(None, description="In place of id: a ticket, file path or concept.")
 
 
-async def context(office: Office, reader: GraphReader, caller: Caller, message_id: str) -> wire.Context:
-    clearance = await reading.clearance(office, caller, "graph", message_id=message_id)
+async def _context_or_topic(call: ServiceCall, request: _ToolRequest) -> ToolResult:
+    if request.id and not request.topic:
+        found = await get_context(call, request.id)
+        lists: dict[str, Any] = {
+            "ancestors": found["ancestors"],
+            "replies": found["replies"],
+            "related": found["related"],
+        }
+        return as_data({**found, **{name: compact_all(messages) for name, messages in lists.items()}})
+    if request.topic and not request.id:
+        mail = await get_topic(call, request.topic, Paging(limit=20))
+        return as_data({**mail, "messages": compact_all(mail["messages"])})
+    raise InvalidRequest("Give either `id` or `topic`.")
+
+
+_TOOL = Tool(
+    "get_context",
+    "What led to a message, its replies, and related mail with why. With topic: its mail, and who discussed it.",
+    read_only=True,
+    run=_context_or_topic,
+)
+
+
+@operation("GET /v1/messages/{id}/context", who=Who.AGENT, tool=_TOOL)
+async def get_context(call: ServiceCall, id: MessageId) -> Context:
+    """What led to a message, its replies, and other mail on its tickets and concepts."""
+    clearance = await view_access.clearance(call, "graph", message_id=id)
     seq = clearance.seq or 0
-    found, reached = await reader.ask(lambda graph: queries.context(graph, clearance.scope, message_id, seq))
-    mail = await reading.by_seq(
-        office, caller, [seq, *found.ancestors, *found.replies, *found.related], full=False
+    found, reached = await call.services.graph.ask(
+        lambda graph: queries.context(graph, clearance.scope, id, seq)
     )
+    mail = await view_access.by_seq(call, [seq, *found.ancestors, *found.replies, *found.related], full=False)
     # The graph may not have heard of a retraction yet, and a topic's name is part of the text.
     live = {seq for seq, message in mail.items() if not message["retracted"]}
     return {
@@ -78,12 +70,14 @@ async def context(office: Office, reader: GraphReader, caller: Caller, message_i
     }
 
 
-async def topics(office: Office, reader: GraphReader, caller: Caller, paging: Paging) -> wire.Topics:
-    skip, limit = int(paging.cursor or 0), limits.page_size(office.settings, paging.limit, default=50)
-    clearance = await reading.clearance(office, caller, "graph")
-    (page, total, exact), reached = await reader.ask(
+@operation("GET /v1/topics", who=Who.AGENT)
+async def list_topics(call: ServiceCall, paging: Paging) -> Topics:
+    """The concepts and tickets of the mail that you may read, the most discussed first."""
+    skip, limit = int(paging.cursor or 0), limits.page_size(call.settings, paging.limit, default=50)
+    clearance = await view_access.clearance(call, "graph")
+    (page, total, exact), reached = await call.services.graph.ask(
         lambda graph: queries.topics(
-            graph, clearance.scope, skip=min(skip, 10**9), limit=limit, scan=office.settings.max_scan
+            graph, clearance.scope, skip=min(skip, 10**9), limit=limit, scan=call.settings.max_scan
         )
     )
     return {
@@ -95,21 +89,21 @@ async def topics(office: Office, reader: GraphReader, caller: Caller, paging: Pa
     }
 
 
-async def topic(
-    office: Office, reader: GraphReader, caller: Caller, name: str, paging: Paging
-) -> wire.TopicMail:
-    limits.check(office.settings, "max_query_chars", "The length of the topic's name", len(name))
-    limit, scan = limits.page_size(office.settings, paging.limit, default=50), office.settings.max_scan
-    clearance = await reading.clearance(office, caller, "graph")
+@operation("GET /v1/topics/{name:path}", who=Who.AGENT)
+async def get_topic(call: ServiceCall, name: Text, paging: Paging) -> TopicMail:
+    """The mail on a ticket, file or concept, newest first, and who wrote it. Write `#` as `%23`."""
+    limits.check(call.settings, "max_query_chars", "The length of the topic's name", len(name))
+    limit, scan = limits.page_size(call.settings, paging.limit, default=50), call.settings.max_scan
+    clearance = await view_access.clearance(call, "graph")
 
     async def mentions(before: int, most: int) -> tuple[list[tuple[int, str]], int]:
-        return await reader.ask(
+        return await call.services.graph.ask(
             lambda graph: queries.mentions(graph, clearance.scope, name, before=before, limit=most)
         )
 
     every, reached = await mentions(_END, max(scan, limit + 1))
     page = (await mentions(int(paging.cursor), limit + 1))[0] if paging.cursor else every
-    mail = await reading.by_seq(office, caller, [seq for seq, _ in page[:limit]], full=False)
+    mail = await view_access.by_seq(call, [seq for seq, _ in page[:limit]], full=False)
     return {
         "name": name,
         "messages": [message for message in mail.values() if not message["retracted"]],

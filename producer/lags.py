@@ -3,8 +3,9 @@
 import time
 from collections import deque
 
-from postroom.core.office import Office
-from postroom.core.queues import STAGES
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.pipeline.queues import STAGES
+from postroom.core.pipeline.scripts import read_progress
 
 SAMPLE_SECONDS = 2
 
@@ -13,8 +14,8 @@ class LagHistory:
     def __init__(self) -> None:
         self._samples: deque[tuple[float, dict[str, int]]] = deque(maxlen=1800 // SAMPLE_SECONDS)
 
-    async def sample(self, office: Office) -> None:
-        stages = (await office.read("progress", None, stages=STAGES)).result["stages"]
+    async def sample(self, journal: AsyncJournal) -> None:
+        stages = (await journal.read(read_progress(stages=STAGES))).result["stages"]
         self._samples.append((time.monotonic(), {name: stage["lag"] for name, stage in stages.items()}))
 
     def of(self, stage: str) -> list[int]:

@@ -1,15 +1,15 @@
 """Prometheus metrics. Ack latency is this producer's own; the rest is the journal's, and the same on all."""
 
-import time
+from operator import itemgetter
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from postroom.core import sending
-from postroom.core.office import Office
-from postroom.core.queues import STAGES
-from postroom.core.requests import Draft
-from postroom.core.tokens import Caller
-from postroom.core.wire import Sent
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.journal.script import Script
+from postroom.core.mailbox.scripts import send_message
+from postroom.core.pipeline.queues import STAGES
+from postroom.core.pipeline.scripts import read_progress
 
 _own = CollectorRegistry()
 _ack_seconds = Histogram(
@@ -20,28 +20,27 @@ _ack_seconds = Histogram(
 )
 _COUNTERS = {
     "edge_assertion_failures": "Graph transactions rolled back for a missing edge",
-    "sweep_repairs": "Faults in the views that the sweep has mended",
+    "sweep_repairs": "Faults in the views that the sweep has repaired",
 }
 
 
-async def timed_send(office: Office, caller: Caller, draft: Draft) -> Sent:
-    started = time.perf_counter()
-    sent = await sending.send(office, caller, draft)
-    _ack_seconds.observe(time.perf_counter() - started)
-    return sent
+def observe(script: Script[..., Any], seconds: float) -> None:
+    """The journal calls this for each change that it has confirmed."""
+    if script is send_message:
+        _ack_seconds.observe(seconds)
 
 
-async def exposition(office: Office) -> bytes:
-    progress = (await office.read("progress", None, stages=STAGES)).result
+async def exposition(journal: AsyncJournal) -> bytes:
+    progress = (await journal.read(read_progress(stages=STAGES))).result
     shared = CollectorRegistry()
-    for name, meaning, field, scale in (
-        ("stage_lag", "Events that a stage has not finished", "lag", 1),
-        ("stage_oldest_seconds", "The age of the oldest of them", "oldest_ms", 1000),
-        ("dead_letters", "Events that a stage has parked", "dead", 1),
+    for name, meaning, value_of in (
+        ("stage_lag", "Events that a stage has not finished", itemgetter("lag")),
+        ("stage_oldest_seconds", "The age of the oldest of them", lambda stage: stage["oldest_ms"] / 1000),
+        ("dead_letters", "Events that a stage has parked", itemgetter("dead")),
     ):
         gauge = Gauge(f"postroom_{name}", meaning, ["stage"], registry=shared)
         for stage in STAGES:
-            gauge.labels(stage).set(progress["stages"][stage][field] / scale)
+            gauge.labels(stage).set(value_of(progress["stages"][stage]))
     for name, meaning, value in (
         ("journal_seq", "The last event", progress["seq"]),
         ("journal_used_bytes", "The journal's memory", progress["used"]),

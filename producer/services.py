@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from postroom.core.health import Health
-from postroom.core.office import Office
-from postroom.core.settings import Settings
-from producer.doorbell import Doorbell
-from producer.graph_reads import GraphReader
+from postroom.core.config.settings import Settings
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.operation import Call
+from postroom.core.pipeline.health import Health
+from producer import metrics
+from producer.graph_reader import GraphReader
 from producer.lags import LagHistory
-from producer.searching import SearchQueue
+from producer.search_queue import SearchQueue
 
 
 @dataclass(frozen=True)
 class Services:
-    office: Office
-    doorbell: Doorbell
+    journal: AsyncJournal
     graph: GraphReader
     health: Health
     search_queue: SearchQueue
@@ -23,13 +23,19 @@ class Services:
     @classmethod
     def build(cls, settings: Settings, journal_id: str) -> "Services":
         return cls(
-            Office(settings, journal_id),
-            Doorbell(settings),
+            AsyncJournal(settings, journal_id, on_confirmed=metrics.observe),
             GraphReader(settings, journal_id),
             Health(settings),
             SearchQueue(settings),
         )
 
     async def close(self) -> None:
-        await self.office.close()
+        await self.journal.close()
         await self.search_queue.close()
+
+
+@dataclass(frozen=True)
+class ServiceCall(Call):
+    """What the producer gives every operation. Those in the core know it only as a Call."""
+
+    services: Services

@@ -1,31 +1,34 @@
 """The pipeline's state, read afresh at each request."""
 
 import asyncio
-from typing import Any
 
-from postroom.core import webhooks
 from postroom.core.errors import PostroomError
-from postroom.core.health import Pulse
-from postroom.core.queues import QUEUES, STAGES
-from postroom.core.wire import StageStatus, Status
-from producer.services import Services
+from postroom.core.journal.scripts import check_journal
+from postroom.core.operation import Who, operation
+from postroom.core.pipeline.health import Pulse
+from postroom.core.pipeline.queues import QUEUES, STAGES
+from postroom.core.pipeline.responses import StageStatus, Status
+from postroom.core.pipeline.scripts import StageProgress, read_progress
+from postroom.core.webhooks import subscriptions
+from producer.services import ServiceCall
 
 _TIMERS = [f"{queue}:timer" for queue in QUEUES]
 _WARN_FULL, _REFUSE_FULL = 0.75, 0.9
 
 
-async def status(services: Services) -> Status:
-    office = services.office
-    progress = (await office.read("progress", None, stages=STAGES)).result
+@operation("GET /v1/status", who=Who.OPERATOR)
+async def get_status(call: ServiceCall) -> Status:
+    """The journal and every stage (operator)."""
+    progress = (await call.read(read_progress(stages=STAGES))).result
     faults = []
     # `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
     roles = (*QUEUES, "relay", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
     try:
-        await office.change("ping", None)
+        await call.change(check_journal())
     except PostroomError as error:
         faults.append(error.detail)
     try:
-        pulses = await asyncio.to_thread(services.health.pulses, roles)
+        pulses = await asyncio.to_thread(call.services.health.pulses, roles)
     except PostroomError as error:
         pulses = dict.fromkeys(roles, Pulse(0, None))
         faults.append(error.detail)
@@ -35,7 +38,7 @@ async def status(services: Services) -> Status:
             faults.append(f"No worker serves the {queue} queue.")
         elif problem := pulses[queue].problem:
             faults.append(f"The {queue} queue cannot work: {problem}")
-    failing = [webhooks.shape(route) for route in progress["failing"]]
+    failing = [subscriptions.shape(route) for route in progress["failing"]]
     if failing:
         # One agent's dead receiver is no fault of the stage, so it leaves `ok` alone.
         named = ", ".join(f"{route['id']} of {route['agent']}" for route in failing[:5])
@@ -44,7 +47,7 @@ async def status(services: Services) -> Status:
     full = used / limit if limit else 0
     return {
         "ok": not faults and full < _REFUSE_FULL and all(stage["ok"] for stage in stages.values()),
-        "journal": {"id": office.journal_id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
+        "journal": {"id": call.journal.id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
         "stages": stages,
         "failing_webhooks": failing,
         "warnings": [
@@ -70,7 +73,7 @@ def _when_idle(owed: int) -> str:
     return "Up to date."
 
 
-def _stage(name: str, progress: dict[str, Any], pulses: dict[str, Pulse]) -> StageStatus:
+def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse]) -> StageStatus:
     workers, relays, cause = pulses[name], pulses["relay"], pulses[f"{name}:cause"].problem
     lag, dead = progress["lag"], progress["dead"]
     faults = [workers.problem] if workers.problem else []

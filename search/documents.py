@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from postroom.core.access import Scope
+from postroom.core.model.access import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class Ranked:
     """A message that was found, with the character offsets in its body of its best chunk."""
 
     seq: int

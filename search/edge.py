@@ -10,8 +10,8 @@ from typing import Any
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
+from postroom.core.config.settings import variable
 from postroom.core.errors import SetupError, TryLater
-from postroom.core.settings import variable
 from search import store
 from search.filters import Among, Between, Condition, Where
 from search.keywords import Terms

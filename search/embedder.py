@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
-from postroom.core.settings import Settings
 from search.fetch import fetch
 from search.model import Model, Vector
 

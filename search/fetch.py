@@ -8,8 +8,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from postroom.core.config.settings import Settings, load, variable
 from postroom.core.errors import PostroomError, SetupError, TryLater
-from postroom.core.settings import Settings, load, variable
 
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 _FILES = (

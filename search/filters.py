@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from postroom.core.access import Scope
+from postroom.core.model.access import Scope
 from search.documents import Query
 
 DIRECT, BROADCAST, RETRACTED = "direct", "broadcast", "retracted"
@@ -36,7 +36,7 @@ Condition = Among | Between | Where
 
 
 def readable(scope: Scope) -> Where:
-    """The chunks that `scope` may read: never a tombstone or the stamp."""
+    """The chunks that `scope` may read: never a tombstone or the checkpoint."""
     live = Among("scope", [DIRECT, BROADCAST])
     if scope.everything:
         return Where(must=(live,))

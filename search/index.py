@@ -7,10 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Self
 
-from postroom.core.settings import Settings
-from postroom.core.stamps import Stamp
+from postroom.core.config.settings import Settings
+from postroom.core.pipeline.checkpoints import Checkpoint
 from search import keywords, points, ranking
-from search.documents import Document, Hit, Point, Query
+from search.documents import Document, Point, Query, Ranked
 from search.edge import EdgeStore
 from search.embedder import Embedder
 from search.fetch import model_key
@@ -21,7 +21,7 @@ from search.store import Record, Store
 __all__ = ["Index", "Point"]
 
 # The stamp is a point among the others, so that whatever wipes or rolls back the data does the same to it.
-STAMP_ID = "00000000-0000-4000-8000-000000000000"
+CHECKPOINT_ID = "00000000-0000-4000-8000-000000000000"
 _FAULTS_NAMED = 5
 
 
@@ -46,23 +46,26 @@ class Index:
         client = connect(settings.qdrant_url, settings.qdrant_api_key)
         return cls(ServerStore(client, prefix + name), Embedder(settings))
 
-    def stamp(self) -> Stamp | None:
-        for record in self._store.retrieve([STAMP_ID]):
+    def checkpoint(self) -> Checkpoint | None:
+        for record in self._store.retrieve([CHECKPOINT_ID]):
             if found := record.payload.get("stamp"):
-                return Stamp(found["journal_id"], found["format"], found["seq"], found["sum"])
+                return Checkpoint(found["journal_id"], found["format"], found["seq"], found["sum"])
         return None
 
-    def set_stamp(self, stamp: Stamp) -> None:
+    def set_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Makes the collection if need be, which loads the model. A journal's seq never moves back."""
-        current = self.stamp()
-        if current == stamp:
+        current = self.checkpoint()
+        if current == checkpoint:
             return
         if current is None:
             self._create()
         ahead = Where(
-            must=(Among("stamp.journal_id", [stamp.journal_id]), Between("stamp.seq", least=stamp.seq + 1))
+            must=(
+                Among("stamp.journal_id", [checkpoint.journal_id]),
+                Between("stamp.seq", least=checkpoint.seq + 1),
+            )
         )
-        self._store.upsert([Record(STAMP_ID, {"stamp": asdict(stamp)})], Where(must_not=(ahead,)))
+        self._store.upsert([Record(CHECKPOINT_ID, {"stamp": asdict(checkpoint)})], Where(must_not=(ahead,)))
 
     def write(self, documents: Sequence[Document]) -> int:
         """Brings the messages up to date, on disk, and returns how many of them needed the model."""
@@ -83,19 +86,19 @@ class Index:
         return len(live)
 
     def faults(self, documents: Sequence[Document]) -> dict[int, str]:
-        """By seq, what `write` would mend. A message that is newer in the index has no fault."""
+        """By seq, what `write` would repair. A message that is newer in the index has no fault."""
         repairs = points.repairs(self._store, documents)
         return {repair.document.seq: _summary(repair.faults) for repair in repairs if repair.faults}
 
     def scan(self, cursor: str | None, limit: int) -> tuple[list[Point], str | None]:
         """A page of every point but the stamp, tombstones included. The walk ends when the cursor is None."""
         records, following = self._store.scroll(Where(), cursor, limit)
-        if following is not None and [record.id for record in records] == [STAMP_ID]:
+        if following is not None and [record.id for record in records] == [CHECKPOINT_ID]:
             return self.scan(following, limit)
-        return [_claim(record) for record in records if record.id != STAMP_ID], following
+        return [_claim(record) for record in records if record.id != CHECKPOINT_ID], following
 
     def remove(self, point_ids: Sequence[str]) -> None:
-        for ids in pages([each for each in point_ids if each != STAMP_ID]):
+        for ids in pages([each for each in point_ids if each != CHECKPOINT_ID]):
             self._store.delete(ids)
         self._store.flush()
 
@@ -103,7 +106,7 @@ class Index:
         """Deletes every point and the stamp. The next `set_stamp` or `write` starts afresh."""
         self._store.drop()
 
-    def search(self, query: Query) -> list[Hit]:
+    def search(self, query: Query) -> list[Ranked]:
         """Best first, one hit for a message. No score depends on mail outside the query's scope."""
         if not query.text.strip():
             return []

@@ -1,7 +1,7 @@
 """Hybrid search: the best messages by meaning and by keywords, fused."""
 
 from search import filters, keywords
-from search.documents import Hit, Query
+from search.documents import Query, Ranked
 from search.keywords import Terms
 from search.store import Store
 
@@ -9,7 +9,7 @@ CANDIDATES = 50
 _MOST_CHUNKS_A_PAGE = 2048
 
 
-def search(store: Store, query: Query, vector: list[float]) -> list[Hit]:
+def search(store: Store, query: Query, vector: list[float]) -> list[Ranked]:
     depth = max(CANDIDATES, query.limit)
     terms = keywords.of_query(query.text)
     by_meaning = _best_messages(store, query, vector, depth)
@@ -23,19 +23,19 @@ def search(store: Store, query: Query, vector: list[float]) -> list[Hit]:
         score = (1 - weight) * meaning.get(seq, 0) + weight * words.get(seq, 0)
         # A snippet shows the query's words, so the chunk that has them is preferred unless it is weak.
         chunk = by_words[seq] if words.get(seq, 0) >= 0.5 or seq not in meaning else by_meaning[seq]
-        hits.append(Hit(seq, score, chunk.start, chunk.end))
+        hits.append(Ranked(seq, score, chunk.start, chunk.end))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.seq))[: query.limit]
 
 
-def _best_messages(store: Store, query: Query, vector: list[float] | Terms, depth: int) -> dict[int, Hit]:
+def _best_messages(store: Store, query: Query, vector: list[float] | Terms, depth: int) -> dict[int, Ranked]:
     """The best chunk of each of the `depth` best messages."""
-    best: dict[int, Hit] = {}
+    best: dict[int, Ranked] = {}
     corpus = filters.readable(query.scope)
     page = 2 * depth
     while len(best) < depth:
         # One long message can fill a page, so each further page leaves out the messages already found.
         matches = store.nearest(vector, filters.wanted(query, except_seqs=list(best)), corpus, page)
-        hits = [Hit(at["seq"], score, at["start"], at["end"]) for score, at in matches if _is_chunk(at)]
+        hits = [Ranked(at["seq"], score, at["start"], at["end"]) for score, at in matches if _is_chunk(at)]
         for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.seq, hit.start)):
             if len(best) < depth:
                 best.setdefault(hit.seq, hit)
@@ -50,7 +50,7 @@ def _is_chunk(payload: dict[str, object]) -> bool:
     return all(isinstance(payload.get(key), int) for key in ("seq", "start", "end"))
 
 
-def _scaled(hits: dict[int, Hit], depth: int) -> dict[int, float]:
+def _scaled(hits: dict[int, Ranked], depth: int) -> dict[int, float]:
     """Scores from 0 to 1, where 0 is the most that a message outside the list can have scored."""
     scores = [hit.score for hit in hits.values()]
     if not scores:

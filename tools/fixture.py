@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from postroom.core.stamps import FORMAT
+from postroom.core.journal.formats import FORMAT
 from tests.support import history
 from tests.support.cli import Cli
 from tests.support.rig import Rig

@@ -9,7 +9,7 @@ import click
 import unasync
 
 from postroom.cli import cli
-from postroom.core.settings import Settings, variable
+from postroom.core.config.settings import Settings, variable
 from producer import app
 from producer.services import Services
 
@@ -48,7 +48,7 @@ def settings_page():
     lines = [
         "# Settings",
         "",
-        "<!-- Generated from postroom/core/settings.py by `make generate`. -->",
+        "<!-- Generated from postroom/core/config/settings.py by `make generate`. -->",
         "",
         "Settings are environment variables, or lines of a `.env` file in the working folder; the environment",
         "wins. A misspelt name or a bad value stops the process and says which. `postroom up` needs none of them.",

@@ -2,10 +2,10 @@
 
 import sys
 
-from postroom.core import processes
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError
-from postroom.core.queues import QUEUES
-from postroom.core.settings import Settings
+from postroom.core.pipeline import processes
+from postroom.core.pipeline.queues import QUEUES
 from workers.stores import Stores
 from workers.worker import Worker
 

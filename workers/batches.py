@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from postroom.core import events
 from postroom.core.errors import PostroomError, SetupError, TryLater
-from postroom.core.events import Event
-from postroom.core.health import Health
-from postroom.core.journal import Journal
+from postroom.core.journal import events
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.events import Event
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.health import Health
 
 log = logging.getLogger("postroom.workers")
 
@@ -26,7 +27,7 @@ class Batches:
 
     def run(self, stage: str, lease: str, handle: Handler) -> None:
         """Handle what the lease still holds, and settle it. Whatever the handler raises is raised again."""
-        entries = self._journal.run("begin", stage=stage, lease=lease)
+        entries = self._journal.run(scripts.begin_batch(stage=stage, lease=lease))
         if not entries:
             return
         try:
@@ -43,13 +44,15 @@ class Batches:
         self._report(stage, None)
         self._settle(stage, lease, "done")
 
-    def _settle(self, stage: str, lease: str, outcome: str, error: str | None = None) -> None:
+    def _settle(self, stage: str, lease: str, outcome: scripts.Outcome, error: str | None = None) -> None:
         """Waits for the journal for as long as the lease lasts, since a batch that is not settled counts as a crash."""
-        settling = {"stage": stage, "lease": lease, "outcome": outcome, "error": error}
+        settle = scripts.settle_batch(
+            stage=stage, lease=lease, lease_ms=int(self._lease_seconds * 1000), outcome=outcome, error=error
+        )
         deadline = time.monotonic() + self._lease_seconds
         while True:
             try:
-                self._journal.run("settle", lease_ms=int(self._lease_seconds * 1000), **settling)
+                self._journal.run(settle)
             except TryLater:
                 if time.monotonic() > deadline:
                     raise
@@ -66,7 +69,7 @@ class Batches:
         started = time.monotonic()
 
         def renew() -> None:
-            self._journal.run("renew", stage=stage, lease=lease)
+            self._journal.run(scripts.renew_batch(stage=stage, lease=lease))
             if (seconds := time.monotonic() - started) > STUCK_SECONDS:
                 self._health.report(stage, f"A {stage} batch has been running for {seconds:.0f} s.")
 

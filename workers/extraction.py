@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 
-from postroom.core import names
+from postroom.core.model import names
 
 _MOST_TICKETS, _MOST_PATHS, _MOST_IDENTIFIERS, _MOST_PHRASES = 16, 16, 12, 6
 _LONGEST = 200

@@ -2,8 +2,8 @@
 
 import os
 
-from postroom.core import broker, processes
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.pipeline import broker, processes
 
 
 def main(settings: Settings) -> None:

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from graph import audit, projection, schema
 from graph.store import Graph
-from postroom.core.journal import Journal
-from postroom.core.names import SYSTEM
-from workers.views import Fault
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox.scripts import find_seqs
+from postroom.core.model.names import SYSTEM
+from postroom.core.pipeline.scripts import list_identities
+from workers.views import Discrepancy
 
 _PAGE = 1000
 
 
-def extras(journal: Journal, graph: Graph, cursor: str | None) -> tuple[list[Fault], str | None]:
+def extras(journal: Journal, graph: Graph, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
     """The cursor is a label and the last id seen of it."""
     label, _, after = (cursor or schema.LABELS[0]).partition(" ")
     nodes = audit.scan(graph, label, after, _PAGE)
@@ -23,27 +25,29 @@ def extras(journal: Journal, graph: Graph, cursor: str | None) -> tuple[list[Fau
     return faults, following[0] if following else None
 
 
-def _lost_agents(journal: Journal, graph: Graph) -> Iterator[Fault]:
-    roster = {agent["id"]: agent for agent in journal.run("identities", all=True)}
-    on_their_way = {agent["id"] for agent in journal.run("identities", names=[])}
+def _lost_agents(journal: Journal, graph: Graph) -> Iterator[Discrepancy]:
+    roster = {agent["id"]: agent for agent in journal.run(list_identities(all=True))}
+    on_their_way = {agent["id"] for agent in journal.run(list_identities())}
     for name in audit.absent_agents(graph, list(roster.keys() - on_their_way)):
-        mend = functools.partial(projection.write_agents, graph, [roster[name]])
-        yield Fault("missing", f"the Agent node {name!a}", mend=mend)
+        repair = functools.partial(projection.write_agents, graph, [roster[name]])
+        yield Discrepancy("missing", f"the Agent node {name!a}", repair=repair)
 
 
-def _extra(journal: Journal, graph: Graph, label: str, nodes: list[audit.Node]) -> Iterator[Fault]:
+def _extra(journal: Journal, graph: Graph, label: str, nodes: list[audit.Node]) -> Iterator[Discrepancy]:
     ids = [str(node.id) for node in nodes]
     if label == "Message":
-        known = {id_ for id_, seq in zip(ids, journal.run("known", ids=ids), strict=True) if seq}
+        known = {id_ for id_, seq in zip(ids, journal.run(find_seqs(ids=ids)), strict=True) if seq}
     elif label == "Agent":
-        known = {SYSTEM, *(agent["id"] for agent in journal.run("identities", all=True))}
+        known = {SYSTEM, *(agent["id"] for agent in journal.run(list_identities(all=True)))}
     else:
         known = {str(node.id) for node in nodes if node.has_incoming}
     for id_, node in zip(ids, nodes, strict=True):
         if id_ not in known:
             shared = label not in ("Message", "Agent")
-            mend = functools.partial(audit.delete_node, graph, node.element_id, only_if_unused=shared)
-            yield Fault("extra", f"the {label} node {id_!a}", id_ if label == "Message" else None, mend=mend)
+            repair = functools.partial(audit.delete_node, graph, node.element_id, only_if_unused=shared)
+            yield Discrepancy(
+                "extra", f"the {label} node {id_!a}", id_ if label == "Message" else None, repair=repair
+            )
         for element_id, edge_type, target in node.outgoing:
-            mend = functools.partial(audit.delete_edge, graph, element_id)
-            yield Fault("extra", f"({label} {id_!a})-[:{edge_type}]->({target!a})", mend=mend)
+            repair = functools.partial(audit.delete_edge, graph, element_id)
+            yield Discrepancy("extra", f"({label} {id_!a})-[:{edge_type}]->({target!a})", repair=repair)

@@ -8,21 +8,25 @@ from typing import Final
 from graph import audit, extracted, projection
 from graph.edges import Edge
 from graph.store import Graph
-from postroom.core import events
 from postroom.core.errors import WrongJournal
-from postroom.core.events import Event, StoredMessage
-from postroom.core.journal import Journal
-from postroom.core.names import SYSTEM
-from postroom.core.stamps import Stamp
+from postroom.core.journal import events
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.events import Event
+from postroom.core.mailbox import stored
+from postroom.core.mailbox.scripts import find_seqs
+from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.model.names import SYSTEM
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.checkpoints import Checkpoint
 from workers import extraction, graph_audit, ownership
-from workers.views import Fault, unsettled
+from workers.views import Discrepancy, unsettled
 
 log = logging.getLogger("postroom.graph")
 
 
 class GraphView:
     name: Final = "graph"
-    mend_batch = 100
+    repair_batch = 100
 
     def __init__(self, journal: Journal, graph: Graph) -> None:
         self.journal = journal
@@ -30,18 +34,18 @@ class GraphView:
         # Batches collide on shared nodes, so a process writes one while it reads the next.
         self._writing = threading.Lock()
 
-    def stamp(self) -> Stamp | None:
-        stamp = self.graph.stamp()
-        stray = None if stamp else self.graph.any_message_id()
-        if stray is not None and not self.journal.run("known", ids=[stray])[0]:
+    def checkpoint(self) -> Checkpoint | None:
+        checkpoint = self.graph.checkpoint()
+        stray = None if checkpoint else self.graph.any_message_id()
+        if stray is not None and not self.journal.run(find_seqs(ids=[stray]))[0]:
             raise WrongJournal(
-                f"Journal mismatch: the graph has no stamp, and holds messages that journal {self.journal.id} "
-                f"does not. Nothing was changed. {ownership.mend(self.name)}"
+                f"Journal mismatch: the graph has no checkpoint, and holds messages that journal {self.journal.id} "
+                f"does not. Nothing was changed. {ownership.rebuild_hint(self.name)}"
             )
-        return stamp
+        return checkpoint
 
-    def set_stamp(self, stamp: Stamp) -> None:
-        self.graph.set_stamp(stamp)
+    def set_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self.graph.set_checkpoint(checkpoint)
 
     def claim(self, through_seq: int = 0) -> None:
         ownership.claim(self.journal, self.name, self, through_seq=through_seq)
@@ -58,7 +62,7 @@ class GraphView:
             self.claim()
             self._extract(seqs)
 
-    def mend(self, seqs: Collection[int]) -> None:
+    def repair(self, seqs: Collection[int]) -> None:
         self._extract(seqs)
         self._project(seqs, max(seqs))
 
@@ -68,14 +72,15 @@ class GraphView:
         waiting = unsettled(self.journal, "graph", {message.version for message in messages})
         return [message for message in messages if message.version not in waiting]
 
-    def faults(self, messages: Sequence[StoredMessage]) -> list[Fault]:
+    def faults(self, messages: Sequence[StoredMessage]) -> list[Discrepancy]:
         waiting = unsettled(self.journal, "concepts", {message.text_version for message in messages})
         wanted = _extracted_edges(message for message in messages if message.text_version not in waiting)
         return [
-            Fault(kind, what, m.id, m.seq) for m, kind, what in audit.faults(self.graph, messages, wanted)
+            Discrepancy(kind, what, m.id, m.seq)
+            for m, kind, what in audit.faults(self.graph, messages, wanted)
         ]
 
-    def extras(self, cursor: str | None) -> tuple[list[Fault], str | None]:
+    def extras(self, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
         return graph_audit.extras(self.journal, self.graph, cursor)
 
     def _project(self, seqs: Collection[int], through_seq: int | None) -> None:
@@ -84,28 +89,30 @@ class GraphView:
             self._project_page(some, through_seq)
 
     def _project_page(self, seqs: Sequence[int], through_seq: int | None) -> None:
-        messages = events.load(self.journal, seqs, text="subject")
+        messages = stored.load(self.journal, seqs, full=False)
         # A topic's name is part of the text, so it must not wait for the concept stage.
         if retracted := [message.seq for message in messages if message.retracted]:
             self._extract(retracted)
         # Registrations may still be in another worker's batch, so whoever needs them first writes them.
-        agents = list(
-            self.journal.run("identities", names=[SYSTEM] * any(m.sender == SYSTEM for m in messages))
-        )
+        agents = self._agents([SYSTEM] * any(message.sender == SYSTEM for message in messages))
         with self._writing:
             projection.write_agents(self.graph, agents)
             try:
                 projection.write_messages(self.graph, messages)
             except projection.MissingEdges as error:
                 log.error("edge_assertion_failed %s", error.detail)
-                self.journal.run("count", name="edge_assertion_failures", by=1)
-                projection.write_agents(self.graph, list(self.journal.run("identities", names=error.agents)))
+                self.journal.run(scripts.add_to_counter(name="edge_assertion_failures", by=1))
+                projection.write_agents(self.graph, self._agents(error.agents))
                 projection.write_messages(self.graph, messages)
-        written = {"seqs": list(seqs), "agents": [agent["id"] for agent in agents]}
-        self.journal.run("projected", view=self.name, through=through_seq, **written)
+        names = [agent["id"] for agent in agents]
+        self.journal.run(scripts.note_projected(view=self.name, seqs=seqs, agents=names, through=through_seq))
+
+    def _agents(self, names: Sequence[str]) -> list[dict[str, str]]:
+        """These agents, and all that the graph has not been given yet."""
+        return list(self.journal.run(scripts.list_identities(names=names)))
 
     def _extract(self, seqs: Collection[int]) -> None:
-        messages = events.load(self.journal, seqs, text="full")
+        messages = stored.load(self.journal, seqs, full=True)
         wanted = _extracted_edges(messages)
         with self._writing:
             extracted.write(self.graph, messages, wanted)

@@ -4,18 +4,22 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Final
 
-from postroom.core import events
-from postroom.core.events import Event, StoredMessage
-from postroom.core.journal import Journal
+from postroom.core.journal import events
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.events import Event
+from postroom.core.mailbox import stored
+from postroom.core.mailbox.scripts import find_seqs
+from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.pipeline.scripts import note_projected
 from search.documents import Document
 from search.index import Index
 from workers import ownership
-from workers.views import Fault, unsettled
+from workers.views import Discrepancy, unsettled
 
 
 class IndexView:
     name: Final = "index"
-    mend_batch = 8
+    repair_batch = 8
 
     def __init__(self, journal: Journal, index: Index) -> None:
         self.journal = journal
@@ -34,34 +38,34 @@ class IndexView:
             self.claim(through := batch[-1]["seq"])
             self._write(seqs, through)
 
-    def mend(self, seqs: Collection[int]) -> None:
+    def repair(self, seqs: Collection[int]) -> None:
         self._write(seqs, max(seqs))
 
     def settled(self, messages: Sequence[StoredMessage]) -> list[StoredMessage]:
         waiting = unsettled(self.journal, "index", {m.text_version for m in messages if not m.imported})
         return [message for message in messages if message.text_version not in waiting]
 
-    def faults(self, messages: Sequence[StoredMessage]) -> list[Fault]:
+    def faults(self, messages: Sequence[StoredMessage]) -> list[Discrepancy]:
         found = self.index.faults([document(message) for message in messages])
-        return [Fault("missing", found[m.seq], m.id, m.seq) for m in messages if m.seq in found]
+        return [Discrepancy("missing", found[m.seq], m.id, m.seq) for m in messages if m.seq in found]
 
-    def extras(self, cursor: str | None) -> tuple[list[Fault], str | None]:
+    def extras(self, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
         points, following = self.index.scan(cursor, 1000)
-        seqs = self.journal.run("known", ids=[point.message_id or "" for point in points])
+        seqs = self.journal.run(find_seqs(ids=[point.message_id or "" for point in points]))
         return [
-            Fault(
+            Discrepancy(
                 "extra",
                 f"the point {point.id}",
                 point.message_id,
-                mend=partial(self.index.remove, [point.id]),
+                repair=partial(self.index.remove, [point.id]),
             )
             for point, seq in zip(points, seqs, strict=True)
             if not seq or seq != point.seq
         ], following
 
     def _write(self, seqs: Collection[int], through_seq: int) -> None:
-        self.index.write([document(message) for message in events.load(self.journal, seqs, text="full")])
-        self.journal.run("projected", view=self.name, seqs=list(seqs), through=through_seq)
+        self.index.write([document(message) for message in stored.load(self.journal, seqs, full=True)])
+        self.journal.run(note_projected(view=self.name, seqs=list(seqs), through=through_seq))
 
 
 def document(message: StoredMessage) -> Document:

@@ -3,11 +3,12 @@
 import logging
 
 from postroom.core.errors import TryLater
-from postroom.core.jobs import Job, Receipt, backfill_of
-from postroom.core.journal import Journal
+from postroom.core.journal.blocking import Journal
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.job_state import JobState, Tally, backfill_of
 from workers.batches import describe
+from workers.reconcile import Reconciler
 from workers.views import View
-from workers.walk import Walk
 
 log = logging.getLogger("postroom.jobs")
 
@@ -16,48 +17,50 @@ def run_timer(journal: Journal, view: View, name: str) -> None:
     """The timer is `job:ID`, or `sweep`."""
     if name == "sweep":
         _sweep(journal, view)
-    elif found := journal.run("job_read", id=name.removeprefix("job:")):
+    elif found := journal.run(scripts.read_jobs(id=name.removeprefix("job:"))):
         _advance(journal, view, found[0]["job"], found[0]["step"])
 
 
 def _advance(journal: Journal, view: View, stored: str, step: int) -> None:
-    job = Job.model_validate_json(stored)
+    job = JobState.model_validate_json(stored)
     if job.state != "running" or job.views[0] != view.name:
         return
     drops = job.kind == "rebuild" and job.phase == "start"
     try:
         job.error = None
-        Walk(journal, view, job).step()
+        Reconciler(journal, view, job).step()
     except TryLater as error:
         # The step is dropped whole, and is run again when its lease lapses.
-        waiting = Job.model_validate_json(stored).model_copy(update={"error": f"Waiting: {error.detail}"})
-        journal.run("job_save", waiting.model_dump_json(), id=job.id, step=step, view=view.name)
+        waiting = JobState.model_validate_json(stored).model_copy(
+            update={"error": f"Waiting: {error.detail}"}
+        )
+        journal.run(scripts.save_job(waiting.model_dump_json(), id=job.id, step=step, view=view.name))
         raise
     except Exception as error:
         log.exception("job_failed job=%s", job.id)
         job.state, job.error = "failed", describe(error)
     following = job.views[0] if job.state == "running" else None
-    saved = journal.run("job_save", job.model_dump_json(), id=job.id, step=step, view=following)
+    saved = journal.run(scripts.save_job(job.model_dump_json(), id=job.id, step=step, view=following))
     if drops and not saved:
         # This worker was late, and has emptied a view that another may have begun to fill.
-        journal.run("view_lost", view=view.name, job=backfill_of(view.name))
+        journal.run(scripts.note_view_lost(view=view.name, job=backfill_of(view.name)))
 
 
 def _sweep(journal: Journal, view: View) -> None:
     """A `verify --repair` that never ends, and takes one step each time."""
-    fresh = Job(id=f"sweep-{view.name}", kind="verify", repair=True, view=view.name, views=[view.name])
-    found = journal.run("job_read", id=fresh.id)
-    job = Job.model_validate_json(found[0]["job"]) if found else fresh
+    fresh = JobState(id=f"sweep-{view.name}", kind="verify", repair=True, view=view.name, views=[view.name])
+    found = journal.run(scripts.read_jobs(id=fresh.id))
+    job = JobState.model_validate_json(found[0]["job"]) if found else fresh
     if job.state != "running":
         job = fresh
     if job.phase == "start":
-        Walk(journal, view, job).step()
-    job.receipt = receipt = Receipt()
-    Walk(journal, view, job).step()
+        Reconciler(journal, view, job).step()
+    job.receipt = receipt = Tally()
+    Reconciler(journal, view, job).step()
     for finding in (*receipt.missing, *receipt.extra, *receipt.damaged):
         log.warning(
             "sweep_found view=%s seq=%s message=%s", finding["view"], finding["seq"], finding["message_id"]
         )
     if receipt.repaired:
-        journal.run("count", name="sweep_repairs", by=receipt.repaired)
-    journal.run("job_save", job.model_dump_json(), id=job.id, step=found[0]["step"] if found else 0)
+        journal.run(scripts.add_to_counter(name="sweep_repairs", by=receipt.repaired))
+    journal.run(scripts.save_job(job.model_dump_json(), id=job.id, step=found[0]["step"] if found else 0))

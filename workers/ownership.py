@@ -3,57 +3,65 @@
 import logging
 from typing import Protocol
 
-from postroom.core import wire
 from postroom.core.errors import TryLater, WrongJournal
-from postroom.core.jobs import backfill_of
-from postroom.core.journal import Journal
-from postroom.core.stamps import Stamp
+from postroom.core.journal.blocking import Journal
+from postroom.core.model.vocabulary import View
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.checkpoints import Checkpoint
+from postroom.core.pipeline.job_state import backfill_of
 
 log = logging.getLogger("postroom.workers")
 
 
-class Stamped(Protocol):
-    def stamp(self) -> Stamp | None: ...
-    def set_stamp(self, stamp: Stamp) -> None: ...
+class Checkpointed(Protocol):
+    def checkpoint(self) -> Checkpoint | None: ...
+    def set_checkpoint(self, checkpoint: Checkpoint) -> None: ...
 
 
-def mend(view: str) -> str:
+def rebuild_hint(view: str) -> str:
     return (
         f"Point Postroom at the right journal, or run `postroom rebuild {view}` to remake it from this one."
     )
 
 
-def claim(journal: Journal, view: wire.View, store: Stamped, *, through_seq: int = 0) -> None:
-    """Raise WrongJournal for another journal's view. Stamp a new one, and note how far it is being written."""
-    # The view's stamp advances before the journal's mark does. Read in this order, it is never the lower one.
-    mark = journal.run("view_mark", view=view, seq=through_seq)
-    if mark["dropping"]:
+def claim(journal: Journal, view: View, store: Checkpointed, *, through_seq: int = 0) -> None:
+    """Raise WrongJournal for another journal's view. Otherwise advance its checkpoint, or give it its first."""
+    # A write advances the view's checkpoint first, and the journal's `written_through` after it. They are read in the
+    # opposite order, so that a write in between cannot look like a loss.
+    known = journal.run(scripts.read_view_progress(view=view, seq=through_seq))
+    if known["dropping"]:
         raise TryLater(f"The {view} is being emptied for a rebuild.", code="rebuilding")
     try:
-        stamp = _own_stamp(journal, view, store)
+        checkpoint = _own_checkpoint(journal, view, store)
     except WrongJournal:
-        if journal.run("view_mark", view=view, foreign=True)["dropping"]:
+        if journal.run(scripts.read_view_progress(view=view, foreign=True))["dropping"]:
             raise TryLater(f"The {view} is about to be rebuilt.", code="rebuilding") from None
         raise
-    reached = stamp.seq if stamp else 0
-    if reached < mark["given"]:
+    reached = checkpoint.seq if checkpoint else 0
+    if reached < known["written_through"]:
         job = backfill_of(view)
-        if journal.run("view_lost", view=view, given=mark["given"], job=job):
-            log.warning("view_behind view=%s has=%s had=%s job=%s", view, reached, mark["given"], job["id"])
-    if not stamp or through_seq > reached:
-        store.set_stamp(Stamp(journal.id, seq=through_seq, sum=mark["sum"]))
-
-
-def _own_stamp(journal: Journal, view: str, store: Stamped) -> Stamp | None:
-    if stamp := store.stamp():
-        stamp.check(journal.id, what=f"the {view}", mend=mend(view))
-        mark = journal.run("view_mark", view=view, seq=stamp.seq)
-        # A damaged event shows nothing either way, and is for `verify` to name.
-        if stamp.seq > mark["head"] or (stamp.sum and mark["sum"] and stamp.sum != mark["sum"]):
-            # Its versions would outrank the new events that reuse those seqs.
-            found = f"ends at {mark['head']}" if stamp.seq > mark["head"] else "has another event there"
-            raise WrongJournal(
-                f"Journal mismatch: the {view} has events up to {stamp.seq}, but journal {journal.id} {found}, "
-                f"so the journal is an older copy. Nothing was changed. {mend(view)}"
+        if journal.run(scripts.note_view_lost(view=view, written_through=known["written_through"], job=job)):
+            log.warning(
+                "view_behind view=%s has=%s had=%s job=%s", view, reached, known["written_through"], job["id"]
             )
-    return stamp
+    if not checkpoint or through_seq > reached:
+        store.set_checkpoint(Checkpoint(journal.id, seq=through_seq, sum=known["sum"]))
+
+
+def _own_checkpoint(journal: Journal, view: str, store: Checkpointed) -> Checkpoint | None:
+    if checkpoint := store.checkpoint():
+        checkpoint.check(journal.id, what=f"the {view}", hint=rebuild_hint(view))
+        known = journal.run(scripts.read_view_progress(view=view, seq=checkpoint.seq))
+        # A damaged event shows nothing either way, and is for `verify` to name.
+        if checkpoint.seq > known["head"] or (
+            checkpoint.sum and known["sum"] and checkpoint.sum != known["sum"]
+        ):
+            # The view would take the new events that reuse those seqs for old versions, and ignore them.
+            found = (
+                f"ends at {known['head']}" if checkpoint.seq > known["head"] else "has another event there"
+            )
+            raise WrongJournal(
+                f"Journal mismatch: the {view} has events up to {checkpoint.seq}, but journal {journal.id} {found}, "
+                f"so the journal is an older copy. Nothing was changed. {rebuild_hint(view)}"
+            )
+    return checkpoint

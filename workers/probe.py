@@ -8,11 +8,12 @@ import socket
 import sys
 from typing import Any
 
-from postroom.core import connections, processes
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError
-from postroom.core.health import Health, alive_key
-from postroom.core.queues import QUEUES
-from postroom.core.settings import Settings
+from postroom.core.journal import connections
+from postroom.core.pipeline import processes
+from postroom.core.pipeline.health import Health, alive_key
+from postroom.core.pipeline.queues import QUEUES
 
 _ROLES = (*QUEUES, "relay")
 

@@ -1,40 +1,44 @@
-"""Every job is this one walk over the journal: compare each message with a view, and mend what differs."""
+"""Every job is this one walk over the journal: compare each message with a view, and repair what differs."""
 
 import logging
 import time
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from postroom.core import events, replay
 from postroom.core.errors import SetupError, TryLater
-from postroom.core.events import Damaged
-from postroom.core.jobs import Job, Receipt
-from postroom.core.journal import Journal
+from postroom.core.journal import events
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.events import Damaged
+from postroom.core.journal.scripts import read_entries
+from postroom.core.mailbox import stored
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.job_state import JobState, Tally
 from workers.batches import describe
-from workers.views import Fault, View
+from workers.views import Discrepancy, View
 
 log = logging.getLogger("postroom.jobs")
 
 _STEP_SECONDS = 1.5
 _PAGE_EVENTS = 200
+_PAGE_BYTES = 2**20
 _LISTED = 1000
 
 
-class Walk:
+class Reconciler:
     """Advances a job in memory, in its first view. What it does can be done again, so a kill costs one step."""
 
-    def __init__(self, journal: Journal, view: View, job: Job) -> None:
+    def __init__(self, journal: Journal, view: View, job: JobState) -> None:
         self._journal, self._view, self._job = journal, view, job
-        job.receipt = self._receipt = job.receipt or Receipt()
-        self._mends = job.repair or job.kind != "verify"
+        job.receipt = self._receipt = job.receipt or Tally()
+        self._repairs = job.repair or job.kind != "verify"
         self._deadline = time.monotonic() + _STEP_SECONDS
 
     def step(self) -> None:
         job = self._job
         if job.phase == "start":
-            # This is saved alone: the view refuses every write until the job has left this phase.
+            # This phase is a step of its own: during a rebuild, the view refuses every write until it is saved.
             return self._start()
-        self._view.claim(job.through if self._mends else 0)
+        self._view.claim(job.through if self._repairs else 0)
         while job.phase == "walk" and job.cursor < job.through and not self._at_limit():
             self._walk_page()
             if time.monotonic() > self._deadline:
@@ -42,21 +46,23 @@ class Walk:
         if job.kind == "verify" and not job.limit:
             return self._scan_extras()
         if job.kind == "backfill" and not job.extended:
-            # Whoever imported mail meanwhile, and asked for a backfill, was given this one.
+            # Someone may have imported mail meanwhile, asked for a backfill, and been given this running one.
+            # So it goes on once more, to the journal's present end.
             job.extended, job.through = True, self._head()
             return None
         return self._next_view()
 
     def _head(self) -> int:
-        return int(self._journal.run("view_mark", view=self._view.name)["head"])
+        return self._journal.run(scripts.read_view_progress(view=self._view.name))["head"]
 
     def _start(self) -> None:
         job = self._job
         if job.kind == "rebuild":
-            # Before, so that a half-empty view says that it is incomplete. After, for what was written meanwhile.
-            self._journal.run("view_lost", view=self._view.name)
+            # The loss is noted before the drop, so that a half-empty view says that it is incomplete, and again
+            # after it, for whatever a stage wrote meanwhile.
+            self._journal.run(scripts.note_view_lost(view=self._view.name))
             self._view.drop()
-            self._journal.run("view_lost", view=self._view.name)
+            self._journal.run(scripts.note_view_lost(view=self._view.name))
         job.phase, job.cursor = "walk", 0
         job.through = self._head()
 
@@ -73,10 +79,11 @@ class Walk:
     def _walk_page(self) -> None:
         job, receipt = self._job, self._receipt
         last = min(job.through, job.limit or job.through) if job.kind == "verify" else job.through
-        size = {**replay.PAGE, "limit": _PAGE_EVENTS}
-        entries = self._journal.run("entries", after=job.cursor, through=last, **size)["entries"]
+        entries = self._journal.run(
+            read_entries(after=job.cursor, through=last, limit=_PAGE_EVENTS, max_bytes=_PAGE_BYTES)
+        )["entries"]
         whole, damaged = _whole_messages(entries)
-        messages = events.load(self._journal, whole, text="full")
+        messages = stored.load(self._journal, whole, full=True)
         settled = self._view.settled(messages)
         # A rebuild cannot leave a message to its stage, whose write may have been dropped with the view.
         # Nor can the graph's backfill: one of its two stages may be done with what the other has yet to write.
@@ -85,9 +92,9 @@ class Walk:
         faults = self._view.faults(settled)
         lacking = sorted({fault.seq for fault in faults if fault.seq})
         sound = [message.seq for message in settled if message.seq not in lacking]
-        self._journal.run("projected", view=self._view.name, seqs=sound)
+        self._journal.run(scripts.note_projected(view=self._view.name, seqs=sound))
 
-        job.cursor = (self._mend(lacking) if self._mends else None) or entries[-1]["seq"]
+        job.cursor = (self._repair(lacking) if self._repairs else None) or entries[-1]["seq"]
         passed = [message.seq for message in messages if message.seq <= job.cursor]
         compared = {message.seq for message in settled}.intersection(passed)
         receipt.checked += len(compared)
@@ -97,13 +104,13 @@ class Walk:
         for seq, what in damaged.items():
             # A job of both views walks the journal twice, and tells of its damage once.
             if seq <= job.cursor and (job.view or len(job.views) > 1):
-                self._note("damaged", Fault("missing", what, seq=seq))
+                self._note("damaged", Discrepancy("missing", what, seq=seq))
                 receipt.failed += job.kind != "verify"
         for fault in faults if job.kind == "verify" else ():
             if fault.seq in compared:
                 self._note(fault.kind, fault)
 
-    def _mend(self, seqs: list[int]) -> int | None:
+    def _repair(self, seqs: list[int]) -> int | None:
         """Gives the last seq dealt with, if the step's time ran out before the rest."""
         job, receipt = self._job, self._receipt
         while seqs:
@@ -111,7 +118,7 @@ class Walk:
             if room <= 0:
                 receipt.remaining += len(seqs)
                 break
-            count = min(room, self._view.mend_batch)
+            count = min(room, self._view.repair_batch)
             batch, seqs = seqs[:count], seqs[count:]
             self._write(batch)
             if seqs and time.monotonic() > self._deadline:
@@ -120,7 +127,7 @@ class Walk:
 
     def _write(self, seqs: Sequence[int]) -> None:
         try:
-            self._view.mend(seqs)
+            self._view.repair(seqs)
         except (TryLater, SetupError):
             raise
         except Exception as error:
@@ -140,15 +147,15 @@ class Walk:
             faults, job.scan = self._view.extras(job.scan)
             for fault in faults:
                 self._note(fault.kind, fault)
-                if self._mends and fault.mend:
-                    fault.mend()
+                if self._repairs and fault.repair:
+                    fault.repair()
                     self._receipt.repaired += 1
             if job.scan is None:
                 return self._next_view()
             if time.monotonic() > self._deadline:
                 return None
 
-    def _note(self, kind: Literal["missing", "extra", "damaged"], fault: Fault) -> None:
+    def _note(self, kind: Literal["missing", "extra", "damaged"], fault: Discrepancy) -> None:
         setattr(self._receipt, f"{kind}_count", getattr(self._receipt, f"{kind}_count") + 1)
         if len(listed := getattr(self._receipt, kind)) < _LISTED:
             view = "journal" if kind == "damaged" else self._view.name

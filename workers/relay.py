@@ -1,6 +1,7 @@
 """`postroom relay`: leases the journal's events to the stages' queues. Any number of copies may run."""
 
 import logging
+import math
 import os
 import signal
 import socket
@@ -9,12 +10,13 @@ import time
 import uuid
 from contextlib import suppress
 
-from postroom.core import broker, processes
+from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
-from postroom.core.health import BEAT_SECONDS, Health, Pulse
-from postroom.core.journal import Journal
-from postroom.core.queues import QUEUES, STAGES
-from postroom.core.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.scripts import check_journal
+from postroom.core.pipeline import broker, processes, scripts
+from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse
+from postroom.core.pipeline.queues import QUEUES, STAGES
 
 log = logging.getLogger("postroom.relay")
 
@@ -35,7 +37,7 @@ class Relay:
         self._health = Health(settings)
         self._app = broker.celery_app(settings)
         self._name = f"relay-{os.getpid()}@{socket.gethostname()}"
-        self._sweep = {"sweep_ms": int(settings.sweep_seconds * 1000)} if settings.sweep_seconds else {}
+        self._sweep_ms = math.ceil(settings.sweep_seconds * 1000)
         self._pulses: dict[str, Pulse] = {}
         self._next_beat = 0.0
 
@@ -57,29 +59,33 @@ class Relay:
 
     def _round(self) -> None:
         if time.monotonic() >= self._next_beat:
-            self._journal.run("ping")
+            self._journal.run(check_journal())
             self._health.beat(self._name, ["relay"])
             self._pulses = self._health.pulses(QUEUES)
             self._next_beat = time.monotonic() + BEAT_SECONDS
         # A stage with no live worker is leased nothing, so no backlog ever forms in the broker.
         stages = [
-            {"name": stage, "batch": _BATCH_EVENTS[stage], "slots": _BATCHES_PER_WORKER * workers}
+            scripts.StageSlots(name=stage, batch=_BATCH_EVENTS[stage], slots=_BATCHES_PER_WORKER * workers)
             for stage in STAGES
             if (workers := self._pulses[stage].processes)
         ]
         queues = [
-            {"name": queue, "slots": slots * workers} | (self._sweep if queue in _SWEEPING else {})
+            scripts.QueueSlots(name=queue, slots=slots * workers)
             for queue, slots in _TIMERS_PER_WORKER.items()
             if (workers := self._pulses[queue].processes)
         ]
+        for queue in queues:
+            if self._sweep_ms and queue["name"] in _SWEEPING:
+                queue["sweep_ms"] = self._sweep_ms
         lease_ms = int(self._lease_seconds * 1000)
         leased = self._journal.run(
-            "lease",
-            id=uuid.uuid4().hex[:12],
-            lease_ms=lease_ms,
-            max_bytes=_BATCH_BYTES,
-            stages=stages,
-            queues=queues,
+            scripts.lease_work(
+                id=uuid.uuid4().hex[:12],
+                lease_ms=lease_ms,
+                max_bytes=_BATCH_BYTES,
+                stages=stages,
+                queues=queues,
+            )
         )
         for batch in leased["batches"]:
             stage, seqs = batch["stage"], batch["seqs"]

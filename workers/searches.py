@@ -5,10 +5,10 @@ from typing import Any
 import orjson
 import redis
 
-from postroom.core import connections
-from postroom.core.access import Scope
 from postroom.core.errors import PostroomError
-from postroom.core.queues import SEARCH_SECONDS, search_keys
+from postroom.core.journal import connections
+from postroom.core.model.access import Scope
+from postroom.core.pipeline.queues import SEARCH_SECONDS, search_keys
 from search.documents import Query
 from workers import ownership
 from workers.index_view import IndexView
@@ -25,9 +25,12 @@ def answer(view: IndexView, broker: redis.Redis, ticket: str) -> None:
         "problem": {"status": 503, "code": "search_down", "detail": "The search failed."}
     }
     try:
-        if stamp := view.index.stamp():
-            stamp.check(view.journal.id, what="the index", mend=ownership.mend("index"))
-        reply = {"hits": view.index.search(_query(orjson.loads(asked))), "reached": stamp.seq if stamp else 0}
+        if checkpoint := view.index.checkpoint():
+            checkpoint.check(view.journal.id, what="the index", hint=ownership.rebuild_hint("index"))
+        reply = {
+            "hits": view.index.search(_query(orjson.loads(asked))),
+            "reached": checkpoint.seq if checkpoint else 0,
+        }
     except PostroomError as error:
         reply["problem"]["detail"] = error.detail
     finally:

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from postroom.core.health import Health
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.pipeline.health import Health
 
 if TYPE_CHECKING:
     from workers.graph_view import GraphView

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from postroom.core.pipeline.scripts import run_deadlines
 from workers import jobs, timers
 from workers.batches import Batches, Handler
 from workers.stores import Stores
@@ -62,7 +63,7 @@ def _upkeep(stores: Stores) -> Service:
 
     def act(name: str) -> None:
         if name == "expire":
-            journal.run("expire")
+            journal.run(run_deadlines())
         else:
             jobs.run_timer(journal, graph, name)
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from postroom.core.errors import TryLater
+from postroom.core.pipeline import scripts
 from workers.batches import STUCK_SECONDS, describe, repeating
 from workers.stores import Stores
 
@@ -11,13 +12,15 @@ from workers.stores import Stores
 def run(stores: Stores, queue: str, name: str, lease: str, action: Callable[[], object]) -> None:
     """If `action` raises, the lease is left to lapse, and the relay then runs the timer again."""
     journal, seconds = stores.journal, stores.settings.lease_seconds
-    held, started = {"queue": queue, "name": name, "lease": lease}, time.monotonic()
+    started = time.monotonic()
 
     def report(what: str) -> None:
         stores.health.report(f"{queue}:timer", f"The {queue} queue's timer `{name}` {what}")
 
     def renew() -> bool:
-        holds = bool(journal.run("timer", lease_ms=int(seconds * 1000), **held))
+        holds = journal.run(
+            scripts.renew_timer(queue=queue, name=name, lease=lease, lease_ms=int(seconds * 1000))
+        )
         if (running := time.monotonic() - started) > STUCK_SECONDS:
             report(f"has been running for {running:.0f} s.")
         return holds
@@ -33,4 +36,4 @@ def run(stores: Stores, queue: str, name: str, lease: str, action: Callable[[], 
     except Exception as error:
         report(f"failed: {describe(error)}")
         raise
-    journal.run("timer", **held)
+    journal.run(scripts.end_timer(queue=queue, name=name, lease=lease))

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,10 +12,13 @@ import httpx
 import orjson
 from standardwebhooks.webhooks import Webhook
 
-from postroom.core import messages, targets, times
+from postroom.core.config import webhook_urls
 from postroom.core.errors import InvalidRequest
-from postroom.core.events import Event
-from postroom.core.journal import Journal
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.events import Event
+from postroom.core.mailbox import messages
+from postroom.core.model import times
+from postroom.core.webhooks import scripts
 
 log = logging.getLogger("postroom.wakes")
 
@@ -31,16 +34,18 @@ class Wakes:
 
     def handle(self, batch: Sequence[Event]) -> None:
         if mail := [new for event in batch for new in _became_new(event)]:
-            self._journal.run("wake_mark", mail=mail)
+            self._journal.run(scripts.gather_wakes(mail=mail))
 
     def deliver(self, webhook_id: str) -> None:
         """Make one attempt, if the route still has something to say."""
-        digest = self._journal.run("wake_digest", id=webhook_id, new_digest=f"msg_{uuid.uuid4().hex}")
+        digest = self._journal.run(
+            scripts.prepare_digest(id=webhook_id, new_digest=f"msg_{uuid.uuid4().hex}")
+        )
         if digest:
             error = asyncio.run(self._attempt(digest["route"], digest["digest"], _payload(digest)))
             if error:
                 log.warning("wake_failed webhook=%s %s", webhook_id, error)
-            self._journal.run("wake_outcome", id=webhook_id, digest=digest["digest"], error=error)
+            self._journal.run(scripts.record_attempt(id=webhook_id, digest=digest["digest"], error=error))
 
     async def _attempt(self, route: dict[str, Any], digest_id: str, payload: str) -> str | None:
         now = datetime.now(UTC)
@@ -52,7 +57,7 @@ class Wakes:
         }
         try:
             # The operator may have narrowed the list since the route was made.
-            targets.check(route["url"], self._allow_list)
+            webhook_urls.check(route["url"], self._allow_list)
             # One deadline for it all: httpx's own restart with every byte, so a receiver could drip for ever.
             async with (
                 asyncio.timeout(_ATTEMPT_SECONDS),
@@ -75,20 +80,17 @@ class Wakes:
             return type(error).__name__
 
 
-def _became_new(event: Event) -> list[dict[str, Any]]:
+def _became_new(event: Event) -> Iterator[scripts.NewMail]:
     """A message that was just sent, and a task that was just released."""
-    found = []
+    seq, at = event["seq"], event["at"]
     if (message := event.get("message")) and "wake" in message:
-        found.append(
-            {"seq": event["seq"], "at": event["at"], "agents": message.get("recipients", message["to"])}
-        )
+        yield {"seq": seq, "event": seq, "at": at, "agents": message.get("recipients", message["to"])}
     if "task" in event:
         agents = [change["agent"] for change in event.get("deliveries", ()) if change["standing"] == "new"]
-        found.append({"seq": event["task"]["seq"], "at": event["at"], "agents": agents})
-    return [mail | {"event": event["seq"]} for mail in found]
+        yield {"seq": event["task"]["seq"], "event": seq, "at": at, "agents": agents}
 
 
-def _payload(digest: dict[str, Any]) -> str:
+def _payload(digest: scripts.Digest) -> str:
     now_ms = int(time.time() * 1000)
     shown = messages.shape_all(digest["messages"], now_ms, full=False)
     return orjson.dumps(

@@ -11,10 +11,11 @@ from contextlib import suppress
 
 from celery import signals
 
-from postroom.core import broker
 from postroom.core.errors import PostroomError, SetupError, TryLater
-from postroom.core.health import BEAT_SECONDS
-from postroom.core.queues import task_name
+from postroom.core.journal.scripts import check_journal
+from postroom.core.pipeline import broker
+from postroom.core.pipeline.health import BEAT_SECONDS
+from postroom.core.pipeline.queues import task_name
 from workers.batches import describe, repeating
 from workers.stores import Stores
 from workers.tasks import SERVICES
@@ -91,7 +92,7 @@ class Worker:
 
     def _check(self, queue: str) -> str | None:
         try:
-            self._stores.journal.run("ping")
+            self._stores.journal.run(check_journal())
             self._services[queue].check()
         except SetupError as error:
             self._stop(queue, error)

@@ -6,7 +6,7 @@ from postroom import locating
 from postroom.cli import terminal
 from postroom.cli.options import as_operator, given, printed_json
 from postroom.clients.blocking import Operator
-from postroom.core import wire
+from postroom.core.agents.responses import Agent, Credentials
 from postroom.home import write_private
 
 
@@ -15,7 +15,7 @@ def agent() -> None:
     """Register agents and manage their tokens (operator)."""
 
 
-def _keep(operator: Operator, credentials: wire.Credentials, done: str) -> None:
+def _keep(operator: Operator, credentials: Credentials, done: str) -> None:
     name = credentials["name"]
     path = locating.token_file(given("home"), operator.url, name)
     write_private(path, credentials["token"] + "\n")
@@ -78,7 +78,7 @@ def list_agents(operator: Operator) -> None:
     print_roster(operator.agents())
 
 
-def print_roster(agents: list[wire.Agent]) -> None:
+def print_roster(agents: list[Agent]) -> None:
     if printed_json({"agents": agents}):
         return
     terminal.print_table(

@@ -17,7 +17,7 @@ from postroom.core.errors import SetupError
 from postroom.home import Home, replacing
 
 if TYPE_CHECKING:
-    from postroom.core.journal import Journal
+    from postroom.core.journal.blocking import Journal
 
 
 @click.command()
@@ -46,7 +46,7 @@ def export(operator: Operator, file: Path) -> None:
 def restore(file: IO[bytes], home: str | None, json: bool) -> None:
     """Restore an export into an empty home, or the empty Redis in POSTROOM_JOURNAL_URL."""
     from postroom import exports
-    from postroom.core import replay
+    from postroom.core.backup import replay
 
     with ExitStack() as stack:
         if not file.seekable():
@@ -65,9 +65,9 @@ def restore(file: IO[bytes], home: str | None, json: bool) -> None:
 @contextmanager
 def _empty_journal(home: str | None) -> Iterator["Journal"]:
     from postroom import stack
-    from postroom.core import settings
-    from postroom.core.journal import Journal
-    from postroom.stack.tenancy import HomeInUse
+    from postroom.core.config import settings
+    from postroom.core.journal.blocking import Journal
+    from postroom.stack.home_lock import HomeInUse
 
     chosen = settings.load()
     with ExitStack() as held:

@@ -15,7 +15,7 @@ from postroom.core.errors import PostroomError
 
 if TYPE_CHECKING:
     from postroom.importing.history import Remark
-    from postroom.importing.upload import Receipt
+    from postroom.importing.upload import ImportReceipt
 
 _TOKENS = "Each gets its token from `postroom agent token NAME`."
 _AGAIN = "Once that is mended, run the same import again: nothing is doubled."
@@ -47,7 +47,7 @@ def import_history(operator: Operator, path: Path, source: str | None) -> None:
         raise SystemExit(1)
 
 
-def _report(receipt: "Receipt") -> None:
+def _report(receipt: "ImportReceipt") -> None:
     receipt.refused.sort(key=_by_place)
     receipt.missing_parents.sort(key=_by_place)
     steps = [_TOKENS, _BACKFILL] if receipt.registered else [_BACKFILL]

@@ -8,9 +8,10 @@ import click
 from postroom.cli import terminal
 from postroom.cli.options import as_operator, choice, printed_json
 from postroom.clients.blocking import Operator
-from postroom.core import wire
+from postroom.core.model.vocabulary import Stage, View
+from postroom.core.pipeline.responses import Job
 
-_view = click.argument("view", type=choice(wire.View), required=False)
+_view = click.argument("view", type=choice(View), required=False)
 _COUNTS = {
     "verify": ("checked", "skipped", "missing_count", "extra_count", "damaged_count", "repaired", "failed"),
     "rebuild": ("checked", "repaired", "failed"),
@@ -18,7 +19,7 @@ _COUNTS = {
 }
 
 
-def _follow(operator: Operator, job: wire.Job) -> None:
+def _follow(operator: Operator, job: Job) -> None:
     """Show a job until it ends. Ctrl-C leaves it running."""
     from rich.console import Console
     from rich.markup import escape
@@ -49,7 +50,7 @@ def _follow(operator: Operator, job: wire.Job) -> None:
         raise SystemExit(1)
 
 
-def _summary(job: wire.Job) -> str:
+def _summary(job: Job) -> str:
     receipt: dict[str, Any] = dict(job["receipt"])
     counts = ", ".join(f"{receipt[name]} {name.removesuffix('_count')}" for name in _COUNTS[job["kind"]])
     return f"{job['kind']} {job['view'] or 'of both views'} {job['state']}: {counts}. {job['error'] or ''}".strip()
@@ -68,7 +69,7 @@ def verify(operator: Operator, **options: Any) -> None:
 @click.command()
 @_view
 @as_operator
-def rebuild(operator: Operator, view: wire.View | None) -> None:
+def rebuild(operator: Operator, view: View | None) -> None:
     """Empty a view, or both, and remake it from the journal while mail flows."""
     _follow(operator, operator.start_job("rebuild", view))
 
@@ -107,10 +108,10 @@ def list_dead(operator: Operator) -> None:
 
 
 @dead.command()
-@click.argument("stage", type=choice(wire.Stage), required=False)
+@click.argument("stage", type=choice(Stage), required=False)
 @click.argument("seq", type=int, required=False)
 @as_operator
-def retry(operator: Operator, stage: wire.Stage | None, seq: int | None) -> None:
+def retry(operator: Operator, stage: Stage | None, seq: int | None) -> None:
     """Try parked events again: all, one stage's, or one."""
     if not printed_json(retried := operator.retry_dead_letters(stage, seq)):
         click.echo(f"Retrying {retried['count']}.")

@@ -8,11 +8,12 @@ from postroom.cli import terminal
 from postroom.cli.agents import print_roster
 from postroom.cli.options import as_agent, choice, printed_json
 from postroom.clients.blocking import Client
-from postroom.core import wire
+from postroom.core.mailbox.responses import Sent
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Priority, State
 
 _draft_options = [
-    click.option("--kind", type=choice(wire.Kind)),
-    click.option("--priority", type=choice(wire.Priority)),
+    click.option("--kind", type=choice(Kind)),
+    click.option("--priority", type=choice(Priority)),
     click.option("--thread"),
     click.option("--concept", "concepts", multiple=True),
     click.option("--ticket", "tickets", multiple=True),
@@ -29,7 +30,7 @@ def _drafting(command: Any) -> Any:
     return command
 
 
-def _report(sent: wire.Sent) -> None:
+def _report(sent: Sent) -> None:
     if not printed_json(sent):
         away = [name for name, presence in sent["presence"].items() if presence == "away"]
         click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
@@ -61,13 +62,13 @@ def reply(client: Client, body: str, **draft: Any) -> None:
 
 
 @click.command()
-@click.option("--box", type=choice(wire.Box))
+@click.option("--box", type=choice(Box))
 @click.option("--mailbox", metavar="NAME", help="Another agent's, if it lets you read it.")
-@click.option("--state", type=choice(wire.State))
-@click.option("--freshness", type=choice(wire.Freshness))
+@click.option("--state", type=choice(State))
+@click.option("--freshness", type=choice(Freshness))
 @click.option("--from", "sender", metavar="NAME")
 @click.option("--thread")
-@click.option("--kind", type=choice(wire.Kind))
+@click.option("--kind", type=choice(Kind))
 @click.option("--archived", is_flag=True)
 @click.option("--full", is_flag=True, help="Show whole messages.")
 @click.option("--limit", type=int)

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from postroom.core.queues import QUEUES
+from postroom.core.pipeline.queues import QUEUES
 
 
 def _become(module: str, *arguments: str) -> None:

@@ -33,9 +33,9 @@ def up(home: str | None, port: int | None) -> None:
 @_home
 def down(home: str | None) -> None:
     """Stop a home's `postroom up`, or whatever a killed one left running."""
-    from postroom.stack import tenancy
+    from postroom.stack import home_lock
 
     found = Home.find(home)
     click.echo(
-        f"Stopped Postroom in {found.path}." if tenancy.down(found) else f"Nothing runs in {found.path}."
+        f"Stopped Postroom in {found.path}." if home_lock.down(found) else f"Nothing runs in {found.path}."
     )

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from postroom.core import textfiles, times
+from postroom.core.config import textfiles
 from postroom.core.errors import InvalidRequest
-from postroom.core.wire import Message
+from postroom.core.mailbox.responses import Message
+from postroom.core.model import times
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 

@@ -7,7 +7,7 @@ import click
 from postroom.cli import terminal
 from postroom.cli.options import as_agent, choice, printed_json
 from postroom.clients.blocking import Client
-from postroom.core import wire
+from postroom.core.model.vocabulary import Kind, Priority
 
 
 @click.group()
@@ -19,8 +19,8 @@ def webhook() -> None:
 @click.argument("url")
 @click.option("--window", "window_seconds", type=float, metavar="SECONDS", help="How long to gather mail.")
 @click.option("--from", "senders", multiple=True, metavar="NAME")
-@click.option("--kind", "kinds", multiple=True, type=choice(wire.Kind))
-@click.option("--min-priority", type=choice(wire.Priority))
+@click.option("--kind", "kinds", multiple=True, type=choice(Kind))
+@click.option("--min-priority", type=choice(Priority))
 @click.option("--thread")
 @as_agent
 def add(client: Client, **options: Any) -> None:

@@ -7,13 +7,14 @@ import click
 from postroom.cli import terminal
 from postroom.cli.options import as_agent, as_operator, choice, printed_json
 from postroom.clients.blocking import Client, Operator
-from postroom.core import wire
+from postroom.core.agents.responses import Permissions
 from postroom.core.errors import Unanswered
+from postroom.core.model.vocabulary import Mark, Permission, StalePolicy, TaskState
 
 
 @click.command()
 @click.option("--key", "session_key", help="Your own id for the conversation. The same key changes nothing.")
-@click.option("--stale-policy", type=choice(wire.StalePolicy))
+@click.option("--stale-policy", type=choice(StalePolicy))
 @click.option("--stale-after", "stale_after_seconds", type=float, metavar="SECONDS")
 @as_agent
 def attach(client: Client, **options: Any) -> None:
@@ -23,11 +24,11 @@ def attach(client: Client, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("mark", type=choice(wire.Mark))
+@click.argument("mark", type=choice(Mark))
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--through", "through_seq", type=int, metavar="SEQ", help="All your mail up to this seq.")
 @as_agent
-def mark(client: Client, mark: wire.Mark, ids: tuple[str, ...], through_seq: int | None) -> None:
+def mark(client: Client, mark: Mark, ids: tuple[str, ...], through_seq: int | None) -> None:
     """Mark messages that you received."""
     if bool(ids) == (through_seq is not None):
         raise click.UsageError("Give either ids or --through.")
@@ -43,13 +44,11 @@ def mark(client: Client, mark: wire.Mark, ids: tuple[str, ...], through_seq: int
 
 @click.command()
 @click.argument("message_id", metavar="ID")
-@click.argument("state", type=choice(wire.TaskState))
+@click.argument("state", type=choice(TaskState))
 @click.option("--note", default="", help="For the other party. - is standard input.")
-@click.option("--expected", type=choice(wire.TaskState), help="Move it only from this state.")
+@click.option("--expected", type=choice(TaskState), help="Move it only from this state.")
 @as_agent
-def task(
-    client: Client, message_id: str, state: wire.TaskState, note: str, expected: wire.TaskState | None
-) -> None:
+def task(client: Client, message_id: str, state: TaskState, note: str, expected: TaskState | None) -> None:
     """Move a task. `working` claims it."""
     moved = client.move_task(message_id, state, note=terminal.text_or_stdin(note), expected=expected)
     if not printed_json(moved):
@@ -92,7 +91,7 @@ def purge(operator: Operator, message_id: str) -> None:
         click.echo(f"Purged {purged['id']}. docs/mailbox.md says where other copies may be.")
 
 
-def _print_permissions(found: wire.Permissions) -> None:
+def _print_permissions(found: Permissions) -> None:
     if not printed_json(found):
         rows = (
             ("May read your inbox:", found["read_inbox"]),
@@ -111,18 +110,18 @@ def permissions(client: Client) -> None:
 
 
 @click.command()
-@click.argument("scope", type=choice(wire.Permission))
+@click.argument("scope", type=choice(Permission))
 @click.argument("name")
 @as_agent
-def grant(client: Client, scope: wire.Permission, name: str) -> None:
+def grant(client: Client, scope: Permission, name: str) -> None:
     """Give an agent a scope over your mail, or block it."""
     _print_permissions(client.grant(scope, name))
 
 
 @click.command()
-@click.argument("scope", type=choice(wire.Permission))
+@click.argument("scope", type=choice(Permission))
 @click.argument("name")
 @as_agent
-def revoke(client: Client, scope: wire.Permission, name: str) -> None:
+def revoke(client: Client, scope: Permission, name: str) -> None:
     """Undo a grant or a block."""
     _print_permissions(client.revoke(scope, name))

@@ -12,8 +12,36 @@ import httpx
 from postroom import locating
 from postroom.clients import policy
 from postroom.clients.policy import segment
-from postroom.core import wire
+from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
 from postroom.core.errors import InvalidRequest, TryLater, Unanswered, Unconfirmed
+from postroom.core.mailbox.responses import (
+    Attached,
+    Context,
+    Filters,
+    Found,
+    Marked,
+    Message,
+    Page,
+    Retracted,
+    Sent,
+    Task,
+    TopicMail,
+    Topics,
+    Waited,
+)
+from postroom.core.model.vocabulary import (
+    JobKind,
+    Kind,
+    Mark,
+    Permission,
+    Priority,
+    Stage,
+    StalePolicy,
+    TaskState,
+    View,
+)
+from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
+from postroom.core.webhooks.responses import Webhook, Webhooks
 
 
 class _AsyncConnection:
@@ -88,8 +116,8 @@ class AsyncClient(_AsyncConnection):
         subject: str | None = None,
         body: str = "",
         *,
-        kind: wire.Kind | None = None,
-        priority: wire.Priority | None = None,
+        kind: Kind | None = None,
+        priority: Priority | None = None,
         in_reply_to: str | None = None,
         thread: str | None = None,
         concepts: Sequence[str] | None = None,
@@ -98,7 +126,7 @@ class AsyncClient(_AsyncConnection):
         wake: bool | None = None,
         expires_at: datetime | str | None = None,
         idempotency_key: str | None = None,
-    ) -> wire.Sent:
+    ) -> Sent:
         """Returns once the message is on disk. However often it is tried, it is stored once."""
         key = idempotency_key or uuid.uuid4().hex
         draft = {
@@ -117,66 +145,66 @@ class AsyncClient(_AsyncConnection):
             "idempotency_key": key,
         }
         try:
-            return cast("wire.Sent", await self._call("POST", "/messages", body=draft))
+            return cast("Sent", await self._call("POST", "/messages", body=draft))
         except Unconfirmed as error:
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
-    async def get(self, message_id: str) -> wire.Message:
-        return cast("wire.Message", await self._call("GET", f"/messages/{segment(message_id)}"))
+    async def get(self, message_id: str) -> Message:
+        return cast("Message", await self._call("GET", f"/messages/{segment(message_id)}"))
 
     async def page(
-        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[wire.Filters]
-    ) -> wire.Page:
+        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
+    ) -> Page:
         """One page of mail, newest first."""
         query = policy.listing(filters) | {"limit": limit, "cursor": cursor}
-        return cast("wire.Page", await self._call("GET", "/messages", query=query))
+        return cast("Page", await self._call("GET", "/messages", query=query))
 
-    async def messages(self, **filters: Unpack[wire.Filters]) -> AsyncIterator[wire.Message]:
+    async def messages(self, **filters: Unpack[Filters]) -> AsyncIterator[Message]:
         """Every message that matches, newest first, fetched a page at a time."""
         async for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    async def mark(self, ids: str | Sequence[str], mark: wire.Mark = "read") -> wire.Marked:
-        return cast("wire.Marked", await self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
+    async def mark(self, ids: str | Sequence[str], mark: Mark = "read") -> Marked:
+        return cast("Marked", await self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
 
-    async def mark_through(self, seq: int, mark: wire.Mark = "read") -> wire.Marked:
+    async def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
         """Mark all received mail up to a seq, passing over what cannot take that mark."""
         return cast(
-            "wire.Marked", await self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark})
+            "Marked", await self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark})
         )
 
-    async def retract(self, message_id: str) -> wire.Retracted:
-        return cast("wire.Retracted", await self._call("DELETE", f"/messages/{segment(message_id)}"))
+    async def retract(self, message_id: str) -> Retracted:
+        return cast("Retracted", await self._call("DELETE", f"/messages/{segment(message_id)}"))
 
     async def move_task(
         self,
         message_id: str,
-        state: wire.TaskState,
+        state: TaskState,
         *,
         note: str | None = None,
-        expected: wire.TaskState | None = None,
-    ) -> wire.Task:
+        expected: TaskState | None = None,
+    ) -> Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
             f"/messages/{segment(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
-        return cast("wire.Task", await self._call("POST", path, body=body, repeatable=False))
+        return cast("Task", await self._call("POST", path, body=body, repeatable=False))
 
     async def attach(
         self,
         session_key: str | None = None,
         *,
-        stale_policy: wire.StalePolicy | None = None,
+        stale_policy: StalePolicy | None = None,
         stale_after_seconds: float | None = None,
-    ) -> wire.Attached:
+    ) -> Attached:
         """Start a session. Once another replaces it, this client's calls raise Conflict until it attaches again."""
         self._http.headers.pop("Postroom-Session", None)
         # With a key, a second try cannot start a second session, which would make the first one's new mail old.
         key = session_key or uuid.uuid4().hex
         body = {"session_key": key, "stale_policy": stale_policy, "stale_after_seconds": stale_after_seconds}
-        attached = cast("wire.Attached", await self._call("POST", "/attach", body=body))
+        attached = cast("Attached", await self._call("POST", "/attach", body=body))
         self._http.headers["Postroom-Session"] = attached["session"]
         return attached
 
@@ -188,14 +216,14 @@ class AsyncClient(_AsyncConnection):
         sender: str | None = None,
         in_reply_to: str | None = None,
         limit: int | None = None,
-    ) -> wire.Waited:
+    ) -> Waited:
         """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows."""
         deadline = time.monotonic() + timeout
         query = {"after": after, "from": sender, "in_reply_to": in_reply_to, "limit": limit}
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
-                waited: wire.Waited = await self._call(
+                waited: Waited = await self._call(
                     "GET",
                     "/wait",
                     query=query | {"timeout": seconds},
@@ -209,7 +237,7 @@ class AsyncClient(_AsyncConnection):
             if waited["messages"] or time.monotonic() >= deadline:
                 return waited
 
-    async def watch(self, *, after: int = 0, sender: str | None = None) -> AsyncIterator[wire.Message]:
+    async def watch(self, *, after: int = 0, sender: str | None = None) -> AsyncIterator[Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
@@ -228,9 +256,9 @@ class AsyncClient(_AsyncConnection):
         body: str = "",
         *,
         timeout: float = 300,
-        priority: wire.Priority | None = None,
+        priority: Priority | None = None,
         thread: str | None = None,
-    ) -> wire.Message:
+    ) -> Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
@@ -259,17 +287,15 @@ class AsyncClient(_AsyncConnection):
                     extra={"id": sent["id"]},
                 )
 
-    async def permissions(self) -> wire.Permissions:
-        return cast("wire.Permissions", await self._call("GET", "/permissions"))
+    async def permissions(self) -> Permissions:
+        return cast("Permissions", await self._call("GET", "/permissions"))
 
-    async def grant(self, scope: wire.Permission, agent: str) -> wire.Permissions:
-        return cast(
-            "wire.Permissions", await self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}")
-        )
+    async def grant(self, scope: Permission, agent: str) -> Permissions:
+        return cast("Permissions", await self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}"))
 
-    async def revoke(self, scope: wire.Permission, agent: str) -> wire.Permissions:
+    async def revoke(self, scope: Permission, agent: str) -> Permissions:
         return cast(
-            "wire.Permissions", await self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}")
+            "Permissions", await self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}")
         )
 
     async def search(
@@ -281,7 +307,7 @@ class AsyncClient(_AsyncConnection):
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
-    ) -> wire.Found:
+    ) -> Found:
         body = {
             "query": query,
             "limit": limit,
@@ -290,21 +316,17 @@ class AsyncClient(_AsyncConnection):
             "since": since,
             "until": until,
         }
-        return cast("wire.Found", await self._call("POST", "/search", body=body))
+        return cast("Found", await self._call("POST", "/search", body=body))
 
-    async def context(self, message_id: str) -> wire.Context:
-        return cast("wire.Context", await self._call("GET", f"/messages/{segment(message_id)}/context"))
+    async def context(self, message_id: str) -> Context:
+        return cast("Context", await self._call("GET", f"/messages/{segment(message_id)}/context"))
 
-    async def topics(self, *, limit: int | None = None, cursor: str | None = None) -> wire.Topics:
-        return cast(
-            "wire.Topics", await self._call("GET", "/topics", query={"limit": limit, "cursor": cursor})
-        )
+    async def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
+        return cast("Topics", await self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
 
-    async def topic(
-        self, name: str, *, limit: int | None = None, cursor: str | None = None
-    ) -> wire.TopicMail:
+    async def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> TopicMail:
         query = {"limit": limit, "cursor": cursor}
-        return cast("wire.TopicMail", await self._call("GET", f"/topics/{segment(name)}", query=query))
+        return cast("TopicMail", await self._call("GET", f"/topics/{segment(name)}", query=query))
 
     async def add_webhook(
         self,
@@ -312,27 +334,27 @@ class AsyncClient(_AsyncConnection):
         *,
         window_seconds: float | None = None,
         senders: Sequence[str] | None = None,
-        kinds: Sequence[wire.Kind] | None = None,
-        min_priority: wire.Priority | None = None,
+        kinds: Sequence[Kind] | None = None,
+        min_priority: Priority | None = None,
         thread: str | None = None,
-    ) -> wire.Webhook:
+    ) -> Webhook:
         filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
         body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("wire.Webhook", await self._call("POST", "/webhooks", body=body, repeatable=False))
+        return cast("Webhook", await self._call("POST", "/webhooks", body=body, repeatable=False))
 
-    async def webhooks(self) -> list[wire.Webhook]:
-        return cast("wire.Webhooks", await self._call("GET", "/webhooks"))["webhooks"]
+    async def webhooks(self) -> list[Webhook]:
+        return cast("Webhooks", await self._call("GET", "/webhooks"))["webhooks"]
 
-    async def remove_webhook(self, webhook_id: str) -> wire.Webhook:
+    async def remove_webhook(self, webhook_id: str) -> Webhook:
         return cast(
-            "wire.Webhook", await self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False)
+            "Webhook", await self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False)
         )
 
-    async def resume_webhook(self, webhook_id: str) -> wire.Webhook:
-        return cast("wire.Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
+    async def resume_webhook(self, webhook_id: str) -> Webhook:
+        return cast("Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
 
-    async def agents(self) -> list[wire.Agent]:
-        return cast("wire.Roster", await self._call("GET", "/agents"))["agents"]
+    async def agents(self) -> list[Agent]:
+        return cast("Roster", await self._call("GET", "/agents"))["agents"]
 
 
 class AsyncOperator(_AsyncConnection):
@@ -349,55 +371,53 @@ class AsyncOperator(_AsyncConnection):
         url = url or locating.url(home)
         super().__init__(url, token or locating.operator_token(home, url), retry_seconds)
 
-    async def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> wire.Credentials:
+    async def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> Credentials:
         body = {"name": name, "kind": kind, "overseer": overseer}
-        return cast("wire.Credentials", await self._call("POST", "/agents", body=body, repeatable=False))
+        return cast("Credentials", await self._call("POST", "/agents", body=body, repeatable=False))
 
-    async def replace_token(self, name: str) -> wire.Credentials:
-        return cast("wire.Credentials", await self._call("POST", f"/agents/{segment(name)}/token"))
+    async def replace_token(self, name: str) -> Credentials:
+        return cast("Credentials", await self._call("POST", f"/agents/{segment(name)}/token"))
 
-    async def disable(self, name: str) -> wire.Agent:
-        return cast("wire.Agent", await self._call("POST", f"/agents/{segment(name)}/disable"))
+    async def disable(self, name: str) -> Agent:
+        return cast("Agent", await self._call("POST", f"/agents/{segment(name)}/disable"))
 
-    async def enable(self, name: str) -> wire.Agent:
-        return cast("wire.Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
+    async def enable(self, name: str) -> Agent:
+        return cast("Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
 
-    async def agents(self) -> list[wire.Agent]:
-        return cast("wire.Roster", await self._call("GET", "/agents"))["agents"]
+    async def agents(self) -> list[Agent]:
+        return cast("Roster", await self._call("GET", "/agents"))["agents"]
 
-    async def purge(self, message_id: str) -> wire.Retracted:
+    async def purge(self, message_id: str) -> Retracted:
         path = f"/messages/{segment(message_id)}"
-        return cast("wire.Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
+        return cast("Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
 
-    async def status(self) -> wire.Status:
-        return cast("wire.Status", await self._call("GET", "/status"))
+    async def status(self) -> Status:
+        return cast("Status", await self._call("GET", "/status"))
 
     async def start_job(
         self,
-        kind: wire.JobKind,
-        view: wire.View | None = None,
+        kind: JobKind,
+        view: View | None = None,
         *,
         limit: int | None = None,
         repair: bool = False,
-    ) -> wire.Job:
+    ) -> Job:
         body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
-        return cast("wire.Job", await self._call("POST", "/jobs", body=body))
+        return cast("Job", await self._call("POST", "/jobs", body=body))
 
-    async def job(self, job_id: str) -> wire.Job:
-        return cast("wire.Job", await self._call("GET", f"/jobs/{segment(job_id)}"))
+    async def job(self, job_id: str) -> Job:
+        return cast("Job", await self._call("GET", f"/jobs/{segment(job_id)}"))
 
-    async def jobs(self) -> list[wire.Job]:
-        return cast("wire.Jobs", await self._call("GET", "/jobs"))["jobs"]
+    async def jobs(self) -> list[Job]:
+        return cast("Jobs", await self._call("GET", "/jobs"))["jobs"]
 
-    async def dead_letters(self) -> AsyncIterator[wire.DeadLetter]:
+    async def dead_letters(self) -> AsyncIterator[DeadLetter]:
         async for letter in self._every("/dead-letters", "dead_letters", {}):
             yield letter
 
-    async def retry_dead_letters(
-        self, stage: wire.Stage | None = None, seq: int | None = None
-    ) -> wire.Retried:
+    async def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> Retried:
         return cast(
-            "wire.Retried", await self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq})
+            "Retried", await self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq})
         )
 
     async def console_link(self, name: str | None = None) -> str:

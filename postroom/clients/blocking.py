@@ -12,8 +12,36 @@ import httpx
 from postroom import locating
 from postroom.clients import policy
 from postroom.clients.policy import segment
-from postroom.core import wire
+from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
 from postroom.core.errors import InvalidRequest, TryLater, Unanswered, Unconfirmed
+from postroom.core.mailbox.responses import (
+    Attached,
+    Context,
+    Filters,
+    Found,
+    Marked,
+    Message,
+    Page,
+    Retracted,
+    Sent,
+    Task,
+    TopicMail,
+    Topics,
+    Waited,
+)
+from postroom.core.model.vocabulary import (
+    JobKind,
+    Kind,
+    Mark,
+    Permission,
+    Priority,
+    Stage,
+    StalePolicy,
+    TaskState,
+    View,
+)
+from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
+from postroom.core.webhooks.responses import Webhook, Webhooks
 
 
 class _Connection:
@@ -88,8 +116,8 @@ class Client(_Connection):
         subject: str | None = None,
         body: str = "",
         *,
-        kind: wire.Kind | None = None,
-        priority: wire.Priority | None = None,
+        kind: Kind | None = None,
+        priority: Priority | None = None,
         in_reply_to: str | None = None,
         thread: str | None = None,
         concepts: Sequence[str] | None = None,
@@ -98,7 +126,7 @@ class Client(_Connection):
         wake: bool | None = None,
         expires_at: datetime | str | None = None,
         idempotency_key: str | None = None,
-    ) -> wire.Sent:
+    ) -> Sent:
         """Returns once the message is on disk. However often it is tried, it is stored once."""
         key = idempotency_key or uuid.uuid4().hex
         draft = {
@@ -117,66 +145,64 @@ class Client(_Connection):
             "idempotency_key": key,
         }
         try:
-            return cast("wire.Sent", self._call("POST", "/messages", body=draft))
+            return cast("Sent", self._call("POST", "/messages", body=draft))
         except Unconfirmed as error:
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
-    def get(self, message_id: str) -> wire.Message:
-        return cast("wire.Message", self._call("GET", f"/messages/{segment(message_id)}"))
+    def get(self, message_id: str) -> Message:
+        return cast("Message", self._call("GET", f"/messages/{segment(message_id)}"))
 
     def page(
-        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[wire.Filters]
-    ) -> wire.Page:
+        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
+    ) -> Page:
         """One page of mail, newest first."""
         query = policy.listing(filters) | {"limit": limit, "cursor": cursor}
-        return cast("wire.Page", self._call("GET", "/messages", query=query))
+        return cast("Page", self._call("GET", "/messages", query=query))
 
-    def messages(self, **filters: Unpack[wire.Filters]) -> Iterator[wire.Message]:
+    def messages(self, **filters: Unpack[Filters]) -> Iterator[Message]:
         """Every message that matches, newest first, fetched a page at a time."""
         for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    def mark(self, ids: str | Sequence[str], mark: wire.Mark = "read") -> wire.Marked:
-        return cast("wire.Marked", self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
+    def mark(self, ids: str | Sequence[str], mark: Mark = "read") -> Marked:
+        return cast("Marked", self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
 
-    def mark_through(self, seq: int, mark: wire.Mark = "read") -> wire.Marked:
+    def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
         """Mark all received mail up to a seq, passing over what cannot take that mark."""
-        return cast(
-            "wire.Marked", self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark})
-        )
+        return cast("Marked", self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark}))
 
-    def retract(self, message_id: str) -> wire.Retracted:
-        return cast("wire.Retracted", self._call("DELETE", f"/messages/{segment(message_id)}"))
+    def retract(self, message_id: str) -> Retracted:
+        return cast("Retracted", self._call("DELETE", f"/messages/{segment(message_id)}"))
 
     def move_task(
         self,
         message_id: str,
-        state: wire.TaskState,
+        state: TaskState,
         *,
         note: str | None = None,
-        expected: wire.TaskState | None = None,
-    ) -> wire.Task:
+        expected: TaskState | None = None,
+    ) -> Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
             f"/messages/{segment(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
-        return cast("wire.Task", self._call("POST", path, body=body, repeatable=False))
+        return cast("Task", self._call("POST", path, body=body, repeatable=False))
 
     def attach(
         self,
         session_key: str | None = None,
         *,
-        stale_policy: wire.StalePolicy | None = None,
+        stale_policy: StalePolicy | None = None,
         stale_after_seconds: float | None = None,
-    ) -> wire.Attached:
+    ) -> Attached:
         """Start a session. Once another replaces it, this client's calls raise Conflict until it attaches again."""
         self._http.headers.pop("Postroom-Session", None)
         # With a key, a second try cannot start a second session, which would make the first one's new mail old.
         key = session_key or uuid.uuid4().hex
         body = {"session_key": key, "stale_policy": stale_policy, "stale_after_seconds": stale_after_seconds}
-        attached = cast("wire.Attached", self._call("POST", "/attach", body=body))
+        attached = cast("Attached", self._call("POST", "/attach", body=body))
         self._http.headers["Postroom-Session"] = attached["session"]
         return attached
 
@@ -188,14 +214,14 @@ class Client(_Connection):
         sender: str | None = None,
         in_reply_to: str | None = None,
         limit: int | None = None,
-    ) -> wire.Waited:
+    ) -> Waited:
         """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows."""
         deadline = time.monotonic() + timeout
         query = {"after": after, "from": sender, "in_reply_to": in_reply_to, "limit": limit}
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
-                waited: wire.Waited = self._call(
+                waited: Waited = self._call(
                     "GET",
                     "/wait",
                     query=query | {"timeout": seconds},
@@ -209,7 +235,7 @@ class Client(_Connection):
             if waited["messages"] or time.monotonic() >= deadline:
                 return waited
 
-    def watch(self, *, after: int = 0, sender: str | None = None) -> Iterator[wire.Message]:
+    def watch(self, *, after: int = 0, sender: str | None = None) -> Iterator[Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
@@ -228,9 +254,9 @@ class Client(_Connection):
         body: str = "",
         *,
         timeout: float = 300,
-        priority: wire.Priority | None = None,
+        priority: Priority | None = None,
         thread: str | None = None,
-    ) -> wire.Message:
+    ) -> Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
@@ -257,16 +283,14 @@ class Client(_Connection):
                     extra={"id": sent["id"]},
                 )
 
-    def permissions(self) -> wire.Permissions:
-        return cast("wire.Permissions", self._call("GET", "/permissions"))
+    def permissions(self) -> Permissions:
+        return cast("Permissions", self._call("GET", "/permissions"))
 
-    def grant(self, scope: wire.Permission, agent: str) -> wire.Permissions:
-        return cast("wire.Permissions", self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}"))
+    def grant(self, scope: Permission, agent: str) -> Permissions:
+        return cast("Permissions", self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}"))
 
-    def revoke(self, scope: wire.Permission, agent: str) -> wire.Permissions:
-        return cast(
-            "wire.Permissions", self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}")
-        )
+    def revoke(self, scope: Permission, agent: str) -> Permissions:
+        return cast("Permissions", self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}"))
 
     def search(
         self,
@@ -277,7 +301,7 @@ class Client(_Connection):
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
-    ) -> wire.Found:
+    ) -> Found:
         body = {
             "query": query,
             "limit": limit,
@@ -286,17 +310,17 @@ class Client(_Connection):
             "since": since,
             "until": until,
         }
-        return cast("wire.Found", self._call("POST", "/search", body=body))
+        return cast("Found", self._call("POST", "/search", body=body))
 
-    def context(self, message_id: str) -> wire.Context:
-        return cast("wire.Context", self._call("GET", f"/messages/{segment(message_id)}/context"))
+    def context(self, message_id: str) -> Context:
+        return cast("Context", self._call("GET", f"/messages/{segment(message_id)}/context"))
 
-    def topics(self, *, limit: int | None = None, cursor: str | None = None) -> wire.Topics:
-        return cast("wire.Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
+    def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
+        return cast("Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
 
-    def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> wire.TopicMail:
+    def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> TopicMail:
         query = {"limit": limit, "cursor": cursor}
-        return cast("wire.TopicMail", self._call("GET", f"/topics/{segment(name)}", query=query))
+        return cast("TopicMail", self._call("GET", f"/topics/{segment(name)}", query=query))
 
     def add_webhook(
         self,
@@ -304,27 +328,25 @@ class Client(_Connection):
         *,
         window_seconds: float | None = None,
         senders: Sequence[str] | None = None,
-        kinds: Sequence[wire.Kind] | None = None,
-        min_priority: wire.Priority | None = None,
+        kinds: Sequence[Kind] | None = None,
+        min_priority: Priority | None = None,
         thread: str | None = None,
-    ) -> wire.Webhook:
+    ) -> Webhook:
         filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
         body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("wire.Webhook", self._call("POST", "/webhooks", body=body, repeatable=False))
+        return cast("Webhook", self._call("POST", "/webhooks", body=body, repeatable=False))
 
-    def webhooks(self) -> list[wire.Webhook]:
-        return cast("wire.Webhooks", self._call("GET", "/webhooks"))["webhooks"]
+    def webhooks(self) -> list[Webhook]:
+        return cast("Webhooks", self._call("GET", "/webhooks"))["webhooks"]
 
-    def remove_webhook(self, webhook_id: str) -> wire.Webhook:
-        return cast(
-            "wire.Webhook", self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False)
-        )
+    def remove_webhook(self, webhook_id: str) -> Webhook:
+        return cast("Webhook", self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False))
 
-    def resume_webhook(self, webhook_id: str) -> wire.Webhook:
-        return cast("wire.Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
+    def resume_webhook(self, webhook_id: str) -> Webhook:
+        return cast("Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
 
-    def agents(self) -> list[wire.Agent]:
-        return cast("wire.Roster", self._call("GET", "/agents"))["agents"]
+    def agents(self) -> list[Agent]:
+        return cast("Roster", self._call("GET", "/agents"))["agents"]
 
 
 class Operator(_Connection):
@@ -341,54 +363,52 @@ class Operator(_Connection):
         url = url or locating.url(home)
         super().__init__(url, token or locating.operator_token(home, url), retry_seconds)
 
-    def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> wire.Credentials:
+    def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> Credentials:
         body = {"name": name, "kind": kind, "overseer": overseer}
-        return cast("wire.Credentials", self._call("POST", "/agents", body=body, repeatable=False))
+        return cast("Credentials", self._call("POST", "/agents", body=body, repeatable=False))
 
-    def replace_token(self, name: str) -> wire.Credentials:
-        return cast("wire.Credentials", self._call("POST", f"/agents/{segment(name)}/token"))
+    def replace_token(self, name: str) -> Credentials:
+        return cast("Credentials", self._call("POST", f"/agents/{segment(name)}/token"))
 
-    def disable(self, name: str) -> wire.Agent:
-        return cast("wire.Agent", self._call("POST", f"/agents/{segment(name)}/disable"))
+    def disable(self, name: str) -> Agent:
+        return cast("Agent", self._call("POST", f"/agents/{segment(name)}/disable"))
 
-    def enable(self, name: str) -> wire.Agent:
-        return cast("wire.Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
+    def enable(self, name: str) -> Agent:
+        return cast("Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
 
-    def agents(self) -> list[wire.Agent]:
-        return cast("wire.Roster", self._call("GET", "/agents"))["agents"]
+    def agents(self) -> list[Agent]:
+        return cast("Roster", self._call("GET", "/agents"))["agents"]
 
-    def purge(self, message_id: str) -> wire.Retracted:
+    def purge(self, message_id: str) -> Retracted:
         path = f"/messages/{segment(message_id)}"
-        return cast("wire.Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
+        return cast("Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
 
-    def status(self) -> wire.Status:
-        return cast("wire.Status", self._call("GET", "/status"))
+    def status(self) -> Status:
+        return cast("Status", self._call("GET", "/status"))
 
     def start_job(
         self,
-        kind: wire.JobKind,
-        view: wire.View | None = None,
+        kind: JobKind,
+        view: View | None = None,
         *,
         limit: int | None = None,
         repair: bool = False,
-    ) -> wire.Job:
+    ) -> Job:
         body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
-        return cast("wire.Job", self._call("POST", "/jobs", body=body))
+        return cast("Job", self._call("POST", "/jobs", body=body))
 
-    def job(self, job_id: str) -> wire.Job:
-        return cast("wire.Job", self._call("GET", f"/jobs/{segment(job_id)}"))
+    def job(self, job_id: str) -> Job:
+        return cast("Job", self._call("GET", f"/jobs/{segment(job_id)}"))
 
-    def jobs(self) -> list[wire.Job]:
-        return cast("wire.Jobs", self._call("GET", "/jobs"))["jobs"]
+    def jobs(self) -> list[Job]:
+        return cast("Jobs", self._call("GET", "/jobs"))["jobs"]
 
-    def dead_letters(self) -> Iterator[wire.DeadLetter]:
+    def dead_letters(self) -> Iterator[DeadLetter]:
         for letter in self._every("/dead-letters", "dead_letters", {}):
             yield letter
 
-    def retry_dead_letters(self, stage: wire.Stage | None = None, seq: int | None = None) -> wire.Retried:
-        return cast(
-            "wire.Retried", self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq})
-        )
+    def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> Retried:
+        return cast("Retried", self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}))
 
     def console_link(self, name: str | None = None) -> str:
         """Not public: the URL that `postroom console` opens."""

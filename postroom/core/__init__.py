@@ -1,1 +1,1 @@
-"""What every part of Postroom shares."""
+"""What every part of Postroom shares, with a folder for each feature. docs/contributing.md is the map."""

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from postroom.core import names, textfiles
+from postroom.core.config import textfiles
 from postroom.core.errors import InvalidRequest
-from postroom.core.imports import Record
+from postroom.core.mailbox.import_record import ImportRecord
+from postroom.core.model import names
 from postroom.importing import values
 from postroom.importing.history import History
 
@@ -74,7 +75,7 @@ def _split(text: str) -> tuple[dict[str, Any], str]:
         raise InvalidRequest(f"Its header is not JSON ({error}). Mend it, and import again.") from None
 
 
-def _record(header: dict[str, Any], body: str) -> Record:
+def _record(header: dict[str, Any], body: str) -> ImportRecord:
     if not str(header.get("id") or "").strip():
         raise InvalidRequest("Its header has no `id`, which ties a message's copies together. Give it one.")
     fields = {_RENAMED.get(name, name): header[name] for name in _KEPT if name in header}
@@ -91,7 +92,7 @@ def _record(header: dict[str, Any], body: str) -> Record:
     )
 
 
-def _held_by(record: Record, folder: str, state: str) -> Record:
+def _held_by(record: ImportRecord, folder: str, state: str) -> ImportRecord:
     try:
         owner = names.agent_name(folder)
     except ValueError as error:

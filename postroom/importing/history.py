@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from postroom.core import times
-from postroom.core.imports import Record
+from postroom.core.mailbox.import_record import ImportRecord
+from postroom.core.model import times
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class Entry:
     """A record, with the line or file that it was read from."""
 
     place: str
-    record: Record
+    record: ImportRecord
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class History:
     def refuse(self, place: str, detail: str) -> None:
         self.refused.append(Remark(place, detail))
 
-    def add(self, place: str, record: Record) -> None:
+    def add(self, place: str, record: ImportRecord) -> None:
         """Records with one id are one message, if they agree. Without an id, each is a message of its own."""
         if not (record_id := record.id):
             self._copies[fingerprint := record.fingerprint()] += 1
@@ -63,5 +63,5 @@ class History:
             yield from reversed(chain)
 
 
-def _sent_ms(record: Record) -> float:
+def _sent_ms(record: ImportRecord) -> float:
     return times.to_ms(record.sent_at) if record.sent_at else math.inf

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from postroom.core import textfiles
+from postroom.core.config import textfiles
 from postroom.core.errors import InvalidRequest
 from postroom.importing import amq, jsonl
 from postroom.importing.history import History

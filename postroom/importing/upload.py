@@ -9,15 +9,15 @@ import orjson
 
 from postroom.clients.blocking import Operator
 from postroom.core.errors import InvalidRequest, PostroomError
-from postroom.core.imports import MAX_RECORDS
-from postroom.core.names import BROADCAST
+from postroom.core.mailbox.imports import MAX_RECORDS
+from postroom.core.model.names import BROADCAST
 from postroom.importing.history import Entry, History, Remark
 
 _REQUEST_BYTES = 2**19
 
 
 @dataclass(slots=True)
-class Receipt:
+class ImportReceipt:
     imported: int = 0
     duplicates: int = 0
     # The records that an error kept from being tried, or from being confirmed.
@@ -30,7 +30,7 @@ class Receipt:
 
 class Upload:
     def __init__(self, operator: Operator, history: History, source: str | None) -> None:
-        self.receipt = Receipt(
+        self.receipt = ImportReceipt(
             duplicates=history.repeats,
             remaining=len(history.entries),
             refused=list(history.refused),

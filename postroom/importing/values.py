@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from postroom.core import imports
 from postroom.core.errors import InvalidRequest
+from postroom.core.mailbox import import_record
 
 _WHOLE_NUMBER = re.compile(r"-?\d+(?=\.0+$)")
 _EPOCH_TIME = re.compile(r"(?P<whole>\d{9,10}|\d{12,13}|\d{15,16}|\d{18,19})(\.\d+)?", re.ASCII)
@@ -50,7 +50,7 @@ def _field_name(typed: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", typed.strip()).lower()
 
 
-def record(fields: dict[str, Any]) -> imports.Record:
+def record(fields: dict[str, Any]) -> import_record.ImportRecord:
     """A null or blank field counts as absent, but a blank subject or body is kept."""
     given = {
         name: value for name, value in fields.items() if name in ("subject", "body") or not _blank(value)
@@ -66,7 +66,7 @@ def record(fields: dict[str, Any]) -> imports.Record:
         given["to"] = given["to"].replace(";", ",")
     if "sent_at" in given:
         given["sent_at"] = _moment(str(given["sent_at"]).strip())
-    return imports.parse(given)
+    return import_record.parse(given)
 
 
 def _blank(value: Any) -> bool:

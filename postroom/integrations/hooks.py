@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from postroom.clients.blocking import Client
-from postroom.core import briefing
 from postroom.core.errors import PostroomError, Unconfirmed
-from postroom.core.wire import Message
+from postroom.core.mailbox import briefing
+from postroom.core.mailbox.responses import Message
 from postroom.home import Home
 from postroom.integrations import hook_input
 from postroom.integrations.bookmarks import Bookmark, Bookmarks
@@ -55,17 +55,17 @@ class _Voice:
 
 def _attempt(work: Callable[[], None], voice: _Voice) -> str | None:
     """What went wrong, in one line. On a thread, since a name lookup or a lock obeys no timeout."""
-    troubles: list[str] = []
+    problems: list[str] = []
 
     def guarded() -> None:
         try:
             work()
         except Unconfirmed:
-            troubles.append(_STALLED)
+            problems.append(_STALLED)
         except PostroomError as error:
-            troubles.append(error.detail)
+            problems.append(error.detail)
         except Exception as error:
-            troubles.append(f"{type(error).__name__}: {error}. Check the hook's --home, URL and token.")
+            problems.append(f"{type(error).__name__}: {error}. Check the hook's --home, URL and token.")
 
     thread = threading.Thread(target=guarded, daemon=True)
     thread.start()
@@ -73,7 +73,7 @@ def _attempt(work: Callable[[], None], voice: _Voice) -> str | None:
     if voice.taken.locked():
         # It has spoken, and only its bookmark is left to save.
         thread.join(_DEADLINE_SECONDS)
-    return _STALLED if thread.is_alive() else " ".join("".join(troubles).split()) or None
+    return _STALLED if thread.is_alive() else " ".join("".join(problems).split()) or None
 
 
 def _brief(identity: Identity, session_key: str | None, dialect: Dialect, voice: _Voice) -> None:

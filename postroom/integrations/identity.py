@@ -9,7 +9,7 @@ from pathlib import Path
 
 from postroom import locating
 from postroom.clients.blocking import Operator
-from postroom.core import environment, textfiles
+from postroom.core.config import environment, textfiles
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
 from postroom.home import Home, write_private
 

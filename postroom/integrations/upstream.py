@@ -20,7 +20,7 @@ _CALL_SECONDS = 300
 
 
 async def ask(identity: Identity, request: Callable[[Client], Awaitable[T]]) -> T:
-    """Raises a PostroomError with the mend, or the server's own MCPError. Cancelling drops the connection."""
+    """Raises a PostroomError that says what to do, or the server's own MCPError. Cancelling drops the connection."""
     login = await asyncio.to_thread(identity.login)
     options = policy.http_options(login.url, login.token)
     sent = False

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from postroom.core.settings import Settings
+    from postroom.core.config.settings import Settings
     from postroom.home import Home
 
 

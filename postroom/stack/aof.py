@@ -81,7 +81,7 @@ def _end_of_data(file: BinaryIO, end: int) -> int:
 
 
 def refuse_if_damaged(folder: Path, log: Log, redis_server: Path) -> None:
-    """Raise, with the mend, if Redis exited because it could not load its files: no restart would help."""
+    """Raise, with what to do, if Redis exited because it could not load its files: no restart would help."""
     said = "\n".join(log.lines())
     if "Ready to accept connections" in said:
         return

@@ -22,14 +22,13 @@ JAVA_VERSIONS = (17, 21)
 
 def redis_server(cache: Path) -> Path:
     """Redis 8's `redis-server`. Its other programs lie beside it."""
-    folder = _cached(
+    return conda_program(
         cache / "redis-8",
-        "Redis 8",
-        fill=lambda staging, final: _install("redis-server>=8,<9", staging, final),
-        whole=lambda folder: (folder / "bin/redis-server").is_file(),
+        "bin/redis-server",
+        spec="redis-server>=8,<9",
+        what="Redis 8",
         otherwise="name servers of your own in POSTROOM_JOURNAL_URL and POSTROOM_BROKER_URL",
     )
-    return folder / "bin/redis-server"
 
 
 def java(cache: Path) -> Path:
@@ -52,16 +51,26 @@ def neo4j_jars(cache: Path, *, pins: Sequence[jars.Pin] = (), repository: str | 
     )
 
 
-def _own_java(cache: Path) -> Path:
-    program = "lib/jvm/bin/java"
-    folder = _cached(
-        cache / "java-21",
-        "Java 21",
-        fill=lambda staging, final: _install("openjdk=21", staging, final),
+def conda_program(folder: Path, program: str, *, spec: str, what: str, otherwise: str) -> Path:
+    """A program of the conda-forge package `spec`, which is installed in `folder` unless it is there."""
+    _cached(
+        folder,
+        what,
+        fill=lambda staging, final: _install(spec, staging, final),
         whole=lambda folder: (folder / program).is_file(),
-        otherwise="install Java 17 or 21",
+        otherwise=otherwise,
     )
     return folder / program
+
+
+def _own_java(cache: Path) -> Path:
+    return conda_program(
+        cache / "java-21",
+        "lib/jvm/bin/java",
+        spec="openjdk=21",
+        what="Java 21",
+        otherwise="install Java 17 or 21",
+    )
 
 
 def _installed_javas() -> Iterator[Path]:

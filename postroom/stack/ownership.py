@@ -2,14 +2,19 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
-from postroom.core import stamps
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, WrongJournal
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
-from postroom.core.stamps import Stamp
+from postroom.core.journal import formats
+from postroom.core.journal.blocking import Journal
 from postroom.home import Home, write_private
 from postroom.stack import aof
+
+
+class Stamp(NamedTuple):
+    journal_id: str
+    format: int
 
 
 def _file(home: Home) -> Path:
@@ -20,7 +25,7 @@ def read_stamp(home: Home) -> Stamp | None:
     """None for a new home. Raises if the home is of a newer format."""
     try:
         written = json.loads(_file(home).read_bytes())
-        stamps.check_format(written["format"], what=f"the home {home.path}")
+        formats.check_format(written["format"], what=f"the home {home.path}")
         return Stamp(written["journal_id"], written["format"])
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -32,7 +37,7 @@ def read_stamp(home: Home) -> Stamp | None:
 
 
 def write_stamp(home: Home, journal_id: str) -> None:
-    write_private(_file(home), json.dumps({"journal_id": journal_id, "format": stamps.FORMAT}))
+    write_private(_file(home), json.dumps({"journal_id": journal_id, "format": formats.FORMAT}))
 
 
 def check_journal_is_there(home: Home) -> None:
@@ -54,8 +59,8 @@ def confirm(home: Home, settings: Settings) -> str:
         write_stamp(home, found)
         return found
     if settings.journal_id is not None:
-        mend = "Unset POSTROOM_JOURNAL_ID, or use another --home."
-        stamp.check(settings.journal_id, what=f"the home {home.path}", mend=mend)
+        hint = "Unset POSTROOM_JOURNAL_ID, or use another --home."
+        formats.check_owner(stamp.journal_id, settings.journal_id, what=f"the home {home.path}", hint=hint)
     try:
         return _journal_id(settings.model_copy(update={"journal_id": stamp.journal_id}), create=False)
     except WrongJournal as error:

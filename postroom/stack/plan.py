@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from postroom.core import environment, queues, targets
+from postroom.core.config import environment, webhook_urls
+from postroom.core.config.settings import Settings, variable
 from postroom.core.errors import SetupError
-from postroom.core.settings import Settings, variable
+from postroom.core.pipeline import queues
 from postroom.home import Home, write_private
 from postroom.stack import fetch, neo4j_server
 from postroom.stack.children import Service
@@ -109,10 +110,10 @@ class Plan:
     def _redis(self) -> RedisServer:
         return RedisServer(self.home, fetch.redis_server(self.settings.cache_dir), self._ports.any())
 
-    def _claim(self, port: int, mend: str) -> None:
+    def _claim(self, port: int, hint: str) -> None:
         if not self._ports.claim(port):
             raise SetupError(
-                f"Port {port} of {HOST} is taken, or not yours to use. {mend}.", code="port_taken"
+                f"Port {port} of {HOST} is taken, or not yours to use. {hint}.", code="port_taken"
             )
 
     def _kept_port(self) -> int | None:
@@ -121,7 +122,7 @@ class Plan:
 
     def _settle_api(self) -> None:
         if "webhook_allow" not in self.settings.model_fields_set:
-            self.set(webhook_allow=targets.LOOPBACK)
+            self.set(webhook_allow=webhook_urls.LOOPBACK)
         token = self.settings.operator_token or _read(self.home.operator_token_file)
         self.set(operator_token=token or secrets.token_hex(32))
         _keep(self.home.operator_token_file, self.settings.operator_token)

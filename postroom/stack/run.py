@@ -9,19 +9,19 @@ import signal
 import time
 from collections.abc import Iterator
 
-from postroom.core import settings
+from postroom.core.config import settings
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
-from postroom.core.settings import Settings
 from postroom.home import Home, write_private
-from postroom.stack import ownership, tenancy
+from postroom.stack import home_lock, ownership
 from postroom.stack.children import Child, Service
 from postroom.stack.logs import Log
 from postroom.stack.output import command, say
 from postroom.stack.plan import Plan
 from postroom.stack.ports import HOST, Ports
 from postroom.stack.processes import Identity
+from postroom.stack.stage_failures import StageFailures
 from postroom.stack.supervisor import Stopped, Supervisor
-from postroom.stack.troubles import Troubles
 
 _PATIENCE_SECONDS = 10
 
@@ -48,7 +48,7 @@ def _run(home: Home, port: int | None) -> None:
         later = plan.servers() + plan.workers()
         _publish(plan, supervisor, later)
         _start_producer(plan, supervisor)
-        supervisor.on_trouble = Troubles(plan.settings).note
+        supervisor.on_failure = StageFailures(plan.settings).note
         supervisor.add(*later)
         _announce(plan)
         supervisor.run_until(lambda: False, every_seconds=0.25)
@@ -65,10 +65,10 @@ def journal_only(home: Home) -> Iterator[Settings]:
 def _occupy(home: Home, *, up: Identity | None = None) -> Iterator[tuple[Plan, Supervisor]]:
     user = settings.load()
     ownership.read_stamp(home)
-    with tenancy.hold(home), Ports() as ports, Supervisor(home, up=up) as supervisor:
+    with home_lock.hold(home), Ports() as ports, Supervisor(home, up=up) as supervisor:
         if user.journal_url is None:
             ownership.check_journal_is_there(home)
-        supervisor.on_trouble = _give_up
+        supervisor.on_failure = _give_up
         yield Plan(home, user, ports), supervisor
 
 

@@ -3,15 +3,15 @@
 import threading
 import time
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from postroom.core.health import Health
-from postroom.core.settings import Settings
+from postroom.core.pipeline.health import Health
 from postroom.stack.children import Child
 
 _WORTH_TELLING_SECONDS = 30
 
 
-class Troubles:
+class StageFailures:
     """Reports from a thread of its own, so that a broker that is paused or starting holds up no restart."""
 
     def __init__(self, settings: Settings) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from postroom.home import Home
 from postroom.stack import processes
 from postroom.stack.children import Child, Service
+from postroom.stack.home_lock import Tenants
 from postroom.stack.output import say
 from postroom.stack.processes import Identity
-from postroom.stack.tenancy import Tenants
 
 
 class Stopped(Exception):
@@ -26,7 +26,7 @@ class Supervisor:
         # Called after the set of processes has changed.
         self.on_change: Callable[[], None] = lambda: None
         # Called with a child that has failed, or keeps being killed.
-        self.on_trouble: Callable[[Child], None] = lambda _: None
+        self.on_failure: Callable[[Child], None] = lambda _: None
         self._home = home
         self._up = up
 
@@ -102,7 +102,7 @@ class Supervisor:
             when = f"in {delay} s" if delay else "now"
             say(f"{child.last_exit}\n  Restarting it {when}. See {child.log.path}")
         if failed or child.exits > 2:
-            self.on_trouble(child)
+            self.on_failure(child)
 
     def _changed(self) -> None:
         try:

@@ -1,1 +1,1 @@
-"""The HTTP routes. Each is a thin wrapper around one function."""
+"""HTTP: how an operation becomes a route, and how an error becomes a problem."""

@@ -5,6 +5,7 @@ from http import HTTPStatus
 import orjson
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
 
 from postroom.core.errors import PostroomError
 
@@ -12,6 +13,13 @@ _DETAILS = {
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists what it takes.",
 }
+
+
+class Problem(TypedDict):
+    title: str
+    status: int
+    code: str
+    detail: str
 
 
 def problem(error: PostroomError) -> Response:

@@ -1,37 +1,43 @@
-"""A way round FastAPI's middleware and router, which took a fifth of a send's CPU in the producer."""
-
-from collections.abc import Awaitable, Callable
+"""A send's way round FastAPI's middleware, router and binding, which together take longer than the rest of it."""
 
 from fastapi import FastAPI, Request, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from postroom.core.errors import PostroomError
-from producer.api import problems
+from postroom.core.errors import InvalidRequest, PostroomError
+from postroom.core.mailbox import sending
+from postroom.core.mailbox.requests import Draft
+from postroom.core.model import fields
+from producer.api import admission, problems
+from producer.api.route import answer
+from producer.services import Services
 
-
-def answering(handle: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await (await handle(Request(scope, receive)))(scope, receive, send)
-
-    return app
+_SEND = ("http", sending.send.method, sending.send.path)
 
 
 class Shortcut:
-    """Runs the apps that it has by method and path, with their errors as problems, and leaves the rest to `app`."""
+    """Answers a send as its route would, and leaves every other request to `app`."""
 
-    def __init__(self, app: FastAPI, direct: dict[tuple[str, str], ASGIApp]) -> None:
-        self.app, self._direct = app, direct
+    def __init__(self, app: FastAPI, services: Services) -> None:
+        self.app, self._services = app, services
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        direct = scope["type"] == "http" and self._direct.get((scope["method"], scope["path"]))
-        if not direct:
+        if (scope["type"], scope.get("method"), scope.get("path")) != _SEND:
             return await self.app(scope, receive, send)
-        scope["app"] = self.app
         try:
-            return await direct(scope, receive, send)
+            response = await self._send_message(Request(scope, receive))
         except PostroomError as error:
-            return await problems.problem(error)(scope, receive, send)
+            response = problems.problem(error)
         except Exception:
-            # uvicorn logs the cause. If an answer had begun, it refuses this one and closes the connection.
             await problems.unexpected()(scope, receive, send)
+            raise  # uvicorn logs the cause.
+        return await response(scope, receive, send)
+
+    async def _send_message(self, request: Request) -> Response:
+        call = admission.call_of(request, self._services)
+        given = await admission.admit(request, call, query=False, body=True)
+        try:
+            draft = fields.parse(Draft, given)
+        except InvalidRequest:
+            await admission.check_token(call)
             raise
+        return answer(await sending.send(call, draft), sending.send.status)

@@ -5,12 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from postroom.core import roster, tokens
+from typing_extensions import TypedDict
+
+from postroom.core.agents import roster, scripts
+from postroom.core.agents.responses import Agent
 from postroom.core.errors import Conflict
-from postroom.core.office import Office
-from postroom.core.requests import Registration
-from postroom.core.tokens import Caller
-from postroom.core.wire import Agent
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.model import tokens
+from postroom.core.model.fields import NewName, Request
+from postroom.core.model.tokens import Caller
+from postroom.core.operation import Call, Who, operation
 
 Kind = Literal["link", "cookie"]
 SECONDS: dict[Kind, int] = {"link": 300, "cookie": 12 * 3600}
@@ -25,18 +29,42 @@ class Visitor:
     operator: Caller | None
 
 
-async def issue(office: Office, kind: Kind, name: str, operator: Caller | None) -> str:
+class LinkRequest(Request):
+    name: NewName | None = None
+
+
+class SignInLink(TypedDict):
+    path: str
+
+
+@operation("POST /v1/console/links", who=Who.OPERATOR, status=201)
+async def make_console_link(call: Call, request: LinkRequest) -> SignInLink:
+    """A path that signs in to the console once, as a human overseer, registered at first use (operator)."""
+    name = await overseer(call, request.name or OPERATORS_AGENT)
+    return {"path": f"/login/{await issue(call.journal, 'link', name, call.caller)}"}
+
+
+async def issue(journal: AsyncJournal, kind: Kind, name: str, operator: Caller | None) -> str:
     secret = secrets.token_urlsafe(32)
-    held = {"name": name, "seconds": SECONDS[kind], "operator_hash": operator and operator.token_hash}
-    await office.change("signin", None, kind=kind, hash=tokens.digest(secret), **held)
+    await journal.change(
+        scripts.store_credential(
+            kind=kind,
+            hash=tokens.digest(secret),
+            name=name,
+            seconds=SECONDS[kind],
+            operator_hash=operator.token_hash if operator else None,
+        )
+    )
     return secret
 
 
-async def visitor(office: Office, kind: Kind, secret: str, *, drop: bool = False) -> Visitor | None:
-    run = office.change if drop else office.read
-    if not (found := (await run("signin", None, kind=kind, hash=tokens.digest(secret), drop=drop)).result):
+async def visitor(journal: AsyncJournal, kind: Kind, secret: str, *, drop: bool = False) -> Visitor | None:
+    run = journal.change if drop else journal.read
+    if not (
+        found := (await run(scripts.read_credential(kind=kind, hash=tokens.digest(secret), drop=drop))).result
+    ):
         return None
-    operator = office.caller_by_hash(found["operator_hash"]) if "operator_hash" in found else None
+    operator = journal.caller_by_hash(found["operator_hash"]) if "operator_hash" in found else None
     if operator and not operator.operator:
         return None
     agent = roster.shape(found["agent"])
@@ -44,11 +72,11 @@ async def visitor(office: Office, kind: Kind, secret: str, *, drop: bool = False
     return Visitor(agent, Caller(found["token"], onlooker=agent["kind"] == "agent"), operator)
 
 
-async def overseer(office: Office, operator: Caller, name: str = OPERATORS_AGENT) -> str:
+async def overseer(operator: Call, name: str = OPERATORS_AGENT) -> str:
     """The human overseer that the operator signs in as, registered at first use."""
     with suppress(Conflict):
-        await roster.register(office, operator, Registration(name=name, kind="human", overseer=True))
-    agent = next(one for one in (await roster.agents(office, operator))["agents"] if one["name"] == name)
+        await roster.register(operator, roster.Registration(name=name, kind="human", overseer=True))
+    agent = next(one for one in (await roster.list_agents(operator))["agents"] if one["name"] == name)
     if agent["kind"] != "human" or not agent["overseer"] or agent["disabled"]:
         raise Conflict(
             f"{name} is disabled, or no human overseer. Choose another name: `postroom console --as NAME`."

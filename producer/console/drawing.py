@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from postroom.core import times
-from postroom.core.wire import Context, Message
+from postroom.core.mailbox.responses import Context, Message
+from postroom.core.model import times
 from producer.console.rendering import link
 
 _ROW, _HEIGHT = 64, 48

@@ -6,13 +6,17 @@ from typing import Any
 
 from starlette.responses import Response
 
-from postroom.core import deliveries, names, permissions, reading, retraction, roster, tasks, workload
+from postroom.core.agents import permissions, roster
 from postroom.core.errors import PostroomError
-from postroom.core.requests import Draft, Listing, Marking, Moving
-from postroom.core.wire import Message
-from producer import metrics
+from postroom.core.mailbox import deliveries, reading, retraction, sending
+from postroom.core.mailbox.requests import Draft, ListRequest, MarkRequest, RetractRequest
+from postroom.core.mailbox.responses import Message
+from postroom.core.model import names
+from postroom.core.model.fields import parse
+from postroom.core.work import tasks, workload
+from postroom.core.work.tasks import MoveRequest
 from producer.console import rendering
-from producer.console.visits import Visit, go, page, parse
+from producer.console.visits import Visit, go, page
 
 _THREAD_PAGE = 30
 
@@ -24,9 +28,9 @@ def message_id(visit: Visit) -> str:
 @page("/mail")
 async def mailbox(visit: Visit) -> Response:
     assert visit.visitor
-    found = await reading.page(visit.office, visit.caller, parse(Listing, visit.query))
-    lent = (await permissions.read(visit.office, visit.caller))["readable"]
-    agents = (await roster.agents(visit.office, visit.caller))["agents"]
+    found = await reading.list_messages(visit.call, parse(ListRequest, visit.query))
+    lent = (await permissions.list_permissions(visit.call))["readable"]
+    agents = (await roster.list_agents(visit.call))["agents"]
     me = visit.visitor.agent
     others = [one for one in agents if one["name"] != me["name"] and (me["overseer"] or one["name"] in lent)]
     return visit.show("mailbox.html", page=found, others=others)
@@ -38,17 +42,15 @@ async def thread(visit: Visit) -> Response:
 
 
 async def _show_thread(visit: Visit, error: PostroomError | None = None) -> Response:
-    opened = await reading.get(visit.office, visit.caller, message_id(visit))
+    opened = await reading.get_message(visit.call, message_id(visit))
     asked = {
         "thread": opened["thread"],
-        "limit": min(_THREAD_PAGE, visit.office.settings.max_page),
+        "limit": min(_THREAD_PAGE, visit.journal.settings.max_page),
         "cursor": visit.query.get("cursor"),
     }
-    found = await reading.page(visit.office, visit.caller, parse(Listing, asked))
+    found = await reading.list_messages(visit.call, parse(ListRequest, asked))
     # Receipts come with a get, and these gets share one round trip.
-    others = (
-        reading.get(visit.office, visit.caller, m["id"]) for m in found["messages"] if m["id"] != opened["id"]
-    )
+    others = (reading.get_message(visit.call, m["id"]) for m in found["messages"] if m["id"] != opened["id"])
     shown = sorted([opened, *await asyncio.gather(*others)], key=lambda message: message["seq"])
     # Rendered on a thread, into the cache that the template reads, so that acks go on meanwhile.
     await asyncio.to_thread(lambda: [rendering.markdown(message["body"]) for message in shown])
@@ -74,22 +76,22 @@ def _key(visit: Visit, error: PostroomError | None) -> str:
 
 async def _send(visit: Visit, **fixed: Any) -> Response:
     filled = {name: value for name, value in visit.form.items() if value.strip() or name == "subject"}
-    sent = await metrics.timed_send(visit.office, visit.caller, parse(Draft, filled | fixed))
+    sent = await sending.send(visit.call, parse(Draft, filled | fixed))
     return go(f"/mail/{sent['id']}#m{sent['seq']}")
 
 
 @page("/mail/{id}", "POST")
 async def act(visit: Visit) -> Response:
     """A reply, or one of a message's buttons."""
-    office, caller, form = visit.office, visit.caller, visit.form
+    call, form = visit.call, visit.form
     target = names.message_id(form.get("id", ""))
     try:
         if "mark" in form:
-            await deliveries.mark(office, caller, parse(Marking, {"ids": [target], "as": form["mark"]}))
+            await deliveries.mark(call, parse(MarkRequest, {"ids": [target], "as": form["mark"]}))
         elif "move" in form:
-            await tasks.move(office, caller, target, parse(Moving, {"state": form["move"]}))
+            await tasks.move_task(call, target, parse(MoveRequest, {"state": form["move"]}))
         elif "retract" in form:
-            await retraction.retract(office, caller, target)
+            await retraction.retract(call, target, RetractRequest(purge=False))
         else:
             return await _send(visit, in_reply_to=message_id(visit))
     except PostroomError as error:
@@ -112,7 +114,7 @@ async def send(visit: Visit) -> Response:
 
 async def _show_compose(visit: Visit, error: PostroomError | None = None) -> Response:
     try:
-        agents = (await roster.agents(visit.office, visit.caller))["agents"]
+        agents = (await roster.list_agents(visit.call))["agents"]
     except PostroomError:
         agents = []  # The suggestions can go; what the person wrote must come back.
     return visit.show(
@@ -122,5 +124,5 @@ async def _show_compose(visit: Visit, error: PostroomError | None = None) -> Res
 
 @page("/work")
 async def work(visit: Visit) -> Response:
-    owed, awaiting = await workload.open_work(visit.office, visit.caller)
+    owed, awaiting = await workload.open_work(visit.call)
     return visit.show("work.html", owed=owed, awaiting=awaiting)

@@ -2,17 +2,20 @@
 
 from starlette.responses import Response
 
-from postroom.core import dead_letters, jobs
-from postroom.core.requests import JobRequest, Paging, Retrying
+from postroom.core.model.fields import parse
+from postroom.core.model.paging import Paging
+from postroom.core.pipeline import dead_letters, jobs
+from postroom.core.pipeline.dead_letters import RetryRequest
+from postroom.core.pipeline.jobs import JobRequest
 from producer import status
 from producer.console import drawing
-from producer.console.visits import Visit, go, page, parse
+from producer.console.visits import Visit, go, page
 
 
 @page("/pipeline")
 async def pipeline(visit: Visit) -> Response:
-    office, operator, history = visit.office, visit.operator, visit.services.lags
-    found = await status.status(visit.services)
+    operator, history = visit.operator_call, visit.services.lags
+    found = await status.get_status(operator)
     lags = {name: [*history.of(name), stage["lag"]] for name, stage in found["stages"].items()}
     return visit.show(
         "pipeline.html",
@@ -20,19 +23,19 @@ async def pipeline(visit: Visit) -> Response:
         lines={name: drawing.lag_line(samples) for name, samples in lags.items()},
         peaks={name: max(samples) for name, samples in lags.items()},
         span_seconds=history.span_seconds,
-        dead=await dead_letters.page(office, operator, Paging()),
-        jobs=(await jobs.recent(office, operator))["jobs"][:10],
-        flower_url=office.settings.flower_url,
+        dead=await dead_letters.list_dead_letters(operator, Paging()),
+        jobs=(await jobs.list_jobs(operator))["jobs"][:10],
+        flower_url=operator.settings.flower_url,
     )
 
 
 @page("/pipeline/retry", "POST")
 async def retry(visit: Visit) -> Response:
-    await dead_letters.retry(visit.office, visit.operator, parse(Retrying, visit.form))
+    await dead_letters.retry_dead_letters(visit.operator_call, parse(RetryRequest, visit.form))
     return go("/pipeline")
 
 
 @page("/pipeline/jobs", "POST")
 async def start_job(visit: Visit) -> Response:
-    await jobs.start(visit.office, visit.operator, parse(JobRequest, visit.form))
+    await jobs.start_job(visit.operator_call, parse(JobRequest, visit.form))
     return go("/pipeline")

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from postroom.core import times
+from postroom.core.model import times
 
 # Raw HTML stays text. An image would tell its host who read the message, and when.
 _MARKDOWN = (

@@ -2,27 +2,23 @@
 
 import hmac
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl
 
-from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from postroom.core import tokens
-from postroom.core.errors import InvalidRequest, NotAllowed, PostroomError
-from postroom.core.fields import explain
-from postroom.core.office import Office
-from postroom.core.tokens import Caller
-from producer.api.edge import bounded_body
+from postroom.core.errors import NotAllowed, PostroomError
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.model import tokens
+from postroom.core.model.tokens import Caller
+from producer.api.admission import bounded_body
 from producer.console import credentials, rendering
 from producer.console.credentials import Visitor
-from producer.services import Services
-
-Model = TypeVar("Model", bound=BaseModel)
+from producer.services import ServiceCall, Services
 
 ROUTES: list[Route] = []
 _HEADERS = {
@@ -46,21 +42,22 @@ class Visit:
     form: dict[str, str] = field(default_factory=dict)
 
     @property
-    def office(self) -> Office:
-        return self.services.office
+    def journal(self) -> AsyncJournal:
+        return self.services.journal
 
     @property
-    def caller(self) -> Caller:
+    def call(self) -> ServiceCall:
+        """For an operation, as the visitor's agent."""
         assert self.visitor
-        return self.visitor.caller
+        return self.call_as(self.visitor.caller)
 
     @property
-    def operator(self) -> Caller:
+    def operator_call(self) -> ServiceCall:
         if not (self.visitor and self.visitor.operator):
             raise NotAllowed(
                 "This page is the operator's. Run `postroom console` to sign in as the operator."
             )
-        return self.visitor.operator
+        return self.call_as(self.visitor.operator)
 
     @property
     def query(self) -> dict[str, str]:
@@ -69,6 +66,9 @@ class Visit:
     @property
     def csrf(self) -> str:
         return tokens.digest(f"csrf {self.cookie}")
+
+    def call_as(self, caller: Caller) -> ServiceCall:
+        return ServiceCall(self.journal, caller, self.services)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         shared = {"visitor": self.visitor, "csrf": self.csrf, "query": self.query, "form": self.form}
@@ -82,13 +82,6 @@ Handler = Callable[[Visit], Awaitable[Response]]
 
 def go(path: str) -> Response:
     return RedirectResponse(path, 303)
-
-
-def parse(model: type[Model], fields: Mapping[str, Any]) -> Model:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise InvalidRequest(explain(error.errors())) from None
 
 
 def page(path: str, method: str = "GET", *, public: bool = False) -> Callable[[Handler], Handler]:
@@ -105,11 +98,11 @@ def page(path: str, method: str = "GET", *, public: bool = False) -> Callable[[H
 async def _serve(request: Request, handler: Handler, *, public: bool) -> Response:
     services: Services = request.app.state.services
     # Browsers share cookies between ports, and one machine may run several stacks.
-    name = f"postroom-{services.office.journal_id[:8]}"
+    name = f"postroom-{services.journal.id[:8]}"
     brought = request.cookies.get(name)
     visit = Visit(request, services, brought or secrets.token_urlsafe(32))
     try:
-        visit.visitor = await credentials.visitor(visit.office, "cookie", visit.cookie)
+        visit.visitor = await credentials.visitor(visit.journal, "cookie", visit.cookie)
         if request.method == "POST":
             await _read_form(visit)
             if not (public or visit.visitor):
@@ -126,7 +119,7 @@ async def _serve(request: Request, handler: Handler, *, public: bool) -> Respons
 
 
 async def _read_form(visit: Visit) -> None:
-    text = (await bounded_body(visit.office, visit.request)).decode(errors="replace")
+    text = (await bounded_body(visit.request, visit.journal.settings)).decode(errors="replace")
     # A browser sends every line break as CRLF.
     visit.form = {
         name: value.replace("\r\n", "\n") for name, value in parse_qsl(text, keep_blank_values=True)

@@ -1,1 +1,1 @@
-"""The MCP server. Each tool is a thin wrapper around the function that its route calls."""
+"""MCP: how an operation becomes a tool, and the server that offers the tools."""

@@ -7,8 +7,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from postroom.core import roster
-from producer.api.edge import bearer
+from producer.api.admission import call_of
 from producer.services import Services
 
 
@@ -19,8 +18,7 @@ class McpEndpoint:
         self._running: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        office = self._services.office
-        await roster.whoami(office, bearer(office, Request(scope)))
+        await call_of(Request(scope), self._services).agent_name()
         if self._manager is None:
             self._manager = asyncio.get_running_loop().create_future()
             self._running = asyncio.create_task(self._run(self._manager))

@@ -1,51 +1,59 @@
-"""A tool: its flat schema, and its arguments as models and clients really send them."""
+"""An operation as a tool: its flat schema, and its arguments as models and clients really send them."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import create_model
 
 from postroom.core.errors import InvalidRequest
-from postroom.core.fields import Request, explain
-from postroom.core.tokens import Caller
-from producer.services import Services
+from postroom.core.model import fields
+from postroom.core.operation import Operation, Tool, ToolResult, parameters
+from producer.catalog import OPERATIONS
+from producer.services import ServiceCall
 
 _KEPT = ("type", "enum", "items", "description")
 
 
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    description: str
-    arguments: type[Request]
-    run: Callable[[Services, Caller, Any], Awaitable[Mapping[str, Any]]]
-    read_only: bool
+class OperationTool:
+    def __init__(self, operation: Operation[Any, ..., Any], tool: Tool) -> None:
+        self.name, self.description, self.read_only = tool.name, tool.description, tool.read_only
+        self._run, self._show = tool.run or operation, tool.show
+        self._values, self._request = parameters(tool.run or operation.function)
+        # A tool's arguments are one object, which holds the path's values beside the request's fields.
+        values: dict[str, Any] = {value.name: (value.annotation, ...) for value in self._values}
+        self._arguments: type[fields.Request] = create_model("Values", __base__=fields.Request, **values)
+        if self._request:
+            self._arguments = create_model("Arguments", __base__=(self._request.annotation, self._arguments))
+        self.schema = _flat_schema(self._arguments)
 
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        whole = self.arguments.model_json_schema()
-        properties = {name: _flat(field) for name, field in whole["properties"].items()}
-        required = {"required": whole["required"]} if "required" in whole else {}
-        return {"type": "object", "properties": properties, **required, "additionalProperties": False}
+    async def run(self, call: ServiceCall, given: Mapping[str, Any]) -> ToolResult:
+        parsed = self._parse(given)
+        arguments = {value.name: getattr(parsed, value.name) for value in self._values}
+        if self._request:
+            arguments[self._request.name] = parsed
+        return self._show(await self._run(call, **arguments))
 
-    def parse(self, given: Mapping[str, Any]) -> Request:
+    def _parse(self, given: Mapping[str, Any]) -> fields.Request:
         properties = self.schema["properties"]
         if unknown := [name[:40] for name in given if name not in properties]:
             raise InvalidRequest(
                 f"Unknown argument {unknown[0]!a}. {self.name} takes: {', '.join(properties) or 'none'}."
             )
         values = {name: _unwrapped(value, properties[name]) for name, value in given.items()}
-        # Models fill in optional arguments with blanks. Only a subject that is required can be meant as one.
+        # Models fill in optional arguments with blanks, so those are dropped. The exception is the subject of a
+        # message that is no reply: it is required, so an empty one is meant.
         kept = () if values.get("in_reply_to") else ("subject",)
         meant = {k: v for k, v in values.items() if v not in (None, "", []) or (v == "" and k in kept)}
-        try:
-            return self.arguments.model_validate(meant)
-        except ValidationError as error:
-            raise InvalidRequest(explain(error.errors())) from None
+        return fields.parse(self._arguments, meant)
+
+
+def _flat_schema(model: type[fields.Request]) -> dict[str, Any]:
+    whole = model.model_json_schema()
+    properties = {name: _flat(field) for name, field in whole["properties"].items()}
+    required = {"required": whole["required"]} if "required" in whole else {}
+    return {"type": "object", "properties": properties, **required, "additionalProperties": False}
 
 
 def _flat(field: dict[str, Any]) -> dict[str, Any]:
@@ -63,3 +71,11 @@ def _unwrapped(value: Any, field: dict[str, Any]) -> Any:
         with suppress(ValueError, RecursionError):
             return json.loads(value)
     return value
+
+
+TOOLS = {
+    operation.tool.name: OperationTool(operation, operation.tool)
+    for operations in OPERATIONS.values()
+    for operation in operations
+    if operation.tool
+}

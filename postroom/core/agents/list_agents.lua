@@ -1,6 +1,10 @@
--- Lists the agents, for the operator or any agent.
+-- Lists the agents, by name.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 
-if not args.operator then authenticate() end
 local agents = {}
 for i, name in ipairs(members(key('agents'))) do agents[i] = describe_agent(load_agent(name)) end
 return agents

@@ -1,22 +1,65 @@
 """What an agent lets others do with its mail."""
 
-from typing import Any
+from typing import Annotated, Literal
 
-from postroom.core import roster
-from postroom.core.office import Office
-from postroom.core.tokens import Caller
-from postroom.core.wire import Permission, Permissions
+from postroom.core.agents import scripts
+from postroom.core.agents.responses import Grants, Permissions
+from postroom.core.errors import InvalidRequest
+from postroom.core.model.fields import NameOrMe, Request, any_case
+from postroom.core.model.vocabulary import Permission
+from postroom.core.operation import Call, Tool, Who, operation
 
-
-async def read(office: Office, caller: Caller) -> Permissions:
-    return _shape((await office.read("grant", caller)).result)
-
-
-async def set_held(
-    office: Office, caller: Caller, scope: Permission, agent: str, *, held: bool
-) -> Permissions:
-    return _shape((await office.change("grant", caller, scope=scope, agent=agent, held=held)).result)
+_Permission = Annotated[Permission, any_case]
 
 
-def _shape(found: dict[str, Any]) -> Permissions:
-    return {**roster.grants(found), "readable": list(found["readable"])}
+class _ManageRequest(Request):
+    action: Annotated[Literal["list", "grant", "revoke"], any_case] = "list"
+    scope: _Permission | None = None
+    agent: NameOrMe | None = None
+
+
+async def _manage(call: Call, request: _ManageRequest) -> Permissions:
+    if request.action == "list" and not (request.scope or request.agent):
+        return await list_permissions(call)
+    if request.action == "list" or not (request.scope and request.agent):
+        raise InvalidRequest("To change a permission, give `action` (grant or revoke), `scope` and `agent`.")
+    return await (grant if request.action == "grant" else revoke)(call, request.scope, request.agent)
+
+
+# One tool stands for all three operations, since every tool takes room in a model's context.
+_TOOL = Tool(
+    "manage_permissions",
+    "List, grant or revoke an agent's scope over your mail: read_inbox (it reads all that you receive), reply (it "
+    "may write to you uninvited) or block. Change these only when your user asks.",
+    run=_manage,
+)
+
+
+@operation("GET /v1/permissions", who=Who.AGENT, tool=_TOOL)
+async def list_permissions(call: Call) -> Permissions:
+    """Who holds each scope over your mail, and whose inboxes you may read."""
+    return _shape((await call.read(scripts.list_permissions())).result)
+
+
+@operation("PUT /v1/permissions/{scope}/{agent}", who=Who.AGENT)
+async def grant(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
+    """Give an agent a scope over your mail."""
+    return _shape((await call.change(scripts.set_permission(scope=scope, agent=agent, held=True))).result)
+
+
+@operation("DELETE /v1/permissions/{scope}/{agent}", who=Who.AGENT)
+async def revoke(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
+    """Take that scope back."""
+    return _shape((await call.change(scripts.set_permission(scope=scope, agent=agent, held=False))).result)
+
+
+def shape_grants(found: scripts.Holders) -> Grants:
+    return {
+        "read_inbox": list(found.get("read_inbox", ())),
+        "reply": list(found.get("reply", ())),
+        "block": list(found.get("block", ())),
+    }
+
+
+def _shape(found: scripts.Holders) -> Permissions:
+    return {**shape_grants(found), "readable": list(found["readable"])}

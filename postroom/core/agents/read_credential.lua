@@ -1,15 +1,12 @@
--- Keeps, reads or drops a console credential: a one-time link, or a cookie. Arguments: kind, hash, and either
--- name and seconds (with operator_hash, if it carries the operator's rights), or drop.
--- Result, of a read: the agent, its token's hash, and that operator_hash. Nothing, if it is no longer good.
+-- Reads a console credential. Arguments: kind (link or cookie), hash; drop, to use it up.
+-- Result: agent, token (its hash) and operator_hash; or nothing, if it has expired or its agent has since changed.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 
-local name = key(args.kind, args.hash)
-if args.name then
-  local held = { name = args.name, epoch = known_agent(args.name).epoch, operator_hash = args.operator_hash }
-  call('SET', name, cjson.encode(held), 'EX', args.seconds)
-  return nil
-end
-
-local stored = call(args.drop and 'GETDEL' or 'GET', name)
+local stored = call(args.drop and 'GETDEL' or 'GET', key(args.kind, args.hash))
 local held = stored and cjson.decode(stored)
 local agent = held and load_agent(held.name)
 if not agent or agent.disabled or agent.epoch ~= held.epoch then return nil end

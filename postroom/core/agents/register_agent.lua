@@ -1,4 +1,9 @@
 -- Adds an agent. Arguments: agent { name, kind, overseer, token }. Result: the agent.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
 
 local name = args.agent.name
 if load_agent(name) then

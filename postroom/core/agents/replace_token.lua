@@ -1,5 +1,13 @@
 -- Replaces an agent's token. Arguments: name, new_token.
 -- Result: the agent, with the grants and webhooks that the old token could have set up.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/grants.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 
 local agent = describe_agent(known_agent(args.name))
 commit({ type = 'token_replaced', agent = { name = args.name, token = args.new_token } })

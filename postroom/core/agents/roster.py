@@ -1,64 +1,93 @@
 """Agents and their tokens."""
 
-from typing import Any
+from typing import Annotated, Literal
 
-from postroom.core import times, tokens
-from postroom.core.office import Office
-from postroom.core.requests import Registration
-from postroom.core.tokens import Caller
-from postroom.core.wire import Agent, Credentials, Grants, Roster
+from pydantic import Field
+
+from postroom.core.agents import permissions, scripts
+from postroom.core.agents.responses import Agent, Credentials, Roster
+from postroom.core.model import times, tokens
+from postroom.core.model.fields import Name, NewName, Request, any_case
+from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
-async def register(office: Office, caller: Caller, registration: Registration) -> Credentials:
-    await office.require_operator(caller)
+class Registration(Request):
+    name: NewName
+    kind: Annotated[Literal["agent", "human"], any_case] = "agent"
+    overseer: bool = Field(False, description="May read all mail.")
+
+
+@operation("POST /v1/agents", who=Who.OPERATOR, status=201)
+async def register(call: Call, registration: Registration) -> Credentials:
+    """Register an agent (operator). Its token is shown this once."""
     token = tokens.mint()
-    reply = await office.change(
-        "register", caller, agent={**dict(registration), "token": tokens.digest(token)}
+    reply = await call.change(
+        scripts.register_agent(agent={**dict(registration), "token": tokens.digest(token)})
     )
-    return {**shape(reply.result), "token": token, "grants": grants({}), "webhooks": []}
+    return {**shape(reply.result), "token": token, "grants": permissions.shape_grants({}), "webhooks": []}
 
 
-async def replace_token(office: Office, caller: Caller, name: str) -> Credentials:
-    """A new token, with what the holder of the old one could have set up and the operator should review."""
-    await office.require_operator(caller)
+def _show_roster(roster: Roster) -> ToolResult:
+    shown = ("name", "kind", "presence", "overseer", "disabled")
+    return {
+        "agents": [
+            {name: value for name, value in agent.items() if name in shown and value}
+            for agent in roster["agents"]
+        ]
+    }
+
+
+@operation(
+    "GET /v1/agents",
+    who=Who.AGENT_OR_OPERATOR,
+    tool=Tool(
+        "list_agents",
+        "Everyone that you can write to, and whether they are active or away.",
+        read_only=True,
+        show=_show_roster,
+    ),
+)
+async def list_agents(call: Call) -> Roster:
+    """Every agent, with its presence."""
+    found = [shape(agent) for agent in (await call.read(scripts.list_agents())).result]
+    return {"agents": found, "total": len(found), "next_cursor": None}
+
+
+@operation("POST /v1/agents/{name}/token", who=Who.OPERATOR)
+async def replace_token(call: Call, name: Name) -> Credentials:
+    """Replace an agent's token (operator), and list the grants and webhooks to review."""
     token = tokens.mint()
-    found = (await office.change("rotate", caller, name=name, new_token=tokens.digest(token))).result
+    found = (await call.change(scripts.replace_token(name=name, new_token=tokens.digest(token)))).result
     return {
         **shape(found),
         "token": token,
-        "grants": grants(found["grants"]),
+        "grants": permissions.shape_grants(found["grants"]),
         "webhooks": list(found["webhooks"]),
     }
 
 
-async def set_disabled(office: Office, caller: Caller, name: str, *, disabled: bool) -> Agent:
-    await office.require_operator(caller)
-    step: dict[str, Any] = {"last": 0}
-    while "last" in step:
-        step = (
-            await office.change("enable", caller, name=name, disabled=disabled, after=step["last"])
-        ).result
-    return shape(step["agent"])
+@operation("POST /v1/agents/{name}/disable", who=Who.OPERATOR)
+async def disable(call: Call, name: Name) -> Agent:
+    """Stop an agent's token and its new mail, and abandon its tasks (operator)."""
+    return await _set_disabled(call, name, disabled=True)
 
 
-async def agents(office: Office, caller: Caller) -> Roster:
-    found = [shape(agent) for agent in (await office.read("roster", caller)).result]
-    return {"agents": found, "total": len(found), "next_cursor": None}
+@operation("POST /v1/agents/{name}/enable", who=Who.OPERATOR)
+async def enable(call: Call, name: Name) -> Agent:
+    """Let a disabled agent back in (operator)."""
+    return await _set_disabled(call, name, disabled=False)
 
 
-async def whoami(office: Office, caller: Caller) -> Agent:
-    return shape((await office.read("whoami", caller)).result)
+async def _set_disabled(call: Call, name: str, *, disabled: bool) -> Agent:
+    after = 0
+    while True:
+        step = (await call.change(scripts.set_disabled(name=name, disabled=disabled, after=after))).result
+        if "last" not in step:
+            return shape(step["agent"])
+        after = step["last"]
 
 
-def grants(found: dict[str, Any]) -> Grants:
-    return {
-        "read_inbox": list(found.get("read_inbox", ())),
-        "reply": list(found.get("reply", ())),
-        "block": list(found.get("block", ())),
-    }
-
-
-def shape(found: dict[str, Any]) -> Agent:
+def shape(found: scripts.Described) -> Agent:
     return {
         "name": found["name"],
         "kind": found["kind"],

@@ -1,5 +1,12 @@
--- Disables or enables an agent, and abandons some of a disabled one's tasks. Arguments: name, disabled, after.
+-- Disables or enables an agent, and abandons the next 200 tasks of a disabled one.
+-- Arguments: name, disabled; after, which is 0 in the first step and then the step before's `last`.
 -- Result: agent, and last (a seq) if there may be more tasks.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include mailbox/lib/marks.lua
 
 local name = args.name
 if known_agent(name).disabled ~= args.disabled and args.after == 0 then

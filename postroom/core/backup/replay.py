@@ -1,24 +1,28 @@
-"""Reading the record out of one journal, and replaying it into another."""
+"""The two ends of a backup. `postroom/exports.py` has the file between them."""
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
-from postroom.core.jobs import backfill_of
-from postroom.core.journal import Journal
-from postroom.core.office import Office
-from postroom.core.tokens import Caller
-from postroom.core.wire import JournalPage
+from typing_extensions import TypedDict
 
-# An event's `seq`, its JSON (`event`) and `sum`, with its message's `text`, or `purged` if that is gone.
-Entry = dict[str, Any]
-
-PAGE = {"limit": 500, "max_bytes": 2**20}
+from postroom.core.backup import scripts
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.scripts import Entry, read_entries
+from postroom.core.model.paging import Cursor
+from postroom.core.operation import Call, Who, operation
+from postroom.core.pipeline.job_state import backfill_of
 
 
-async def page(office: Office, caller: Caller, after: int) -> JournalPage:
-    await office.require_operator(caller)
-    found = (await office.read("entries", caller, after=after, **PAGE)).result
+class JournalPage(TypedDict):
+    entries: list[Entry]
+    total: int
+    next_cursor: str | None
+
+
+@operation("GET /v1/journal", who=Who.OPERATOR)
+async def read_journal(call: Call, request: Cursor) -> JournalPage:
+    """The journal's entries in order, with their text, for an export (operator)."""
+    found = (await call.read(read_entries(after=int(request.cursor or 0), limit=500, max_bytes=2**20))).result
     entries, head = list(found["entries"]), found["head"]
     more = entries and entries[-1]["seq"] < head
     return {"entries": entries, "total": head, "next_cursor": str(entries[-1]["seq"]) if more else None}
@@ -26,9 +30,9 @@ async def page(office: Office, caller: Caller, after: int) -> JournalPage:
 
 def restore(journal: Journal, source: Iterable[Entry], checksum: str) -> None:
     """Replay a whole record into an empty journal. If it is cut off, the same call finishes it."""
-    journal.run("restore", restoring=checksum)
+    journal.run(scripts.begin_restore(restoring=checksum))
     remaining = iter(source)
     while some := list(islice(remaining, 200)):
         texts = (text for entry in some for text in (entry["event"], entry.get("text", "")))
-        journal.run("replay", *texts, restoring=checksum)
-    journal.run("restore", restoring=checksum, job=backfill_of("index"))
+        journal.run(scripts.replay_events(*texts, restoring=checksum))
+    journal.run(scripts.finish_restore(restoring=checksum, job=backfill_of("index")))

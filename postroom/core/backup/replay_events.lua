@@ -1,5 +1,10 @@
--- Appends events that another journal recorded, with the same `apply`. Those already here are passed over.
--- Arguments: restoring. Text: for each event its JSON, then its text, which is empty if it has none. Result: the last seq.
+-- Appends and applies events that another journal recorded. Those already here are passed over.
+-- Arguments: restoring. Texts: for each event its JSON, then its message's text, which is empty if it has none.
+-- Result: the last seq.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
 
 for i = 4, #ARGV, 2 do
   local event = cjson.decode(ARGV[i])

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from postroom.core import textfiles
+from postroom.core.config import textfiles
 from postroom.core.errors import SetupError
 
 PREFIX = "POSTROOM_"

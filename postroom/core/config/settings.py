@@ -10,7 +10,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from postroom.core import environment, targets
+from postroom.core.config import environment, webhook_urls
 from postroom.core.errors import SetupError
 
 
@@ -86,7 +86,7 @@ class Settings(BaseSettings):
     loop_limit: int = Field(
         20, ge=0, description="Quick replies in a row after which they stop waking. 0 is off."
     )
-    webhook_allow: Annotated[str, AfterValidator(targets.valid_allow_list)] = _setting(
+    webhook_allow: Annotated[str, AfterValidator(webhook_urls.valid_allow_list)] = _setting(
         "none", "Origins that webhooks may call, with commas between. Under `up`, `loopback` by default."
     )
     flower_port: Port = _setting(5555, "The port that `flower` listens on.")

@@ -1,25 +1,33 @@
-"""The office: what every mailbox operation is given to reach the journal."""
+"""The journal, for the producer's event loop."""
 
 import difflib
 import hmac
+import time
+from collections.abc import Callable
 from typing import Any
 
-from postroom.core import tokens
-from postroom.core.errors import NotAllowed, PostroomError
-from postroom.core.pipeline import Pipeline
-from postroom.core.scripts import Reply
-from postroom.core.settings import Settings
-from postroom.core.tokens import Caller
+from postroom.core.config.settings import Settings
+from postroom.core.errors import PostroomError
+from postroom.core.journal.batcher import Batcher
+from postroom.core.journal.doorbell import Doorbell
+from postroom.core.journal.script import Reply, Result, Script, ScriptCall
+from postroom.core.model import tokens
+from postroom.core.model.tokens import Caller
+
+# Is told of each change that was confirmed on disk: its script, and the seconds that it took.
+OnConfirmed = Callable[[Script[..., Any], float], None]
 
 
-class Office:
-    def __init__(self, settings: Settings, journal_id: str) -> None:
+class AsyncJournal:
+    def __init__(self, settings: Settings, journal_id: str, on_confirmed: OnConfirmed) -> None:
         self.settings = settings
-        self.journal_id = journal_id
+        self.id = journal_id
+        self.doorbell = Doorbell(settings)
+        self._on_confirmed = on_confirmed
         self._operator_hash = tokens.digest(settings.require("operator_token"))
         # Reads have a connection of their own, so that they go on while changes wait for a replica.
-        self._reads = Pipeline(settings, journal_id, confirm=False)
-        self._changes = Pipeline(settings, journal_id, confirm=True)
+        self._reads = Batcher(settings, journal_id, confirm=False)
+        self._changes = Batcher(settings, journal_id, confirm=True)
 
     def caller(self, token: str, session: str | None = None) -> Caller:
         return self.caller_by_hash(tokens.digest(token), session)
@@ -27,41 +35,38 @@ class Office:
     def caller_by_hash(self, token_hash: str, session: str | None = None) -> Caller:
         return Caller(token_hash, session, operator=hmac.compare_digest(token_hash, self._operator_hash))
 
-    async def require_operator(self, caller: Caller) -> None:
-        if not caller.operator:
-            await self.read("whoami", caller)
-            raise NotAllowed(
-                "Only the operator may do this. Use the operator's token.", code="operator_required"
-            )
+    async def read(self, call: ScriptCall[Result], caller: Caller | None = None) -> Reply[Result]:
+        return await _run(self._reads, call, caller)
 
-    async def read(self, script: str, caller: Caller | None, /, **args: Any) -> Reply:
-        return await self._run(self._reads, script, caller, args)
-
-    async def change(self, script: str, caller: Caller | None, /, *texts: bytes, **args: Any) -> Reply:
-        """Run a script that may append. When this returns, what it wrote is on disk."""
-        return await self._run(self._changes, script, caller, args, *texts)
+    async def change(self, call: ScriptCall[Result], caller: Caller | None = None) -> Reply[Result]:
+        """Run a script that may write. When this returns, what it wrote is on disk."""
+        started = time.perf_counter()
+        reply = await _run(self._changes, call, caller)
+        self._on_confirmed(call.script, time.perf_counter() - started)
+        return reply
 
     async def close(self) -> None:
         await self._reads.close()
         await self._changes.close()
 
-    async def _run(
-        self, pipeline: Pipeline, script: str, caller: Caller | None, args: dict[str, Any], *texts: bytes
-    ) -> Reply:
-        if caller:
-            args.update(token=caller.token_hash, session=caller.session, operator=caller.operator or None)
-            args["onlooker"] = caller.onlooker or None
-        try:
-            return await pipeline.run(script, args, *texts)
-        except PostroomError as error:
-            if "roster" in error.extra:
-                raise _with_nearest_names(error) from None
-            raise
+
+async def _run(batcher: Batcher, call: ScriptCall[Result], caller: Caller | None) -> Reply[Result]:
+    """An agent's token goes with the call, and the journal checks it before the script's own lines run."""
+    try:
+        if caller is None or caller.operator:
+            return await batcher.run(call)
+        return await batcher.run(
+            call, token=caller.token_hash, session=caller.session, onlooker=caller.onlooker or None
+        )
+    except PostroomError as error:
+        if "roster" in error.extra:
+            raise _with_nearest_names(error) from None
+        raise
 
 
 def _with_nearest_names(error: PostroomError) -> PostroomError:
     nearest = difflib.get_close_matches(error.extra["unknown"], list(error.extra["roster"]), n=3, cutoff=0.5)
-    mend = f"Did you mean {' or '.join(nearest)}?" if nearest else "The roster lists the names."
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "The roster lists the names."
     return type(error)(
-        f"{error.detail} {mend}", code=error.code, status=error.status, extra={"nearest": nearest}
+        f"{error.detail} {hint}", code=error.code, status=error.status, extra={"nearest": nearest}
     )

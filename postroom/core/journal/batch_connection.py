@@ -6,7 +6,7 @@ from typing import Any
 import hiredis
 from redis.asyncio.connection import AbstractConnection
 
-from postroom.core import connections
+from postroom.core.journal import connections
 
 
 def pack(*command: str | bytes | int) -> bytes:
@@ -14,7 +14,7 @@ def pack(*command: str | bytes | int) -> bytes:
     return packed
 
 
-class Link(asyncio.Protocol):
+class BatchConnection(asyncio.Protocol):
     """redis-py connects and signs in, then hands over the socket: its streams would wake a task for each reply."""
 
     def __init__(self, connection: AbstractConnection, timeout_seconds: float) -> None:
@@ -32,7 +32,7 @@ class Link(asyncio.Protocol):
         self._transport.set_protocol(self)
 
     @classmethod
-    async def open(cls, url: str, timeout_seconds: float) -> "Link":
+    async def open(cls, url: str, timeout_seconds: float) -> "BatchConnection":
         connection = connections.connect_async(url).connection_pool.make_connection()  # type: ignore[no-untyped-call]
         async with asyncio.timeout(timeout_seconds):
             await connection.connect()

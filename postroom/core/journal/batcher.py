@@ -1,24 +1,24 @@
-"""The journal, for the producer: concurrent requests share one round trip, and so one fsync."""
+"""Sends the scripts of concurrent requests to the journal in one round trip, so that they share one fsync."""
 
 import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from postroom.core import durability, scripts
+from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, SetupError, TryLater, Unconfirmed
-from postroom.core.link import Link, pack
-from postroom.core.scripts import Reply
-from postroom.core.settings import Settings
+from postroom.core.journal import durability
+from postroom.core.journal.batch_connection import BatchConnection, pack
+from postroom.core.journal.script import Reply, Result, Script, ScriptCall
 
-# A script's name, the packed command that runs it, and where its reply goes.
-_Request = tuple[str, bytes, asyncio.Future[bytes]]
+# A script, the packed command that runs it, and where its reply goes.
+_Request = tuple[Script[..., Any], bytes, asyncio.Future[bytes]]
 
 _CONFIG_GET = pack(*durability.CONFIG_GET)
 _MAX_BATCH = 128
 _RESEND = "It may or may not be stored: resend it, with the same idempotency_key if it is a message."
 
 
-class Pipeline:
+class Batcher:
     """Runs scripts over one connection. With `confirm`, no result is given before its writes are on disk."""
 
     def __init__(self, settings: Settings, journal_id: str, *, confirm: bool) -> None:
@@ -27,36 +27,37 @@ class Pipeline:
         self._confirm = confirm
         self._url = settings.require("journal_url")
         self._wait = pack("WAITAOF", 1, settings.min_replicas, int(settings.confirm_seconds * 1000))
-        self._link: Link | None = None
+        self._connection: BatchConnection | None = None
         self._waiting: list[_Request] = []
         self._flusher: asyncio.Task[None] | None = None
-        self._loaded: set[str] = set()
-        # The last reply to CONFIG GET on this link, if it showed a Redis that syncs.
+        self._loaded: set[Script[..., Any]] = set()
+        # The last reply to CONFIG GET on this connection, if it showed a Redis that syncs.
         self._durable_config: Any = None
 
-    async def run(self, name: str, args: dict[str, Any], *texts: bytes) -> Reply:
-        if self._confirm:
-            args["confirm"] = True
-        sha, prefix = scripts.script(name).sha, self._settings.key_prefix
-        command = pack("EVALSHA", sha, "0", prefix, self._journal_id, scripts.encode(args), *texts)
+    async def run(self, call: ScriptCall[Result], **caller: Any) -> Reply[Result]:
+        arguments = call.arguments(
+            self._settings.key_prefix, self._journal_id, confirm=self._confirm or None, **caller
+        )
+        command = pack("EVALSHA", call.script.linked.sha, "0", *arguments)
         loop = asyncio.get_running_loop()
         future: asyncio.Future[bytes] = loop.create_future()
-        self._waiting.append((name, command, future))
+        self._waiting.append((call.script, command, future))
         if self._flusher is None:
             self._flusher = loop.create_task(self._flush())
-        return scripts.decode(await future)
+        return call.decode(await future)
 
     async def close(self) -> None:
         if self._flusher:
             await self._flusher
-        if self._link:
-            self._link.close()
+        if self._connection:
+            self._connection.close()
 
     async def _flush(self) -> None:
         try:
             size = 0
             while self._waiting:
-                # Half of the callers at work, so that Redis runs one half while this process answers the other.
+                # Each batch takes half of the requests in progress, which are the last batch and those waiting.
+                # Redis then runs one half while this process answers the other.
                 size = min((size + len(self._waiting) + 1) // 2, len(self._waiting), _MAX_BATCH)
                 batch, self._waiting = self._waiting[:size], self._waiting[size:]
                 try:
@@ -77,31 +78,31 @@ class Pipeline:
         for _, _, future in batch:
             _resolve(future, error)
 
-    async def _prepare(self, batch: Sequence[_Request]) -> Link:
+    async def _prepare(self, batch: Sequence[_Request]) -> BatchConnection:
         """Connect, check the settings and load the scripts."""
-        if not (self._link and self._link.is_open):
+        if not (self._connection and self._connection.is_open):
             self._loaded.clear()
             self._durable_config = None
-            self._link = await Link.open(self._url, self._settings.confirm_seconds + 2)
+            self._connection = await BatchConnection.open(self._url, self._settings.confirm_seconds + 2)
         if self._confirm and self._durable_config is None:
-            self._check_durability((await self._link.exchange([_CONFIG_GET]))[0])
-        if missing := {name for name, _, _ in batch} - self._loaded:
-            loads = [pack("SCRIPT", "LOAD", scripts.script(name).source) for name in missing]
-            for reply in await self._link.exchange(loads):
+            self._check_durability((await self._connection.exchange([_CONFIG_GET]))[0])
+        if missing := {script for script, _, _ in batch} - self._loaded:
+            loads = [pack("SCRIPT", "LOAD", script.linked.source) for script in missing]
+            for reply in await self._connection.exchange(loads):
                 if isinstance(reply, Exception):
                     raise reply
             self._loaded |= missing
-        return self._link
+        return self._connection
 
-    async def _send(self, link: Link, batch: Sequence[_Request]) -> None:
+    async def _send(self, connection: BatchConnection, batch: Sequence[_Request]) -> None:
         commands = [command for _, command, _ in batch]
         doubt = None
         if self._confirm:
-            # The settings are read behind the writes, so they are known to have held for these very writes.
-            *replies, config, synced = await link.exchange([*commands, _CONFIG_GET, self._wait])
+            # Redis's settings are read right after the writes, which shows that it was syncing when it made them.
+            *replies, config, synced = await connection.exchange([*commands, _CONFIG_GET, self._wait])
             doubt = self._doubt(config, synced)
         else:
-            replies = await link.exchange(commands)
+            replies = await connection.exchange(commands)
         for request, reply in zip(batch, replies, strict=True):
             if not isinstance(reply, Exception):
                 _resolve(request[2], doubt if doubt and not reply.startswith(b'{"problem"') else reply)
@@ -109,9 +110,10 @@ class Pipeline:
                 self._loaded.discard(request[0])
                 self._waiting.append(request)
             else:
-                self._fail([request], reply)
+                self._fail([request], Exception(request[0].linked.locate(str(reply))))
 
     def _doubt(self, config: Any, synced: Any) -> Unconfirmed | None:
+        """Why a batch may not be on disk, from the replies to CONFIG GET and WAITAOF. None if it is."""
         try:
             self._check_durability(config)
         except (SetupError, TryLater) as error:

@@ -7,10 +7,11 @@ from typing import Any
 import redis
 from redis.exceptions import NoScriptError
 
-from postroom.core import connections, durability, scripts
-from postroom.core.errors import TryLater, WrongJournal
-from postroom.core.settings import Settings
-from postroom.core.stamps import FORMAT, check_format
+from postroom.core.config.settings import Settings
+from postroom.core.errors import PostroomError, TryLater, WrongJournal
+from postroom.core.journal import connections, durability, scripts
+from postroom.core.journal.formats import check_format
+from postroom.core.journal.script import Result, ScriptCall
 
 
 class Journal:
@@ -32,16 +33,18 @@ class Journal:
             raise
         return journal
 
-    def run(self, name: str, /, *texts: str | bytes, **args: Any) -> Any:
-        """Run one of the scripts in `lua/`, and give its result."""
-        script = scripts.script(name)
-        arguments = (self.prefix, self.id, scripts.encode(args), *texts)
+    def run(self, call: ScriptCall[Result]) -> Result:
         with connections.translated("journal"):
             try:
-                raw: Any = self.client.evalsha(script.sha, 0, *arguments)
-            except NoScriptError:
-                raw = self.client.eval(script.source, 0, *arguments)
-        return scripts.decode(raw).result
+                return call.decode(self._evaluate(call)).result
+            except redis.ResponseError as error:
+                reason = call.script.linked.locate(str(error))
+                if str(error).startswith("user_script:"):
+                    # Lua itself failed. That is no outage: the same call would fail again for ever.
+                    raise PostroomError(
+                        f"A script failed ({reason}). `postroom verify` finds damaged events."
+                    ) from error
+                raise redis.ResponseError(reason) from error
 
     def wait_for_event(self, *, after: int, seconds: float) -> None:
         with connections.translated("journal"):
@@ -49,6 +52,13 @@ class Journal:
 
     def close(self) -> None:
         self.client.close()
+
+    def _evaluate(self, call: ScriptCall[Any]) -> Any:
+        linked, arguments = call.script.linked, call.arguments(self.prefix, self.id)
+        try:
+            return self.client.evalsha(linked.sha, 0, *arguments)
+        except NoScriptError:
+            return self.client.eval(linked.source, 0, *arguments)
 
     def _check_durability(self, *, vouched: bool) -> None:
         try:
@@ -72,7 +82,7 @@ class Journal:
         elif create:
             # If another producer was first, its journal is as good.
             with suppress(WrongJournal):
-                self.run("create", id=str(uuid.uuid4()), format=FORMAT)
+                self.run(scripts.create_journal(id=str(uuid.uuid4())))
             self._identify(None, create=False)
         else:
             raise TryLater("This Redis holds no journal yet. The first `postroom serve` creates it.")

@@ -1,6 +1,7 @@
--- Checks a token. Result: its agent.
+-- Checks an agent's token, as every script does first. Result: the agent's name.
+--
+-- @include agents/lib/caller.lua
 
-local me = authenticate()
--- This is no call of the session: a client checks its token before it attaches, and has seen no mail by it.
-caller = nil
-return describe_agent(me)
+-- A client checks its token before it attaches, and has seen no mail by doing so.
+caller.counts_as_seen = false
+return caller.name

@@ -10,7 +10,7 @@ from redis.asyncio.retry import Retry as AsyncRetry
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from postroom.core.errors import PostroomError, SetupError, TryLater
+from postroom.core.errors import SetupError, TryLater
 
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_connect_timeout": 3, "socket_keepalive": True}
 
@@ -37,9 +37,4 @@ def translated(role: str) -> Iterator[None]:
         raise SetupError(f"The {role} refused the password. Check POSTROOM_{role.upper()}_URL.") from error
     except (redis.RedisError, OSError) as error:
         reason = str(error).rstrip(".") or "no answer in time"
-        if reason.startswith("user_script:"):
-            # No outage: the same call would fail again for ever.
-            raise PostroomError(
-                f"A script failed ({reason}). `postroom verify` finds damaged events."
-            ) from error
         raise TryLater(f"The {role} is not available ({reason}). Try again.", code=f"{role}_down") from error

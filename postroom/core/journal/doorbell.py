@@ -8,12 +8,12 @@ from typing import Any
 
 import orjson
 
-from postroom.core import connections
+from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError
-from postroom.core.settings import Settings
+from postroom.core.journal import connections
 
 _BLOCK_SECONDS = 5
-# Listens to this, to hear of every event. It is no agent's name.
+# Listen under this name, which is no agent's, to hear of every event.
 EVERYONE = "*"
 
 

@@ -27,8 +27,8 @@ def check(reply: Any, *, vouched: bool) -> None:
         wrong["maxmemory-policy"] = "noeviction"
     if wrong:
         found = ", ".join(f"`{name} {config.get(name)}`" for name in wrong)
-        mend = ", ".join(f"`{name} {right}`" for name, right in wrong.items())
+        hint = ", ".join(f"`{name} {right}`" for name, right in wrong.items())
         raise SetupError(
-            f"The journal's Redis has {found}, so acknowledged mail could be lost. Set {mend}.",
+            f"The journal's Redis has {found}, so acknowledged mail could be lost. Set {hint}.",
             code="journal_not_durable",
         )

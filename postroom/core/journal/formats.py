@@ -1,29 +1,8 @@
-"""Ownership: the journal's id and format, as stamped on its home and on each view."""
-
-from dataclasses import dataclass
+"""The format of what Postroom stores, and the journal that a home or a view belongs to."""
 
 from postroom.core.errors import SetupError, WrongJournal
 
 FORMAT = 1
-
-
-@dataclass(frozen=True, slots=True)
-class Stamp:
-    journal_id: str
-    format: int = FORMAT
-    # The highest seq that a view has been given. It shows a view that came back old.
-    seq: int = 0
-    # That event's checksum. It shows a journal that came back old, even once new events have reused the seq.
-    sum: str = ""
-
-    def check(self, journal_id: str, *, what: str, mend: str) -> None:
-        """Raise unless `what`, which bears this stamp, is this version's to use for that journal."""
-        check_format(self.format, what=what)
-        if self.journal_id != journal_id:
-            raise WrongJournal(
-                f"Journal mismatch: {what} belongs to journal {self.journal_id}, "
-                f"but this is journal {journal_id}. Nothing was changed. {mend}"
-            )
 
 
 def check_format(found: int, *, what: str) -> None:
@@ -31,4 +10,13 @@ def check_format(found: int, *, what: str) -> None:
         raise SetupError(
             f"The format of {what} is {found}, and this Postroom reads up to {FORMAT}. Upgrade Postroom.",
             code="newer_format",
+        )
+
+
+def check_owner(owner_id: str, journal_id: str, *, what: str, hint: str) -> None:
+    """Raise unless `what`, which belongs to the journal `owner_id`, is this journal's."""
+    if owner_id != journal_id:
+        raise WrongJournal(
+            f"Journal mismatch: {what} belongs to journal {owner_id}, "
+            f"but this is journal {journal_id}. Nothing was changed. {hint}"
         )

@@ -1,11 +1,15 @@
--- Reads the record. Arguments: after, through, limit, max_bytes.
+-- Reads the record. Arguments: after, limit, max_bytes; optional through.
 -- Result: head, and entries, a list of { seq, event, sum, text, purged }.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include mailbox/lib/messages.lua
 
 local entries, bytes = {}, 0
 for seq = args.after + 1, math.min(args.through or head, head, args.after + args.limit) do
   local stored, sum = entry(seq)
-  local text = call('GET', key('text', seq)) or nil
-  local purged = not text and call('HEXISTS', key('message', seq), 'purged') == 1 or nil
+  local text = text_of(seq, true)
+  local purged = not text and message_fields(seq, 'purged') and true or nil
   entries[#entries + 1] = { seq = seq, event = stored, sum = sum, text = text, purged = purged }
   bytes = bytes + #(stored or '') + #(text or '')
   if bytes > args.max_bytes then break end

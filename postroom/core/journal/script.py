@@ -1,95 +1,72 @@
-"""The journal's Lua scripts. Each file in `lua/` is one operation, run after the shared `lua/lib/`."""
+"""Calling a Lua script as a typed Python function."""
 
 import functools
-import hashlib
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import resources
-from typing import Any
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import orjson
 
 from postroom.core.errors import from_problem
+from postroom.core.journal import linker
 
-# In the order that they depend on each other.
-_LIBRARY = (
-    "keys",
-    "base",
-    "room",
-    "deliveries",
-    "ranges",
-    "apply",
-    "access",
-    "views",
-    "notices",
-    "tasks",
-    "marks",
-    "leases",
-    "wakes",
-    "jobs",
-)
-
-_DEFINITION = re.compile(r"^local (?:function )?([\w, ]+)", re.MULTILINE)
-# Comments, strings and fields are matched only to be passed over.
-_NAME = re.compile(r"--.*|'(?:\\.|[^'\\])*'|(?<!\.)\.\w+|(\w+)")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
-    source: str
-    sha: str
+class Script(Generic[Arguments, Result]):
+    """Calling it runs nothing yet: it gives the ScriptCall that a journal then runs."""
+
+    def __init__(self, path: str, signature: Callable[Arguments, Result]) -> None:
+        self.path = path
+        self.signature = signature
+
+    def __call__(self, *texts: Arguments.args, **args: Arguments.kwargs) -> "ScriptCall[Result]":
+        return ScriptCall(self, texts, args)
+
+    @functools.cached_property
+    def linked(self) -> linker.Linked:
+        return linker.link(self.path)
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """A script's result. Lua has one empty table, so an empty list arrives as an empty dict."""
+@dataclass(slots=True)
+class ScriptCall(Generic[Result]):
+    script: Script[..., Result]
+    texts: tuple[Any, ...]
+    args: dict[str, Any]
 
-    result: Any
+    def arguments(self, prefix: str, journal_id: str, **more: Any) -> tuple[Any, ...]:
+        """The script's ARGV. `more` is what `lib/run.lua` reads, such as the caller's token."""
+        return prefix, journal_id, orjson.dumps(without_nones(self.args | more)), *self.texts
+
+    def decode(self, raw: bytes) -> "Reply[Result]":
+        """A refusal is raised, as the error that its status calls for."""
+        # A damaged byte in one text must not hide the rest of a page. `verify` names the message.
+        reply = orjson.loads(raw.decode(errors="replace"))
+        if "problem" in reply:
+            raise from_problem(reply["problem"])
+        return Reply(reply.get("result"), reply["now"])
+
+
+@dataclass(slots=True)
+class Reply(Generic[Result]):
+    result: Result
+    # The journal's clock.
     now_ms: int
 
 
-@functools.cache
-def _read(name: str) -> str:
-    return resources.files(__package__).joinpath("lua", *f"{name}.lua".split("/")).read_text("utf-8")
+def script(path: str) -> Callable[[Callable[Arguments, Result]], Script[Arguments, Result]]:
+    """Declares the script at `path`, under `postroom/core`, by a function with no body.
 
+    Keyword arguments reach Lua in the table `args`, where None and an omitted argument are both nil. Positional ones
+    are texts, which are not encoded as JSON and reach it from `ARGV[4]` on.
 
-@functools.cache
-def script(name: str) -> Script:
-    main = f"local function operation()\n{_read(name)}end\n{_read('lib/run')}"
-    # With allow-oom a full journal still serves reads and marks; `check_room` is what refuses new mail.
-    source = f"#!lua flags=allow-oom\n{_needed_by(main)}\n{main}"
-    return Script(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest())
-
-
-def _needed_by(main: str) -> str:
-    """The library's paragraphs that `main` uses. Lua makes every function anew at each call, which adds up."""
-    library = "\n".join(_read(f"lib/{part}") for part in _LIBRARY)
-    used, kept = set(_NAME.findall(main)), []
-    # A paragraph can only use those before it, so one pass from the end finds them all.
-    for paragraph in reversed(re.split(r"\n\n(?=\S)", library)):
-        defined = _NAME.findall(" ".join(_DEFINITION.findall(paragraph)))
-        if not defined or used.intersection(filter(None, defined)):
-            kept.append(paragraph)
-            used.update(_NAME.findall(paragraph))
-    return "\n".join(reversed(kept))
+    Lua has only one empty table, so an empty list arrives as an empty dict. A result therefore has Sequences, to be
+    copied with `list()` before they go into an answer.
+    """
+    return lambda signature: Script(path, signature)
 
 
 def without_nones(fields: dict[str, Any]) -> dict[str, Any]:
     """Lua reads JSON's null as a true value, so what is absent must be left out."""
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def encode(args: dict[str, Any]) -> bytes:
-    return orjson.dumps(without_nones(args))
-
-
-def decode(raw: bytes) -> Reply:
-    """The reply of a script. A refusal is raised."""
-    try:
-        reply = orjson.loads(raw)
-    except orjson.JSONDecodeError:
-        # A damaged byte in one text must not hide the rest of a page. `verify` names the message.
-        reply = orjson.loads(raw.decode(errors="replace"))
-    if "problem" in reply:
-        raise from_problem(reply["problem"])
-    return Reply(reply.get("result"), reply["now"])

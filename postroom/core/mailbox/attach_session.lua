@@ -1,11 +1,25 @@
 -- Starts a session, unless session_key is the current one's, and reports the caller's mail.
--- Arguments: stale_after_ms; optional session_key; mark (for all stale work); keep (continue whatever session there
--- is); marked (that mark has been made). The result has `mark` until then, so a call that was cut off can be repeated.
+-- Arguments: stale_after_ms; optional session_key; keep, to continue whatever session there is; mark, which the
+-- caller is going to give all stale work; marked, once it has done so.
+-- Result: agent, session, started, seq, previous_seen, counts, and the lists new, stale, pending and awaiting. It has
+-- `mark` until a call says `marked`, so that a repeat of a call that was cut off finishes the marking.
+--
+-- @include agents/lib/caller.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/ranges.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/render.lua
 
 local SHOWN = 20
-local me = authenticate()
+local me = caller
 
--- The last seq at or before a time.
+-- The last seq at or before a time, and at least `low`.
 local function seq_at(time, low)
   local high = head
   while low < high do
@@ -50,7 +64,7 @@ for name, ranges in pairs({
   awaiting = { { key = key('awaiting', me.name) } },
 }) do
   report.counts[name] = size(ranges)
-  report[name] = views(first(ranges, { newest_first = true }, SHOWN), scope, {})
+  report[name] = render_messages(first(ranges, { newest_first = true }, SHOWN), scope, {})
 end
 report.counts.history = size(inbox(me.name, { freshness = 'history', state = 'unread', archived = false }))
 report.counts.quarantined = size(inbox(me.name, { state = 'quarantined', archived = false }))

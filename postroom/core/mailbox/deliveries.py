@@ -2,35 +2,43 @@
 
 from typing import Any
 
-from postroom.core import limits
-from postroom.core.office import Office
-from postroom.core.requests import Marking
-from postroom.core.tokens import Caller
-from postroom.core.wire import Marked, MarkResult
+from postroom.core.mailbox import scripts
+from postroom.core.mailbox.requests import MarkRequest
+from postroom.core.mailbox.responses import Marked, MarkResult
+from postroom.core.model import limits
+from postroom.core.operation import Call, Tool, Who, operation
 
 
-async def mark(office: Office, caller: Caller, marking: Marking) -> Marked:
-    """Mark each id that can be. If none can, the first one's refusal is raised."""
-    if marking.through_seq is not None:
-        return {"count": await mark_through(office, caller, marking.mark, marking.through_seq)}
-    ids = list(dict.fromkeys(marking.ids or ()))
-    limits.check(office.settings, "max_page", "The number of `ids`", len(ids))
-    results = [
-        _result(one) for one in (await office.change("mark", caller, ids=ids, mark=marking.mark)).result
-    ]
+@operation(
+    "POST /v1/messages/mark",
+    who=Who.AGENT,
+    tool=Tool(
+        "mark_messages",
+        "Mark mail that you received, by ids or all through_seq. For stale work: resumed (still wanted), done (not for "
+        "tasks), quarantined (set aside) or abandoned (not doing it); the last two tell the sender.",
+    ),
+)
+async def mark(call: Call, request: MarkRequest) -> Marked:
+    """Mark your own deliveries. If no id can be marked, the answer is the first one's problem."""
+    if request.through_seq is not None:
+        return {"count": await mark_through(call, request.mark, request.through_seq)}
+    ids = list(dict.fromkeys(request.ids or ()))
+    limits.check(call.settings, "max_page", "The number of `ids`", len(ids))
+    reply = await call.change(scripts.mark_messages(ids=ids, mark=request.mark))
+    results = [_result(one) for one in reply.result]
     return {"count": sum(result["ok"] for result in results), "results": results}
 
 
-async def mark_through(
-    office: Office, caller: Caller, mark: str, through_seq: int, *, stale_only: bool = False
-) -> int:
-    """In steps, so that a large inbox never holds up the journal."""
+async def mark_through(call: Call, mark: str, through_seq: int, *, stale_only: bool = False) -> int:
+    """Gives how many changed. It works in steps, so that a large inbox never holds up the journal."""
     count, after = 0, 0
-    asked = {"mark": mark, "through": through_seq, "stale_only": stale_only}
-    while after is not None:
-        step = (await office.change("mark_through", caller, after=after, **asked)).result
-        count, after = count + step["count"], step.get("last")
-    return count
+    while True:
+        asked = scripts.mark_through(mark=mark, after=after, through=through_seq, stale_only=stale_only)
+        step = (await call.change(asked)).result
+        count += step["count"]
+        if "last" not in step:
+            return count
+        after = step["last"]
 
 
 def _result(found: dict[str, Any]) -> MarkResult:

@@ -1,8 +1,20 @@
--- One look for what a wait ends on. Arguments: after, limit, first_look; optional from, in_reply_to.
--- Result: the messages, each with its place, in that order.
+-- Looks once for the mail that ends a wait. Arguments: after, limit, first_look; optional sender, in_reply_to.
+-- Result: the messages, each with its `place` in the order of arrival, in that order.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/ranges.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/render.lua
 
-local me = authenticate()
-local scope, from = scope_of(me), resolve(args.from)
+local me = caller
+local scope, from = scope_of(me), resolve(args.sender)
 local ranges, matches
 
 if args.in_reply_to then
@@ -10,8 +22,9 @@ if args.in_reply_to then
   matches = function(seq)
     local d = delivery(seq, me.name)
     if not (d and d.state == 'unread' and not d.archived) then return false end
+    -- The one quiet notice is that of a claim, which is no answer.
     local claim = not d.wakes and event_at(seq).message.notice
-    return not claim and call('HEXISTS', key('message', seq), 'retracted') == 0
+    return not claim and not message_fields(seq, 'retracted')
   end
 else
   local old_through = old_through_of(me.name)
@@ -22,10 +35,11 @@ else
 end
 
 local function wanted(seq)
-  return (not from or call('HGET', key('message', seq), 'from') == from) and matches(seq)
+  return (not from or message_fields(seq, 'from') == from) and matches(seq)
 end
 
--- A message's place in the order is its seq, but a released task's is that of its release: `after` must not skip it.
+-- A message's place in the order is its seq. A released task takes the seq of its release as its place, so that a
+-- waiter whose `after` is past the task still gets it.
 local offered, found = key('offered', me.name), {}
 for seq in merged(ranges, { after = args.after }) do
   if wanted(seq) and (args.in_reply_to or not call('ZSCORE', offered, seq)) then found[#found + 1] = { seq, seq } end
@@ -40,8 +54,8 @@ end
 
 local seqs = {}
 for i = 1, math.min(#found, args.limit) do seqs[i] = found[i][1] end
-local shown = views(within_budget(seqs), scope, { full = true })
+local shown = render_messages(within_budget(seqs), scope, { full = true })
 for i, message in ipairs(shown) do message.place = found[i][2] end
 -- A later look that finds nothing shows the agent nothing, so it must not make the mail that came meanwhile old.
-if #shown == 0 and not args.first_look then caller = nil end
+if #shown == 0 and not args.first_look then caller.counts_as_seen = false end
 return shown

@@ -1,4 +1,22 @@
--- Reads one message. Arguments: id.
+-- Reads one message whole, with its receipts, its stages and its task's history. Arguments: id.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/render.lua
+-- @include pipeline/lib/stages.lua
+-- @include work/lib/history.lua
 
-local scope = scope_of(authenticate())
-return detailed_view(readable_seq(scope, args.id), scope)
+local scope = scope_of(caller)
+local seq = readable_seq(scope, args.id)
+local shown, state, inboxes = render_message(seq, scope, { full = true }), message_state(seq), set_of(scope.inboxes)
+shown.stages, shown.receipts = stages_of(seq), {}
+for _, agent in ipairs(state.recipients) do
+  if scope.everything or state.from == scope.agent or inboxes[agent] then
+    shown.receipts[#shown.receipts + 1] = receipt(seq, agent, state.deliveries[agent])
+  end
+end
+if shown.task then shown.task.history = task_history(seq) end
+return shown

@@ -1,6 +1,17 @@
 -- Imports records from the first, and stops early rather than hold up the journal. Arguments: records, each with
 -- message, state, states (by recipient), audience and inherits_subject. Texts: one for each record.
 -- Result: results (status, and perhaps detail and missing_parent) for those dealt with; registered.
+--
+-- @include agents/lib/agents.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/room.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+-- @include work/lib/tasks.lua
 
 local MOST_DELIVERIES = 300
 local results, registered, delivered = {}, {}, 0
@@ -26,7 +37,8 @@ local function audience(m)
   return recipients
 end
 
--- How each delivery stands, and the task's part if it has ended. As after a live move, one who did it ends it for all.
+-- Gives the event's `deliveries`, and its `task` part if the task has ended. As with a live task, it ends for every
+-- recipient once one of them has done it.
 local function outcome(record, seq)
   local m, changes, doer, wanted = record.message, {}, nil, false
   for i, agent in ipairs(m.recipients or m.to) do
@@ -84,7 +96,8 @@ end
 for i, record in ipairs(args.records) do
   local ok, result = pcall(import, record, ARGV[3 + i])
   if not ok then
-    -- What is written must be confirmed, so a full journal is left for the next call to meet at its first record.
+    -- A refusal is never confirmed on disk, so after earlier records were written this call stops and reports them.
+    -- The next call then meets the full journal at its first record.
     if i == 1 or type(result) ~= 'table' or not result.problem then error(result) end
     break
   end

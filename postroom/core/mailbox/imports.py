@@ -1,93 +1,26 @@
 """Importing history: mail that was sent elsewhere, which keeps its sender and time and is never new."""
 
-import hashlib
-import uuid
 from collections import deque
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, Literal, NotRequired, Self
+from typing import Any, Literal, NotRequired
 
-import orjson
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from postroom.core import limits, names, sending, times
+from postroom.core.config.settings import Settings
 from postroom.core.errors import InvalidRequest, TryLater
-from postroom.core.fields import Addresses, Label, Labels, Moment, Name, Request, Text, any_case, explain
-from postroom.core.office import Office
-from postroom.core.requests import Draft
-from postroom.core.scripts import without_nones
-from postroom.core.settings import Settings
-from postroom.core.tokens import Caller
-from postroom.core.wire import Kind, Priority, State
+from postroom.core.journal.script import without_nones
+from postroom.core.mailbox import drafts, scripts
+from postroom.core.mailbox.import_record import message_id, parse
+from postroom.core.mailbox.requests import Draft
+from postroom.core.model import times
+from postroom.core.model.fields import Request
+from postroom.core.model.names import BROADCAST
+from postroom.core.operation import Call, Who, operation
 
 MAX_RECORDS = 500
 _SCRIPT_RECORDS = 50
-# A message's id is derived from this and from `Record.fingerprint`. Were either to change, an import would double.
-_NAMESPACE = uuid.UUID("6f0c1d0e-52b7-4c55-9a43-1be0c7a4d9f2")
-_EVERYONE = names.BROADCAST
-
-
-def _not_reserved(name: str) -> str:
-    if name in ("me", names.ME, names.SYSTEM):
-        raise ValueError(f"{name.removeprefix('@')} is reserved; give that agent another name")
-    return name
-
-
-_Agent = Annotated[Name, AfterValidator(_not_reserved)]
-_States = Annotated[
-    dict[Annotated[str, AfterValidator(names.address)], Annotated[State, any_case]],
-    BeforeValidator(lambda value: {_EVERYONE: value} if isinstance(value, str) else value),
-]
-
-
-class Record(Request):
-    """One message of a history. `id` and `in_reply_to` are that history's own ids."""
-
-    sender: _Agent = Field(alias="from")
-    to: Annotated[Addresses, AfterValidator(lambda to: list(dict.fromkeys(map(_not_reserved, to))))]
-    subject: Text | None = None
-    body: Text = ""
-    id: Label = None
-    source: Label = Field(None, description="Keeps this history's ids apart from another's.")
-    sent_at: Moment | None = None
-    thread: Label = None
-    in_reply_to: Label = None
-    kind: Annotated[Kind, any_case] = "note"
-    priority: Annotated[Priority, any_case] = "normal"
-    state: _States = Field(default_factory=dict, description="One state for all, or each recipient's.")
-    concepts: Labels = Field(default_factory=list)
-    tickets: Labels = Field(default_factory=list)
-    audience: list[_Agent] = Field(default_factory=list, description="Agents to register before a broadcast.")
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if self.subject is None and not self.in_reply_to:
-            raise ValueError("give `subject`, which only a reply may leave out")
-        if self.sent_at and times.to_ms(self.sent_at) < 0:
-            raise ValueError("`sent_at` is before 1970; correct it, or leave it out")
-        if _EVERYONE not in self.to and (others := self.state.keys() - {_EVERYONE, *self.to}):
-            raise ValueError(f"`state` names {min(others)}, who is not in `to`")
-        return self
-
-    def fingerprint(self) -> str:
-        """Stands for what was sent. The states are no part of it, since they move on in the source."""
-        sent_ms = self.sent_at and times.to_ms(self.sent_at)
-        head = [
-            self.sender,
-            sorted(self.to),
-            sent_ms,
-            self.thread,
-            self.in_reply_to,
-            self.kind,
-            self.priority,
-        ]
-        content = [self.subject, self.body, sorted(self.concepts), sorted(self.tickets)]
-        return hashlib.blake2b(orjson.dumps([head, content]), digest_size=12).hexdigest()
-
-    def content_id(self, copy: int = 1) -> str:
-        """The id of a record that has none. `copy` counts the identical ones."""
-        return f"content:{self.fingerprint()}:{copy}"
 
 
 class Batch(Request):
@@ -114,20 +47,10 @@ class _Prepared:
     text: bytes
 
 
-def parse(fields: dict[str, Any]) -> Record:
-    try:
-        return Record.model_validate(fields)
-    except ValidationError as error:
-        problems = (
-            {**one, "loc": [part for part in one["loc"] if part != _EVERYONE]} for one in error.errors()
-        )
-        raise InvalidRequest(explain(problems)) from None
-
-
-async def import_records(office: Office, caller: Caller, batch: Batch) -> Imported:
-    """A result for each record, in order. If the journal stops it, the error has those of the records before."""
-    await office.require_operator(caller)
-    waiting = deque(_prepare(office.settings, fields) for fields in batch.records)
+@operation("POST /v1/import", who=Who.OPERATOR)
+async def import_records(call: Call, batch: Batch) -> Imported:
+    """Import history (operator). Each record gets its own result, and a repeat doubles nothing."""
+    waiting = deque(_prepare(call.settings, fields) for fields in batch.records)
     done: Imported = {"results": [], "registered": []}
     while waiting:
         if isinstance(first := waiting[0], InvalidRequest):
@@ -136,11 +59,11 @@ async def import_records(office: Office, caller: Caller, batch: Batch) -> Import
             continue
         step = _next_step(waiting)
         try:
-            reply = await office.change(
-                "import", caller, *(one.text for one in step), records=[one.args for one in step]
+            reply = await call.change(
+                scripts.import_records(*(one.text for one in step), records=[one.args for one in step])
             )
         except TryLater as error:
-            # The error itself may be shared with other requests of the same pipeline.
+            # The caller also gets the results so far. They go in a copy, as a whole batch of requests shares the error.
             raise type(error)(
                 error.detail, code=error.code, status=error.status, extra={**error.extra, **done}
             ) from error
@@ -167,13 +90,13 @@ def _prepare(settings: Settings, fields: dict[str, Any]) -> _Prepared | InvalidR
             **record.model_dump(include={"to", "subject", "body", "kind", "priority", "thread"}),
             concepts=record.concepts,
             tickets=record.tickets,
-            in_reply_to=record.in_reply_to and _message_id(record.source, record.in_reply_to),
+            in_reply_to=record.in_reply_to and message_id(record.source, record.in_reply_to),
         )
-        text = limits.draft_text(settings, draft)
+        text = drafts.stored_text(settings, draft)
     except InvalidRequest as error:
         return error
-    message = sending.stored_fields(draft) | {
-        "id": _message_id(record.source, record.id or record.content_id()),
+    message = drafts.stored_fields(draft) | {
+        "id": message_id(record.source, record.id or record.content_id()),
         "from": record.sender,
         "to": record.to,
         "sent_at": record.sent_at and times.to_ms(record.sent_at),
@@ -181,13 +104,9 @@ def _prepare(settings: Settings, fields: dict[str, Any]) -> _Prepared | InvalidR
     }
     args = {
         "message": without_nones(message),
-        "state": record.state.get(_EVERYONE, "unread"),
+        "state": record.state.get(BROADCAST, "unread"),
         "states": record.state,
         "audience": record.audience,
         "inherits_subject": record.subject is None,
     }
     return _Prepared(args, text)
-
-
-def _message_id(source: str | None, record_id: str) -> str:
-    return f"MESSAGE:{uuid.uuid5(_NAMESPACE, orjson.dumps([source, record_id]).decode())}"

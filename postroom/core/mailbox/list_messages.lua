@@ -1,9 +1,21 @@
 -- Lists mail, newest first. Arguments: box, limit, scan_limit, archived, full; optional mailbox, state,
--- freshness, kind, from, thread, before. Result: messages, total, exact, next (a seq).
+-- freshness, kind, sender, thread, before. Result: messages, total, exact, next (a seq).
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/ranges.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/render.lua
 
-local me = authenticate()
+local me = caller
 local scope = scope_of(me)
-local owner, from = resolve(args.mailbox) or me.name, resolve(args.from)
+local owner, from = resolve(args.mailbox) or me.name, resolve(args.sender)
 if not (scope.everything or set_of(scope.inboxes)[owner]) then
   refuse(403, 'not_granted', owner .. ' has not granted you read_inbox. Ask it to, or leave out `mailbox`.')
 end
@@ -19,7 +31,7 @@ local root = args.thread and args.thread:sub(1, 8) == 'MESSAGE:' and seq_of(args
 if root and event_at(root).message.thread then root = nil end
 
 local function matches(seq)
-  local sender, kind, bucket = unpack(call('HMGET', key('message', seq), 'from', 'kind', '@' .. owner))
+  local sender, kind, bucket = message_fields(seq, 'from', 'kind', '@' .. owner)
   if (from and sender ~= from) or (args.kind and kind ~= args.kind) then return false end
   if args.thread and seq ~= root and not call('ZSCORE', key('thread', args.thread), seq) then return false end
   if args.box == 'outbox' and sender ~= owner then return false end
@@ -33,7 +45,7 @@ local function whole(...)
   return { { key = key(...) } }
 end
 
--- Ranges that hold every match, and their total where it follows from sizes alone.
+-- Gives the smallest ranges that hold every match. If their sizes alone tell the total, it gives that too.
 local function plan()
   local plain = not (from or args.kind)
   local outbox_readable = owner == me.name or scope.everything
@@ -64,7 +76,8 @@ end
 local ranges, total
 local thread = args.thread and whole('thread', args.thread)
 if root then thread[2] = { key = key('messages'), after = root - 1, through = root } end
--- A thread holds others' mail too, so it is scanned only if it can be scanned whole: where a scan stops, shows.
+-- A thread also holds mail that the caller may not read. A partial scan's cursor would reveal the seq of such mail,
+-- so the thread's own index is used only if it can be scanned whole.
 if thread and (scope.everything or size(thread) <= args.scan_limit) then
   ranges = thread
 else
@@ -96,4 +109,4 @@ end
 local fitting = args.full and within_budget(page) or page
 if #fitting < #page then page, next_seq = fitting, fitting[#fitting] end
 local how = { full = args.full, owner = owner ~= me.name and owner or nil }
-return { messages = views(page, scope, how), total = total, exact = exact, next = next_seq }
+return { messages = render_messages(page, scope, how), total = total, exact = exact, next = next_seq }

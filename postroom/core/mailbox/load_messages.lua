@@ -1,15 +1,17 @@
--- Reads messages as they stand now, for a view. Arguments: seqs, text (full, subject or none).
--- Result: for each seq that is a message, { seq, event, sum, state, text }.
+-- Reads messages for a view, with no access check. Arguments: seqs; full, for the body as well as the subject.
+-- Result: for each seq that is a message, what read_message gives, with seq and all of its fields.
+--
+-- @include journal/lib/base.lua
+-- @include mailbox/lib/messages.lua
 
-local found = {}
+local messages = {}
 for _, seq in ipairs(args.seqs) do
-  local fields = call('HGETALL', key('message', seq))
-  if #fields > 0 then
-    local stored, sum = entry(seq)
-    local state = table_of(fields)
-    local text = args.text ~= 'none' and not state.retracted and text_of(seq, args.text == 'full') or nil
-    if text and args.text == 'subject' then text = text:match('^%Z*') end
-    found[#found + 1] = { seq = seq, event = stored, sum = sum, state = state, text = text }
+  local fields = all_message_fields(seq)
+  if fields.from then
+    local found = read_message(seq, args.full)
+    found.seq, found.fields = seq, fields
+    if found.text and not args.full then found.text = found.text:match('^%Z*') end
+    messages[#messages + 1] = found
   end
 end
-return found
+return messages

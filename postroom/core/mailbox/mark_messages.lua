@@ -1,6 +1,13 @@
 -- Marks the caller's deliveries. Arguments: ids, mark. Result: for each id, its delivery or a problem.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/marks.lua
+-- @include mailbox/lib/messages.lua
 
-local me = authenticate()
+local me = caller
 local scope, results, seqs = scope_of(me), {}, {}
 for i, id in ipairs(args.ids) do
   local seq = seq_of(id)

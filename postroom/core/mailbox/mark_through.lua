@@ -1,7 +1,13 @@
 -- Marks the next few hundred of the caller's deliveries in a span, passing over those that refuse the mark.
 -- Arguments: mark, after, through, stale_only. Result: count, and last (a seq) if there may be more.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/marks.lua
+-- @include work/lib/tasks.lua
 
-local me = authenticate()
+local me = caller
 local candidates = {
   read = { state = 'unread' },
   done = { test = function(d) return not declined(d) end },

@@ -1,54 +1,52 @@
-"""From what `lua/lib/views.lua` gives, to a message on the wire."""
+"""From what `render_message`, in `lib/render.lua`, gives, to a message in an answer."""
 
 from collections.abc import Iterable
 from typing import Any
 
-import orjson
-
-from postroom.core import times
-from postroom.core.wire import Message, Task
+from postroom.core.mailbox import stored
+from postroom.core.mailbox.responses import Message, Task
+from postroom.core.mailbox.scripts import Rendered
+from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.model import times
 
 RETRACTED = "[retracted]"
 _PREVIEW_CHARS = 200
 
 
-def shape_all(views: Iterable[dict[str, Any]], now_ms: int, *, full: bool) -> list[Message]:
-    return [shape(view, now_ms, full=full) for view in views]
+def shape_all(found: Iterable[Rendered], now_ms: int, *, full: bool) -> list[Message]:
+    return [shape(rendered, now_ms, full=full) for rendered in found]
 
 
-def shape(view: dict[str, Any], now_ms: int, *, full: bool) -> Message:
-    event = orjson.loads(view["event"])
-    stored, retracted = event["message"], view.get("retracted", False)
-    sent_ms = stored.get("sent_at", event["at"])
-    subject, _, body = view.get("text", "").partition("\0")
+def shape(rendered: Rendered, now_ms: int, *, full: bool) -> Message:
+    sent = stored.decode(rendered)
     message: Message = {
-        "id": stored["id"],
-        "seq": event["seq"],
-        "sent_at": times.rfc3339(sent_ms),
-        "age_seconds": max(0, now_ms - sent_ms) // 1000,
-        "from": stored["from"],
-        "to": list(stored["to"]),
-        "subject": RETRACTED if retracted else _subject(subject, view.get("inherited")),
-        "thread": stored.get("thread", stored["id"]),
-        "kind": stored["kind"],
-        "priority": stored.get("priority", "normal"),
-        "in_reply_to": stored.get("in_reply_to"),
-        "state": view.get("state"),
-        "freshness": view.get("freshness"),
-        "archived": view.get("archived", False),
-        "retracted": retracted,
-        "task": shape_task(view["task"]) if "task" in view else None,
+        "id": sent.id,
+        "seq": sent.seq,
+        "sent_at": times.rfc3339(sent.sent_at_ms),
+        "age_seconds": max(0, now_ms - sent.sent_at_ms) // 1000,
+        "from": sent.sender,
+        "to": list(sent.to),
+        "subject": RETRACTED if sent.retracted else _subject(sent.subject, rendered.get("inherited")),
+        "thread": sent.thread,
+        "kind": sent.kind,
+        "priority": sent.priority,
+        "in_reply_to": sent.in_reply_to,
+        "state": rendered.get("state"),
+        "freshness": rendered.get("freshness"),
+        "archived": rendered.get("archived", False),
+        "retracted": sent.retracted,
+        "task": shape_task(rendered["task"]) if "task" in rendered else None,
     }
-    if "notice" in stored:
-        message["notice"] = stored["notice"]
+    if sent.notice:
+        message["notice"] = sent.notice
     if full:
-        _add_whole(message, stored, body)
+        _add_whole(message, sent)
     else:
-        message["preview"] = _preview(body)
-    if "receipts" in view:
-        message["receipts"] = list(view["receipts"])
-    if "stages" in view:
-        message["stages"] = view["stages"]
+        message["preview"] = _preview(sent.body)
+    if "receipts" in rendered:
+        message["receipts"] = list(rendered["receipts"])
+    if "stages" in rendered:
+        message["stages"] = rendered["stages"]
     return message
 
 
@@ -59,19 +57,19 @@ def shape_task(found: dict[str, Any]) -> Task:
     return task
 
 
-def _add_whole(message: Message, stored: dict[str, Any], body: str) -> None:
-    labels = {} if message["retracted"] else stored
-    message["body"] = body
-    message["recipients"] = list(stored.get("recipients", stored["to"]))
-    message["concepts"] = labels.get("concepts", [])
-    message["tickets"] = labels.get("tickets", [])
-    message["sessions"] = labels.get("sessions", [])
-    message["session"] = stored.get("session")
-    message["wake"] = stored.get("wake") == "all" or ("wake" in stored and stored["to"] != ["*"])
-    message["expires_at"] = times.rfc3339(stored["expires_at"]) if "expires_at" in stored else None
+def _add_whole(message: Message, sent: StoredMessage) -> None:
+    message["body"] = sent.body
+    message["recipients"] = list(sent.recipients)
+    message["concepts"] = list(sent.concepts)
+    message["tickets"] = list(sent.tickets)
+    message["sessions"] = list(sent.sessions)
+    message["session"] = sent.session
+    message["wake"] = sent.wakes
+    message["expires_at"] = times.rfc3339(sent.expires_at_ms) if sent.expires_at_ms else None
 
 
 def _subject(own: str, inherited: str | bool | None) -> str:
+    """`inherited` is the parent's subject for a reply that has none, and False if that parent was retracted."""
     if inherited is None:
         return own
     parent = inherited if isinstance(inherited, str) else RETRACTED

@@ -1,13 +1,21 @@
--- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable, and from.
--- Result: scope, seq (that message's), complete (the view is owed nothing in the scope), given (its highest seq).
+-- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable; optional sender,
+-- who must exist.
+-- Result: scope; seq (that message's); caught_up (the view lacks nothing in the scope); written_through (the
+-- highest seq written to the view).
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/access.lua
 
-local scope = scope_of(authenticate())
-local owed, complete = key('owed', args.view), true
-resolve(args.from)
+local scope = scope_of(caller)
+local owed, caught_up = key('owed', args.view), true
+resolve(args.sender)
 if call('EXISTS', owed) == 1 then
   for _, range in ipairs(readable_ranges(scope)) do
-    complete = complete and call('ZINTERCARD', 2, owed, range.key, 'LIMIT', 1) == 0
+    caught_up = caught_up and call('ZINTERCARD', 2, owed, range.key, 'LIMIT', 1) == 0
   end
 end
-local given = tonumber(call('HGET', key('views'), args.view)) or 0
-return { scope = scope, complete = complete, given = given, seq = args.id and readable_seq(scope, args.id) }
+local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
+local seq = args.id and readable_seq(scope, args.id)
+return { scope = scope, caught_up = caught_up, written_through = written_through, seq = seq }

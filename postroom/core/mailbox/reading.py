@@ -1,69 +1,69 @@
 """Listing and getting mail. Neither changes a delivery."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-
-from postroom.core import limits, messages
-from postroom.core.access import Scope
-from postroom.core.office import Office
-from postroom.core.requests import Listing
-from postroom.core.tokens import Caller
-from postroom.core.wire import Message, Page
+from postroom.core.mailbox import messages, scripts
+from postroom.core.mailbox.requests import ListRequest
+from postroom.core.mailbox.responses import Message, Page
+from postroom.core.mailbox.tool_results import as_data, by_freshness, compact
+from postroom.core.model import limits
+from postroom.core.model.fields import MessageId
+from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
-@dataclass(frozen=True, slots=True)
-class Clearance:
-    """What a caller may read in a view, whether the view has all of it, and the seq of a message asked for."""
-
-    scope: Scope
-    owed_nothing: bool
-    given: int
-    seq: int | None
-
-    def complete(self, reached: int) -> bool:
-        """`reached` is the seq on the view's stamp, which shows a loss that no worker has noticed yet."""
-        return self.owed_nothing and reached >= self.given
+async def _list_for_a_model(call: Call, request: ListRequest) -> ToolResult:
+    page = await list_messages(call, request.model_copy(update={"limit": request.limit or 20}))
+    return as_data({**by_freshness(page["messages"]), **{k: v for k, v in page.items() if k != "messages"}})
 
 
-async def get(office: Office, caller: Caller, message_id: str) -> Message:
-    reply = await office.read("get", caller, id=message_id)
-    return messages.shape(reply.result, reply.now_ms, full=True)
-
-
-async def page(office: Office, caller: Caller, listing: Listing) -> Page:
-    limits.check_label(office.settings, "thread", listing.thread)
-    reply = await office.read(
-        "list",
-        caller,
-        **listing.model_dump(by_alias=True, exclude={"box", "limit", "cursor"}),
-        box=listing.box or ("all" if listing.thread else "inbox"),
-        limit=limits.page_size(office.settings, listing.limit, default=50),
-        before=int(listing.cursor) if listing.cursor else None,
-        scan_limit=office.settings.max_scan,
+@operation(
+    "GET /v1/messages",
+    who=Who.AGENT,
+    tool=Tool(
+        "list_messages",
+        "List mail, newest first, grouped as new, pending, stale, history, and other (not sent to you). Gives previews "
+        "unless full. mailbox is another agent's that you may read. To find something, prefer query_messages.",
+        read_only=True,
+        run=_list_for_a_model,
+    ),
+)
+async def list_messages(call: Call, request: ListRequest) -> Page:
+    """A page of mail, newest first."""
+    limits.check_label(call.settings, "thread", request.thread)
+    reply = await call.read(
+        scripts.list_messages(
+            box=request.box or ("all" if request.thread else "inbox"),
+            mailbox=request.mailbox,
+            state=request.state,
+            freshness=request.freshness,
+            kind=request.kind,
+            sender=request.sender,
+            thread=request.thread,
+            archived=request.archived,
+            full=request.full,
+            before=int(request.cursor) if request.cursor else None,
+            limit=limits.page_size(call.settings, request.limit, default=50),
+            scan_limit=call.settings.max_scan,
+        )
     )
     found = reply.result
     return {
-        "messages": messages.shape_all(found["messages"], reply.now_ms, full=listing.full),
+        "messages": messages.shape_all(found["messages"], reply.now_ms, full=request.full),
         "total": found["total"],
         "total_exact": found["exact"],
         "next_cursor": str(found["next"]) if "next" in found else None,
     }
 
 
-async def clearance(
-    office: Office, caller: Caller, view: str, *, message_id: str | None = None, sender: str | None = None
-) -> Clearance:
-    found = (await office.read("scope", caller, view=view, id=message_id, **{"from": sender})).result
-    scope = found["scope"]
-    return Clearance(
-        Scope(scope["agent"], tuple(scope["inboxes"]), scope["everything"]),
-        found["complete"],
-        found["given"],
-        found.get("seq"),
-    )
-
-
-async def by_seq(office: Office, caller: Caller, seqs: Iterable[int], *, full: bool) -> dict[int, Message]:
-    """Those of a view's results that the access rule allows at this moment, with the journal's text."""
-    reply = await office.read("hydrate", caller, seqs=list(seqs), full=full)
-    return {message["seq"]: message for message in messages.shape_all(reply.result, reply.now_ms, full=full)}
+@operation(
+    "GET /v1/messages/{id}",
+    who=Who.AGENT,
+    tool=Tool(
+        "get_message",
+        "One whole message, with its task's state and its receipts. Does not mark it read.",
+        read_only=True,
+        show=lambda message: as_data(compact(message)),
+    ),
+)
+async def get_message(call: Call, id: MessageId) -> Message:
+    """One message, whole. This does not mark it read."""
+    reply = await call.read(scripts.get_message(id=id))
+    return messages.shape(reply.result, reply.now_ms, full=True)

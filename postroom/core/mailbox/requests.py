@@ -1,10 +1,10 @@
-"""What callers may ask for, parsed once at the edge. Limits that are settings are checked in `limits`."""
+"""The requests about mail. Limits that are settings are checked later, by each operation."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from postroom.core.fields import (
+from postroom.core.model.fields import (
     Addresses,
     Label,
     Labels,
@@ -13,36 +13,13 @@ from postroom.core.fields import (
     MessageIds,
     Moment,
     NameOrMe,
-    NewName,
     Request,
     Seq,
     Text,
     any_case,
-    listed,
 )
-from postroom.core.wire import (
-    Box,
-    Freshness,
-    JobKind,
-    Kind,
-    Mark,
-    Priority,
-    Stage,
-    StalePolicy,
-    State,
-    TaskState,
-    View,
-)
-
-
-class Invitation(Request):
-    name: NewName | None = None
-
-
-class Registration(Request):
-    name: NewName
-    kind: Annotated[Literal["agent", "human"], any_case] = "agent"
-    overseer: bool = Field(False, description="May read all mail.")
+from postroom.core.model.paging import Paging
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Mark, Priority, StalePolicy, State
 
 
 class Draft(Request):
@@ -70,15 +47,7 @@ class Draft(Request):
         return self
 
 
-class Cursor(Request):
-    cursor: str | None = Field(None, pattern=r"^[0-9]{0,13}$")
-
-
-class Paging(Cursor):
-    limit: Limit | None = None
-
-
-class Listing(Paging):
+class ListRequest(Paging):
     box: Annotated[Box, any_case] | None = None
     mailbox: NameOrMe | None = None
     state: Annotated[State, any_case] | None = None
@@ -90,7 +59,7 @@ class Listing(Paging):
     full: bool = False
 
 
-class Marking(Request):
+class MarkRequest(Request):
     ids: MessageIds | None = None
     through_seq: Seq | None = None
     mark: Annotated[Mark, any_case] = Field(alias="as")
@@ -102,34 +71,28 @@ class Marking(Request):
         return self
 
 
-class Moving(Request):
-    state: Annotated[TaskState, any_case]
-    expected: Annotated[TaskState, any_case] | None = Field(None, description="Move only from this state.")
-    note: Text | None = Field(None, description="For the other party.")
-
-
-class Retracting(Request):
+class RetractRequest(Request):
     purge: bool = Field(False, description="Also erase the text from the journal (operator).")
 
 
-class Attaching(Request):
+class AttachRequest(Request):
     session_key: Label = Field(None, description="Your own id for the conversation.")
     stale_policy: Annotated[StalePolicy, any_case] = "surface"
     stale_after_seconds: float = Field(3600, ge=0, allow_inf_nan=False)
 
 
-class Watching(Request):
+class WatchRequest(Request):
     after: Seq = 0
     sender: NameOrMe | None = Field(None, alias="from")
     in_reply_to: MessageId | None = None
     limit: Limit | None = None
 
 
-class Waiting(Watching):
+class WaitRequest(WatchRequest):
     timeout: float | None = Field(None, ge=0, allow_inf_nan=False, description="In seconds; 30 by default.")
 
 
-class Search(Request):
+class SearchRequest(Request):
     query: Text
     limit: Limit | None = None
     sender: NameOrMe | None = Field(None, alias="from")
@@ -143,32 +106,3 @@ class Search(Request):
         if not query.strip():
             raise ValueError("it is empty; say what to look for")
         return query
-
-
-class Subscription(Request):
-    url: Text = Field(max_length=2000)
-    window_seconds: float = Field(5, ge=0, le=3600, description="How long to gather mail for one wake.")
-    senders: Annotated[list[NameOrMe], listed] = Field(default_factory=list, alias="from")
-    kinds: Annotated[list[Annotated[Kind, any_case]], listed] = Field(default_factory=list)
-    min_priority: Annotated[Priority, any_case] = "low"
-    thread: Label = None
-
-
-class Retrying(Request):
-    stage: Annotated[Stage, any_case] | None = None
-    seq: Seq | None = None
-
-
-class JobRequest(Request):
-    kind: Annotated[JobKind, any_case]
-    view: Annotated[View, any_case] | None = Field(
-        None, description="By default both, or for a backfill the index."
-    )
-    limit: int | None = Field(None, ge=1, le=10**12, description="Messages to backfill, or events to verify.")
-    repair: bool = Field(False, description="For verify: mend what is found.")
-
-    @model_validator(mode="after")
-    def _whole_rebuild(self) -> Self:
-        if self.kind == "rebuild" and self.limit:
-            raise ValueError("a rebuild empties its view, so it takes no `limit`")
-        return self

@@ -1,11 +1,20 @@
 -- Retracts a message, for its sender. With `purge`, for the operator, it also deletes the text.
 -- Arguments: id, purge. Result: seq, purged.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+-- @include work/lib/tasks.lua
 
 local seq, by
 if args.purge then
   seq, by = seq_of(args.id) or refuse(404, 'not_found', NO_SUCH_MESSAGE), SYSTEM
 else
-  by = authenticate().name
+  by = caller.name
   seq = readable_seq(scope_of(caller), args.id)
 end
 local message = message_state(seq)

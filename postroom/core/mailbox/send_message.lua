@@ -1,9 +1,26 @@
--- Sends a message. Arguments: message (what the sender wrote, less the text), to, wake, has_subject,
--- retry_key, fingerprint, and the settings sends_per_minute, invite_only and loop_limit. Text: subject, NUL, body.
+-- Sends a message. Text: subject, NUL, body.
+-- Arguments: message (its id, and what the sender wrote less the text), has_subject; optional to, wake, retry_key and
+-- fingerprint; and the settings sends_per_minute, invite_only and loop_limit.
 -- Result: seq, at, id, recipients, presence; thread, if it joins one; stages, if it is a duplicate.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/caller.lua
+-- @include agents/lib/grants.lua
+-- @include agents/lib/presence.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/room.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/notices.lua
+-- @include pipeline/lib/stages.lua
 
 local LOOP_GAP_MS = 600000
-local me, m = authenticate(), args.message
+local me, m = caller, args.message
 
 local function accepted(event, stages)
   local message, present = event.message, {}
@@ -15,6 +32,7 @@ local function accepted(event, stages)
   }
 end
 
+-- The seq of the message that this call repeats, if it repeats one.
 local function earlier_send()
   local seq = seq_of(m.id)
   if seq or not args.retry_key then return seq end
@@ -60,6 +78,7 @@ local function audience(named)
   return recipients
 end
 
+-- Checks the addresses, and fills in the message's `to`, `recipients` and `wake`.
 local function address(to)
   local named = {}
   m.to = {}
@@ -84,7 +103,8 @@ local function address(to)
   if args.wake ~= false then m.wake = (args.wake or WORK[m.kind]) and 'all' or 'named' end
 end
 
--- Counts the replies in a row that came quickly, from the other side, and asked for nothing.
+-- Sets `chain`: how many replies in a row came quickly, from the other side, and asked for nothing.
+-- A long chain is two agents thanking each other, and is damped.
 local function extend_chain(above)
   local quick = now - above.at < LOOP_GAP_MS and above.type ~= 'imported'
   if quick and above.message.from ~= me.name and not WORK[m.kind] and m.priority ~= 'urgent' then

@@ -6,32 +6,52 @@ from typing import Any
 
 import orjson
 
-from postroom.core import limits, times
-from postroom.core.office import Office
-from postroom.core.requests import Draft
-from postroom.core.scripts import without_nones
-from postroom.core.tokens import Caller
-from postroom.core.wire import Sent
+from postroom.core.errors import Unconfirmed
+from postroom.core.mailbox import drafts, scripts
+from postroom.core.mailbox.requests import Draft
+from postroom.core.mailbox.responses import Sent
+from postroom.core.model import times
+from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
-async def send(office: Office, caller: Caller, draft: Draft) -> Sent:
-    """Append a message. When this returns, it is on disk and its recipients can read it."""
-    settings = office.settings
-    text = limits.draft_text(settings, draft)
-    fields = stored_fields(draft)
-    reply = await office.change(
-        "send",
-        caller,
-        text,
-        message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
-        to=draft.to,
-        wake=draft.wake,
-        has_subject=draft.subject is not None,
-        retry_key=draft.idempotency_key,
-        fingerprint=draft.idempotency_key and _fingerprint(draft, fields, text),
-        invite_only=settings.reply_policy == "invite",
-        loop_limit=settings.loop_limit,
-        sends_per_minute=settings.sends_per_minute,
+async def _add_message(call: Call, draft: Draft) -> ToolResult:
+    """Models seldom give an idempotency key. One is made here, and told to the model if it has to resend."""
+    key = draft.idempotency_key or uuid.uuid4().hex
+    try:
+        sent = await send(call, draft.model_copy(update={"idempotency_key": key}))
+    except Unconfirmed as error:
+        raise Unconfirmed(f"{error.detail} The idempotency_key is {key}.") from error
+    away = sorted(name for name, presence in sent["presence"].items() if presence == "away")
+    shown = {name: value for name, value in sent.items() if name not in ("stages", "presence")}
+    return shown | ({"away": away} if away else {})
+
+
+_TOOL = Tool(
+    "add_message",
+    "Send mail; it is on disk when this returns. kind: a note or answer asks nothing, a question stays open until "
+    "answered, a task until it ends. A reply needs only in_reply_to and body; other mail needs to and subject.",
+    run=_add_message,
+)
+
+
+@operation("POST /v1/messages", who=Who.AGENT, status=201, tool=_TOOL)
+async def send(call: Call, draft: Draft) -> Sent:
+    """Send a message. The answer comes once it is on disk."""
+    settings = call.settings
+    text, fields = drafts.stored_text(settings, draft), drafts.stored_fields(draft)
+    reply = await call.change(
+        scripts.send_message(
+            text,
+            message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
+            to=draft.to,
+            wake=draft.wake,
+            has_subject=draft.subject is not None,
+            retry_key=draft.idempotency_key,
+            fingerprint=draft.idempotency_key and _fingerprint(draft, fields, text),
+            invite_only=settings.reply_policy == "invite",
+            loop_limit=settings.loop_limit,
+            sends_per_minute=settings.sends_per_minute,
+        )
     )
     sent = reply.result
     return {
@@ -45,22 +65,6 @@ async def send(office: Office, caller: Caller, draft: Draft) -> Sent:
         "stages": sent.get("stages") or {"graph": "pending", "index": "pending"},
         "presence": sent["presence"],
     }
-
-
-def stored_fields(draft: Draft) -> dict[str, Any]:
-    """What the event keeps of a draft as it stands. Defaults are left out: the journal lives in memory."""
-    return without_nones(
-        {
-            "kind": draft.kind,
-            "priority": None if draft.priority == "normal" else draft.priority,
-            "in_reply_to": draft.in_reply_to,
-            "thread": draft.thread,
-            "concepts": draft.concepts or None,
-            "tickets": draft.tickets or None,
-            "sessions": draft.sessions or None,
-            "expires_at": draft.expires_at and times.to_ms(draft.expires_at),
-        }
-    )
 
 
 def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes) -> str:

@@ -1,27 +1,65 @@
 """Attaching: the start of a session, where old work is told from new."""
 
-import dataclasses
+from dataclasses import replace
 
-from postroom.core import briefing, deliveries, limits, messages
-from postroom.core.office import Office
-from postroom.core.requests import Attaching
-from postroom.core.tokens import Caller
-from postroom.core.wire import Attached
+from pydantic import Field
+
+from postroom.core.mailbox import briefing, deliveries, messages, scripts
+from postroom.core.mailbox.requests import AttachRequest
+from postroom.core.mailbox.responses import Attached
+from postroom.core.model import limits
+from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 _POLICY_MARKS = {"resume": "resumed", "quarantine": "quarantined", "abandon": "abandoned"}
 
 
-async def attach(office: Office, caller: Caller, attaching: Attaching, *, keep: bool = False) -> Attached:
+class _ToolRequest(AttachRequest):
+    new_session: bool = Field(False, description="Start afresh: open work becomes stale.")
+
+
+async def _brief_a_model(call: Call, request: _ToolRequest) -> ToolResult:
+    """The lists hold only ids, since the notice already describes each message."""
+    found = await _attach(call, request, keep=not (request.new_session or request.session_key))
+    lists = {
+        "new": found["new"],
+        "stale": found["stale"],
+        "pending": found["pending"],
+        "awaiting": found["awaiting"],
+    }
+    return {**found, **{name: [message["id"] for message in mail] for name, mail in lists.items()}}
+
+
+_TOOL = Tool(
+    "attach",
+    "Your briefing: new mail, stale work, pending work, and what you await. With no arguments it continues the "
+    "current session. new_session, or a different session_key, starts a new one, which stale_policy applies to.",
+    run=_brief_a_model,
+)
+
+
+@operation("POST /v1/attach", who=Who.AGENT, tool=_TOOL)
+async def attach(call: Call, request: AttachRequest) -> Attached:
+    """Start a session, unless `session_key` is the current one's, and tell new mail from stale work."""
+    return await _attach(call, request, keep=False)
+
+
+async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached:
     """With `keep`, a session is started only if the agent has none."""
-    limits.check_label(office.settings, "session_key", attaching.session_key)
-    after_ms = int(min(attaching.stale_after_seconds, 1e10) * 1000)
-    asked = {"session_key": attaching.session_key, "mark": _POLICY_MARKS.get(attaching.stale_policy)}
-    reply = await office.change("attach", caller, stale_after_ms=after_ms, keep=keep, **asked)
+    limits.check_label(call.settings, "session_key", request.session_key)
+    reply = await call.change(
+        scripts.attach_session(
+            keep=keep,
+            stale_after_ms=int(min(request.stale_after_seconds, 1e10) * 1000),
+            session_key=request.session_key,
+            mark=_POLICY_MARKS.get(request.stale_policy),
+        )
+    )
     start, decided = reply.result, 0
     if mark := start.get("mark"):
-        caller = dataclasses.replace(caller, session=start["session"])
-        decided = await deliveries.mark_through(office, caller, mark, start["seq"], stale_only=True)
-        reply = await office.change("attach", caller, keep=True, marked=True)
+        # The steps name this session, so they stop if another replaces it meanwhile.
+        call = replace(call, caller=replace(call.caller, session=start["session"]))
+        decided = await deliveries.mark_through(call, mark, start["seq"], stale_only=True)
+        reply = await call.change(scripts.attach_session(keep=True, marked=True))
     found, now_ms = reply.result, reply.now_ms
     attached: Attached = {
         "agent": found["agent"],

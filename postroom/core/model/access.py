@@ -1,4 +1,4 @@
-"""The access rule as a value. The journal reads it from live state, in `lua/lib/access.lua`."""
+"""The access rule as a value. `mailbox/lib/access.lua` reads it from the live state, and applies it."""
 
 from dataclasses import dataclass
 

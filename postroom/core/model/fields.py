@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from postroom.core import names
+from postroom.core.errors import InvalidRequest
+from postroom.core.model import names
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Request(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+AnyRequest = TypeVar("AnyRequest", bound=Request)
 
 
 def _storable(text: str) -> str:
@@ -61,6 +65,14 @@ Moment = Annotated[datetime, AfterValidator(_in_utc_unless_said)]
 # Lua writes larger numbers with an exponent, which Redis does not read.
 Seq = Annotated[int, Field(ge=0), AfterValidator(lambda seq: min(seq, 10**13))]
 Limit = Annotated[int, Field(ge=1)]
+
+
+def parse(model: type[AnyRequest], fields: Mapping[str, Any]) -> AnyRequest:
+    """The request with these fields. Raises InvalidRequest, which names each one that is wrong."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidRequest(explain(error.errors())) from None
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

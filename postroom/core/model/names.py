@@ -32,7 +32,7 @@ def address(typed: str) -> str:
 
 
 def message_id(typed: str) -> str:
-    """The id's one spelling. What is no id becomes one that no message has."""
+    """The id's one spelling. Text that is no id becomes an id that no message has, so it is simply not found."""
     try:
         return f"MESSAGE:{uuid.UUID(typed.strip().lower().removeprefix('message:'))}"
     except ValueError:

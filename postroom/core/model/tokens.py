@@ -12,7 +12,7 @@ class Caller:
     token_hash: str
     session: str | None = None
     operator: bool = False
-    # Its calls are not those of the agent's session, and leave its presence alone.
+    # Someone who looks into the agent's mailbox. Such calls leave its presence alone, and make no mail old.
     onlooker: bool = False
 
 

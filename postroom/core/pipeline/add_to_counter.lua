@@ -1,3 +1,6 @@
 -- Adds to a counter. Arguments: name, by.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 
 call('HINCRBY', key('counters'), args.name, args.by)

@@ -1,5 +1,10 @@
 -- Starts work on a batch, and counts the attempt. Arguments: stage, lease.
 -- Result: the events that the lease still holds, each { seq, event, sum }.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/leases.lua
 
 local events, seqs = {}, {}
 for _, seq in ipairs(leased_seqs(args.stage, args.lease)) do

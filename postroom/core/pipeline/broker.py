@@ -2,9 +2,9 @@
 
 from celery import Celery
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from postroom.core.queues import task_name
-from postroom.core.settings import Settings
+from postroom.core.pipeline.queues import task_name
 
 
 def celery_app(settings: Settings) -> Celery:

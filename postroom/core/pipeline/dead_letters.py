@@ -1,17 +1,27 @@
 """The events that a stage has parked."""
 
-from postroom.core import limits, times
-from postroom.core.office import Office
-from postroom.core.queues import STAGES
-from postroom.core.requests import Paging, Retrying
-from postroom.core.tokens import Caller
-from postroom.core.wire import DeadLetters, Retried
+from typing import Annotated
+
+from postroom.core.model import limits, times
+from postroom.core.model.fields import Request, Seq, any_case
+from postroom.core.model.paging import Paging
+from postroom.core.model.vocabulary import Stage
+from postroom.core.operation import Call, Who, operation
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.queues import STAGES
+from postroom.core.pipeline.responses import DeadLetters, Retried
 
 
-async def page(office: Office, caller: Caller, paging: Paging) -> DeadLetters:
-    await office.require_operator(caller)
-    skip, limit = int(paging.cursor or 0), limits.page_size(office.settings, paging.limit, default=50)
-    found = (await office.read("dead", caller, stages=STAGES, skip=skip, limit=limit)).result
+class RetryRequest(Request):
+    stage: Annotated[Stage, any_case] | None = None
+    seq: Seq | None = None
+
+
+@operation("GET /v1/dead-letters", who=Who.OPERATOR)
+async def list_dead_letters(call: Call, paging: Paging) -> DeadLetters:
+    """The events that a stage has parked, each with its error (operator)."""
+    skip, limit = int(paging.cursor or 0), limits.page_size(call.settings, paging.limit, default=50)
+    found = (await call.read(scripts.list_dead_letters(stages=STAGES, skip=skip, limit=limit))).result
     return {
         "dead_letters": [
             {
@@ -28,12 +38,8 @@ async def page(office: Office, caller: Caller, paging: Paging) -> DeadLetters:
     }
 
 
-async def retry(office: Office, caller: Caller, retrying: Retrying) -> Retried:
-    """Each gets five more attempts."""
-    await office.require_operator(caller)
-    stages = [retrying.stage] if retrying.stage else STAGES
-    return {
-        "count": (await office.change("dead", caller, stages=stages, seq=retrying.seq, retry=True)).result[
-            "total"
-        ]
-    }
+@operation("POST /v1/dead-letters/retry", who=Who.OPERATOR)
+async def retry_dead_letters(call: Call, request: RetryRequest) -> Retried:
+    """Try parked events again: all, one stage's, or one (operator)."""
+    stages = [request.stage] if request.stage else STAGES
+    return {"count": (await call.change(scripts.retry_dead_letters(stages=stages, seq=request.seq))).result}

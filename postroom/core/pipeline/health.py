@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from postroom.core import connections
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal import connections
 
 BEAT_SECONDS = 1
 _SILENCE_SECONDS = 5

@@ -1,82 +1,61 @@
-"""Jobs: their record, and how the operator starts and reads them. `workers/walk.py` does the work."""
+"""How the operator starts and reads jobs."""
 
-import uuid
-from typing import Any, Literal
+from typing import Annotated, Self
 
-from pydantic import BaseModel, Field
+from pydantic import Field, model_validator
 
-from postroom.core import times, wire
 from postroom.core.errors import NotFound
-from postroom.core.office import Office
-from postroom.core.queues import VIEWS
-from postroom.core.requests import JobRequest
-from postroom.core.tokens import Caller
+from postroom.core.model import times
+from postroom.core.model.fields import Request, any_case
+from postroom.core.model.vocabulary import JobKind, View
+from postroom.core.operation import Call, Who, operation
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.job_state import JobState, Tally
+from postroom.core.pipeline.queues import VIEWS
+from postroom.core.pipeline.responses import Job, JobReceipt, Jobs
 
 
-class Receipt(BaseModel):
-    checked: int = 0
-    repaired: int = 0
-    embedded: int = 0
-    skipped: int = 0
-    failed: int = 0
-    remaining: int = 0
-    missing_count: int = 0
-    extra_count: int = 0
-    damaged_count: int = 0
-    missing: list[wire.Finding] = Field(default_factory=list)
-    extra: list[wire.Finding] = Field(default_factory=list)
-    damaged: list[wire.Finding] = Field(default_factory=list)
+class JobRequest(Request):
+    kind: Annotated[JobKind, any_case]
+    view: Annotated[View, any_case] | None = Field(
+        None, description="By default both, or for a backfill the index."
+    )
+    limit: int | None = Field(None, ge=1, le=10**12, description="Messages to backfill, or events to verify.")
+    repair: bool = Field(False, description="For verify: repair what is found.")
+
+    @model_validator(mode="after")
+    def _whole_rebuild(self) -> Self:
+        if self.kind == "rebuild" and self.limit:
+            raise ValueError("a rebuild empties its view, so it takes no `limit`")
+        return self
 
 
-class Job(BaseModel):
-    """All that a job needs to go on after a kill. It is saved after each step."""
-
-    id: str = Field(default_factory=lambda: f"JOB:{uuid.uuid4()}")
-    kind: wire.JobKind
-    view: wire.View | None = None
-    limit: int | None = None
-    repair: bool = False
-    # The views that are left, the first being the one in hand, and how far that one has come.
-    views: list[str]
-    phase: Literal["start", "walk", "extras"] = "start"
-    cursor: int = 0
-    through: int = 0
-    extended: bool = False
-    scan: str | None = None
-    state: Literal["running", "done", "failed"] = "running"
-    error: str | None = None
-    started_at: int = 0
-    receipt: Receipt | None = None
-
-
-def backfill_of(view: wire.View) -> dict[str, Any]:
-    """A new job that fills a view, as a script takes it."""
-    return Job(kind="backfill", view=view, views=[view]).model_dump(exclude_none=True)
-
-
-async def start(office: Office, caller: Caller, request: JobRequest) -> wire.Job:
-    await office.require_operator(caller)
+@operation("POST /v1/jobs", who=Who.OPERATOR, status=202)
+async def start_job(call: Call, request: JobRequest) -> Job:
+    """Start a job, or get the same one if it is running (operator)."""
     view = request.view or ("index" if request.kind == "backfill" else None)
     views = [view] if view else list(VIEWS)
-    job = Job(kind=request.kind, view=view, views=views, limit=request.limit, repair=request.repair)
-    return _shape((await office.change("job_start", caller, job=job.model_dump(exclude_none=True))).result)
+    job = JobState(kind=request.kind, view=view, views=views, limit=request.limit, repair=request.repair)
+    return _shape((await call.change(scripts.start_job(job=job.model_dump(exclude_none=True)))).result)
 
 
-async def get(office: Office, caller: Caller, job_id: str) -> wire.Job:
-    await office.require_operator(caller)
-    if not (found := (await office.read("job_read", caller, id=job_id)).result):
+@operation("GET /v1/jobs", who=Who.OPERATOR)
+async def list_jobs(call: Call) -> Jobs:
+    """The recent jobs, newest first (operator)."""
+    found = [_shape(one["job"]) for one in (await call.read(scripts.read_jobs())).result]
+    return {"jobs": found, "total": len(found), "next_cursor": None}
+
+
+@operation("GET /v1/jobs/{id}", who=Who.OPERATOR)
+async def get_job(call: Call, id: str) -> Job:
+    """A job's progress and receipt (operator)."""
+    if not (found := (await call.read(scripts.read_jobs(id=id))).result):
         raise NotFound("There is no such job. The last 100 are kept; list them to see their ids.")
     return _shape(found[0]["job"])
 
 
-async def recent(office: Office, caller: Caller) -> wire.Jobs:
-    await office.require_operator(caller)
-    found = [_shape(one["job"]) for one in (await office.read("job_read", caller)).result]
-    return {"jobs": found, "total": len(found), "next_cursor": None}
-
-
-def _shape(stored: str) -> wire.Job:
-    job = Job.model_validate_json(stored)
+def _shape(stored: str) -> Job:
+    job = JobState.model_validate_json(stored)
     count = 1 if job.view else len(VIEWS)
     walked = job.cursor / job.through if job.views and job.through else 0
     return {
@@ -89,5 +68,5 @@ def _shape(stored: str) -> wire.Job:
         "started_at": times.rfc3339(job.started_at),
         "progress": round((count - len(job.views) + walked) / count, 4),
         "error": job.error,
-        "receipt": wire.JobReceipt(**dict(job.receipt or Receipt())),  # type: ignore[typeddict-item]
+        "receipt": JobReceipt(**dict(job.receipt or Tally())),  # type: ignore[typeddict-item]
     }

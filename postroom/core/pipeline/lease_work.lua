@@ -3,6 +3,13 @@
 -- with sweep_ms for those that sweep a view.
 -- Result: batches, a list of { stage, lease, seqs }; timers, a list of { queue, name, lease }; head;
 -- busy (something is unfinished, so ask again soon).
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/messages.lua
+-- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/timers.lua
 
 local journal, batches, busy = key('journal'), {}, false
 
@@ -11,7 +18,7 @@ local function new_batch(stage, seqs)
   return batches[#batches].lease
 end
 
--- Counts the leases at work, and forgets those that hold nothing. Entries that wait for a retry count for none.
+-- Counts a stage's live leases, and forgets those that hold nothing. Entries that wait for a retry take no slot.
 local function at_work(stage)
   local count = 0
   for _, fields in ipairs(call('XINFO', 'CONSUMERS', journal, stage)) do
@@ -26,17 +33,18 @@ local function at_work(stage)
   return count
 end
 
--- How many of these seqs, from the first, make a batch.
+-- How many of the seqs seq_at(1) to seq_at(most) fit in one batch's bytes. The first always does.
 local function fitting(seq_at, most)
   local bytes = 0
   for count = 1, most do
-    bytes = bytes + call('STRLEN', key('text', seq_at(count)))
+    bytes = bytes + text_size(seq_at(count))
     if bytes > args.max_bytes and count > 1 then return count - 1 end
   end
   return most
 end
 
--- Entries whose lease has run out. One that was attempted goes alone, so that it takes no other down with it.
+-- The next batch of entries whose lease has run out. One that has been attempted goes alone, so that if it is the
+-- cause of the failure it uses up no other entry's attempts.
 local function lapsed(stage)
   local seqs = {}
   for _, pending in ipairs(call('XPENDING', journal, stage.name, 'IDLE', args.lease_ms, '-', '+', stage.batch)) do
@@ -47,6 +55,7 @@ local function lapsed(stage)
   return { unpack(seqs, 1, fitting(function(i) return seqs[i] end, #seqs)) }
 end
 
+-- Leases a batch for each of the stage's free slots: first what lapsed, then new events.
 local function fill(stage)
   local group = group_of(stage.name)
   if not group then
@@ -75,21 +84,19 @@ local timers = {}
 -- A timer never runs beside itself: one that falls due while it runs waits for that run to end or lapse.
 local function start_timers(queue)
   local due, running = key('due', queue.name), key('running', queue.name)
-  if queue.sweep_ms and (tonumber(call('ZSCORE', due, 'sweep')) or math.huge) > now + queue.sweep_ms then
-    call('ZADD', due, now + queue.sweep_ms, 'sweep')
-  end
-  -- One that lapsed goes to the back. In front, those that wait for a rebuild would never let it start.
+  if queue.sweep_ms then set_timer_by(queue.name, 'sweep', now + queue.sweep_ms) end
+  -- A timer whose lease lapsed goes to the back of the queue. At the front, jobs that are waiting for a rebuild
+  -- would take every slot again, and the rebuild would never start.
   for _, name in ipairs(call('ZRANGEBYSCORE', running, '-inf', now)) do
-    call('ZREM', running, name)
-    call('HDEL', key('holders', queue.name), name)
-    call('ZADD', due, 'LT', now, name)
+    end_timer_lease(queue.name, name)
+    set_timer_by(queue.name, name, now)
   end
   local names = {}
   for _, name in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 2 * queue.slots)) do
     if not call('ZSCORE', running, name) then names[#names + 1] = name end
   end
   for i = 1, math.min(#names, queue.slots - call('ZCARD', running)) do
-    call('ZREM', due, names[i])
+    clear_timer(queue.name, names[i])
     call('ZADD', running, now + args.lease_ms, names[i])
     call('HSET', key('holders', queue.name), names[i], args.id)
     timers[#timers + 1] = { queue = queue.name, name = names[i], lease = args.id }

@@ -1,4 +1,8 @@
--- Notes what a view now holds. Arguments: view, seqs; optional agents, and through (its stamp's seq).
+-- Notes that a view now holds these messages. Arguments: view, seqs; optional agents (the names written to the
+-- graph), and through (the seq of the view's checkpoint).
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 
 for _, seq in ipairs(args.seqs) do call('SREM', key('owed', args.view), seq) end
 for _, name in ipairs(args.agents or {}) do call('SREM', key('owed', 'agents'), name) end

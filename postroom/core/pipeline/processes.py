@@ -6,16 +6,16 @@ import time
 import warnings
 from collections.abc import Callable
 
-from postroom.core import settings as settings_module
+from postroom.core.config import settings as settings_module
+from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.journal.blocking import Journal
 
 log = logging.getLogger("postroom")
 
 
 def run(main: Callable[[Settings], None]) -> None:
-    """Run a service. An error of ours ends it with one line, which names the cause and the mend."""
+    """Run a service. An error of ours ends it with one line, which names the cause and what to do."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
     # Celery warns at length about root, which is a danger only with pickle. Tasks here are JSON.
     warnings.filterwarnings("ignore", message=".*superuser privileges")

@@ -1,4 +1,7 @@
 -- Reads jobs. Arguments: optional id. Result: a list of { job (JSON), step }, newest first.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 
 local jobs = {}
 for _, id in ipairs(args.id and { args.id } or call('LRANGE', key('jobs'), 0, -1)) do

@@ -1,5 +1,13 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
 -- Result: seq, used and limit (bytes), failing (webhooks), counters, and stages: name -> { lag, dead, owed, oldest_ms }.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/room.lua
+-- @include journal/lib/tables.lua
+-- @include pipeline/lib/leases.lua
+-- @include webhooks/lib/wakes.lua
 
 local used, limit = memory()
 local stages = {}

@@ -1,6 +1,12 @@
--- What the journal knows of a view. Arguments: view; optional seq; foreign, if it was found to be another journal's.
--- Result: head; given (the highest seq written to it); dropping (a rebuild is about to empty it);
--- sum (that of event seq, or empty if it is missing or damaged).
+-- Reads what the journal knows of a view. Arguments: view; optional seq; foreign, if the view was found to be
+-- another journal's.
+-- Result: head; written_through (the highest seq written to the view); dropping (a rebuild is about to empty it);
+-- sum (the checksum of event `seq`, or empty if that is missing or damaged).
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/jobs.lua
 
 local dropping = false
 for _, job in ipairs(running_jobs()) do
@@ -9,4 +15,5 @@ for _, job in ipairs(running_jobs()) do
 end
 local stored, sum = entry(args.seq or 0)
 if stored and redis.sha1hex(stored) ~= sum then sum = nil end
-return { head = head, given = tonumber(call('HGET', key('views'), args.view)) or 0, dropping = dropping, sum = sum or '' }
+local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
+return { head = head, written_through = written_through, dropping = dropping, sum = sum or '' }

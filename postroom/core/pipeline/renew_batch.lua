@@ -1,3 +1,6 @@
 -- Keeps a running batch's lease. Arguments: stage, lease.
+--
+-- @include journal/lib/base.lua
+-- @include pipeline/lib/leases.lua
 
 hold(args.stage, args.lease, leased_seqs(args.stage, args.lease), 0)

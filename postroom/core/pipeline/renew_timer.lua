@@ -1,12 +1,9 @@
--- Renews or ends the lease on a timer. Arguments: queue, name, lease; lease_ms to renew it.
--- Result: whether the caller held it.
+-- Renews the lease on a running timer. Arguments: queue, name, lease, lease_ms. Result: whether the caller holds it.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/timers.lua
 
--- A late worker must not end its successor's lease: if that one's task were then lost, the timer would never run again.
-if call('HGET', key('holders', args.queue), args.name) ~= args.lease then return false end
-if args.lease_ms then
-  call('ZADD', key('running', args.queue), 'XX', now + args.lease_ms, args.name)
-else
-  call('ZREM', key('running', args.queue), args.name)
-  call('HDEL', key('holders', args.queue), args.name)
-end
+if not holds_timer(args.queue, args.name, args.lease) then return false end
+call('ZADD', key('running', args.queue), 'XX', now + args.lease_ms, args.name)
 return true

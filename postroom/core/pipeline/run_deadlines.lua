@@ -1,4 +1,9 @@
 -- Expires some overdue tasks. The relay asks again while there are more.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include work/lib/tasks.lua
 
 local failure
 for _, seq in ipairs(call('ZRANGEBYSCORE', key('expiries'), '-inf', now, 'LIMIT', 0, 200)) do

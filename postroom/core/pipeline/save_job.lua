@@ -1,11 +1,16 @@
 -- Saves a job's step, unless another worker has saved that step already.
 -- Arguments: id, step (as it was read); view, if the job goes on with that one. Text: the job's JSON.
 -- Result: whether it was saved.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/jobs.lua
+-- @include pipeline/lib/timers.lua
 
 if (tonumber(call('HGET', key('job', args.id), 'step')) or 0) ~= args.step then return false end
 call('HSET', key('job', args.id), 'job', ARGV[4], 'step', args.step + 1)
 if args.view then
-  call('ZADD', key('due', queue_of(args.view)), now, 'job:' .. args.id)
+  set_timer(queue_of(args.view), 'job:' .. args.id, now)
 else
   call('SREM', key('jobs', 'running'), args.id)
 end

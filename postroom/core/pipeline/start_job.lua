@@ -1,4 +1,8 @@
 -- Starts a job, unless the same one is running. Arguments: job. Result: the job's JSON.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/jobs.lua
 
 local job = args.job
 for _, other in ipairs(running_jobs()) do

@@ -1,4 +1,13 @@
--- The wake stage: marks routes due. Arguments: mail, a list of { seq, event, at, agents } for mail that has just become new.
+-- The wake stage: adds mail that has just become new to each webhook that wants it, and sets that webhook's timer.
+-- Arguments: mail, a list of { seq (the message's), event (the seq that made it new), at, agents }.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include webhooks/lib/wakes.lua
 
 local RANK = { low = 1, normal = 2, high = 3, urgent = 4 }
 

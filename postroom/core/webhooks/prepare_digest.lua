@@ -1,5 +1,16 @@
--- Prepares an attempt, leaving out the mail that no longer wakes. Arguments: id, and new_digest (an id to use).
--- Result: route, digest, count, kinds and messages, or nothing if there is nothing to send now.
+-- Prepares an attempt to call a webhook, leaving out the mail that no longer wakes.
+-- Arguments: id; new_digest, the id to use if a new digest is made.
+-- Result: route, digest, count, kinds and messages; or nothing, if there is nothing to send now.
+--
+-- @include agents/lib/agents.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/render.lua
+-- @include webhooks/lib/wakes.lua
 
 local id = args.id
 local route, state = route_of(id), key('route', id)
@@ -28,4 +39,4 @@ if count == 0 then
   call('HDEL', state, 'digest')
   return schedule(id)
 end
-return { route = route, digest = health.digest, count = count, kinds = kinds, messages = views(shown, scope_of(owner), {}) }
+return { route = route, digest = health.digest, count = count, kinds = kinds, messages = render_messages(shown, scope_of(owner), {}) }

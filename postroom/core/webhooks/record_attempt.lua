@@ -1,4 +1,8 @@
--- Records an attempt. Arguments: id, digest; error, if it failed.
+-- Records an attempt to call a webhook, and sets its timer for the next. Arguments: id, digest; error, if it failed.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include webhooks/lib/wakes.lua
 
 local id, state = args.id, key('route', args.id)
 if call('HGET', state, 'digest') ~= args.digest then return nil end

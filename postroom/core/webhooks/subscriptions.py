@@ -3,25 +3,38 @@
 import base64
 import secrets
 import uuid
-from typing import Any, Literal
+from typing import Annotated
 
-from postroom.core import limits, targets, times
-from postroom.core.office import Office
-from postroom.core.requests import Subscription
-from postroom.core.scripts import without_nones
-from postroom.core.tokens import Caller
-from postroom.core.wire import Webhook, Webhooks
+from pydantic import Field
+
+from postroom.core.config import webhook_urls
+from postroom.core.journal.script import without_nones
+from postroom.core.model import limits, times
+from postroom.core.model.fields import Label, NameOrMe, Request, Text, any_case, listed
+from postroom.core.model.vocabulary import Kind, Priority
+from postroom.core.operation import Call, Who, operation
+from postroom.core.webhooks import scripts
+from postroom.core.webhooks.responses import Webhook, Webhooks
 
 
-async def add(office: Office, caller: Caller, subscription: Subscription) -> Webhook:
-    """The answer is the only one that has the secret."""
-    await office.read("whoami", caller)
-    limits.check_label(office.settings, "thread", subscription.thread)
-    limits.check(
-        office.settings, "max_recipients", "The number of names in `from`", len(subscription.senders)
-    )
+class Subscription(Request):
+    url: Text = Field(max_length=2000)
+    window_seconds: float = Field(5, ge=0, le=3600, description="How long to gather mail for one wake.")
+    senders: Annotated[list[NameOrMe], listed] = Field(default_factory=list, alias="from")
+    kinds: Annotated[list[Annotated[Kind, any_case]], listed] = Field(default_factory=list)
+    min_priority: Annotated[Priority, any_case] = "low"
+    thread: Label = None
+
+
+@operation("POST /v1/webhooks", who=Who.AGENT, status=201)
+async def add_webhook(call: Call, subscription: Subscription) -> Webhook:
+    """Have a URL called when waking mail comes. Its signing secret is shown this once."""
+    # The token is checked first, so that a stranger cannot find out which origins are allowed.
+    await call.agent_name()
+    limits.check_label(call.settings, "thread", subscription.thread)
+    limits.check(call.settings, "max_recipients", "The number of names in `from`", len(subscription.senders))
     url = subscription.url.strip()
-    targets.check(url, office.settings.webhook_allow)
+    webhook_urls.check(url, call.settings.webhook_allow)
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     route = {
         "url": url,
@@ -32,24 +45,30 @@ async def add(office: Office, caller: Caller, subscription: Subscription) -> Web
         "min_priority": subscription.min_priority,
         "thread": subscription.thread,
     }
-    reply = await office.change(
-        "webhook", caller, action="add", id=f"WEBHOOK:{uuid.uuid4()}", route=without_nones(route)
-    )
+    reply = await call.change(scripts.add_webhook(id=f"WEBHOOK:{uuid.uuid4()}", route=without_nones(route)))
     return {**shape(reply.result), "secret": secret}
 
 
-async def owned(office: Office, caller: Caller) -> Webhooks:
-    found = [shape(route) for route in (await office.read("webhook", caller, action="list")).result]
+@operation("GET /v1/webhooks", who=Who.AGENT)
+async def list_webhooks(call: Call) -> Webhooks:
+    """Your webhooks, with their health."""
+    found = [shape(route) for route in (await call.read(scripts.list_webhooks())).result]
     return {"webhooks": found, "total": len(found), "next_cursor": None}
 
 
-async def act(
-    office: Office, caller: Caller, action: Literal["remove", "resume"], webhook_id: str
-) -> Webhook:
-    return shape((await office.change("webhook", caller, action=action, id=webhook_id.strip())).result)
+@operation("DELETE /v1/webhooks/{id}", who=Who.AGENT)
+async def remove_webhook(call: Call, id: str) -> Webhook:
+    """Delete a webhook."""
+    return shape((await call.change(scripts.remove_webhook(id=id.strip()))).result)
 
 
-def shape(route: dict[str, Any]) -> Webhook:
+@operation("POST /v1/webhooks/{id}/resume", who=Who.AGENT)
+async def resume_webhook(call: Call, id: str) -> Webhook:
+    """End a webhook's back-off, and try it again now."""
+    return shape((await call.change(scripts.resume_webhook(id=id.strip()))).result)
+
+
+def shape(route: scripts.Described) -> Webhook:
     return {
         "id": route["id"],
         "agent": route["owner"],

@@ -1,6 +1,14 @@
 -- Moves a task. Arguments: id, state; optional expected. Text: the note. Result: the task.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/room.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include work/lib/history.lua
+-- @include work/lib/tasks.lua
 
-local me, target, note = authenticate(), args.state, ARGV[4]
+local me, target, note = caller, args.state, ARGV[4]
 local seq = readable_seq(scope_of(me), args.id)
 local task, by = message_state(seq), me.name
 local state, d = task.task, task.deliveries[me.name]

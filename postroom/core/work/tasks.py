@@ -1,17 +1,38 @@
-"""Moving a task."""
+"""Moving a task. `lib/tasks.lua` says what each move does."""
 
-from postroom.core import limits, messages
-from postroom.core.office import Office
-from postroom.core.requests import Moving
-from postroom.core.tokens import Caller
-from postroom.core.wire import Task
+from typing import Annotated
+
+from pydantic import Field
+
+from postroom.core.mailbox import messages
+from postroom.core.mailbox.responses import Task
+from postroom.core.model import limits
+from postroom.core.model.fields import MessageId, Request, Text, any_case
+from postroom.core.model.vocabulary import TaskState
+from postroom.core.operation import Call, Tool, Who, operation
+from postroom.core.work import scripts
 
 
-async def move(office: Office, caller: Caller, message_id: str, moving: Moving) -> Task:
-    """Change the state and the assignee in one step, and tell the other party in the same event."""
-    note = (moving.note or "").encode()
-    limits.check(office.settings, "max_body_bytes", "The size of `note` in bytes", len(note))
-    reply = await office.change(
-        "move", caller, note, id=message_id, state=moving.state, expected=moving.expected
-    )
+class MoveRequest(Request):
+    state: Annotated[TaskState, any_case]
+    expected: Annotated[TaskState, any_case] | None = Field(None, description="Move only from this state.")
+    note: Text | None = Field(None, description="For the other party.")
+
+
+@operation(
+    "POST /v1/messages/{id}/task",
+    who=Who.AGENT,
+    tool=Tool(
+        "transition_task",
+        "Move a task; the other party is told. A recipient claims it (working) or declines (rejected). The assignee "
+        "sets input_required, working, completed, failed, or submitted to release it. The sender may set canceled, or "
+        "working to answer input_required.",
+        show=lambda task: {"state": task["state"], "assignee": task["assignee"]},
+    ),
+)
+async def move_task(call: Call, id: MessageId, request: MoveRequest) -> Task:
+    """Move a task, and tell the other party."""
+    note = (request.note or "").encode()
+    limits.check(call.settings, "max_body_bytes", "The size of `note` in bytes", len(note))
+    reply = await call.change(scripts.move_task(note, id=id, state=request.state, expected=request.expected))
     return messages.shape_task(reply.result)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from postroom.core import messages, roster
-from postroom.core.office import Office
-from postroom.core.tokens import Caller
-from postroom.core.wire import Agent, Message
+from postroom.core.agents import roster
+from postroom.core.agents.responses import Agent
+from postroom.core.mailbox import messages
+from postroom.core.mailbox.responses import Message
+from postroom.core.operation import Call
+from postroom.core.work import scripts
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +20,9 @@ class Owed:
     messages: list[Message]
 
 
-async def open_work(office: Office, caller: Caller) -> tuple[list[Owed], list[Message]]:
+async def open_work(call: Call) -> tuple[list[Owed], list[Message]]:
     """What each readable mailbox owes, those with stale or the oldest work first, and what the caller awaits."""
-    reply = await office.read("open_work", caller, each=20, most=500)
+    reply = await call.read(scripts.list_open_work(each=20, most=500))
     owed = [
         Owed(
             roster.shape(one["agent"]),

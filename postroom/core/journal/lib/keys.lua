@@ -2,7 +2,7 @@
 
 local PREFIX = ARGV[1]
 
--- Spelt out, since `...` and table.concat would make a table for each of a send's two dozen keys.
+-- Joins up to four parts. Using `...` and table.concat would make a table for each of a send's two dozen keys.
 local function key(a, b, c, d)
   if d then return PREFIX .. a .. ':' .. b .. ':' .. c .. ':' .. d end
   if c then return PREFIX .. a .. ':' .. b .. ':' .. c end
@@ -14,7 +14,7 @@ end
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
 --   text:SEQ                  string: subject, NUL, body. A message's SEQ is that of its event.
 --
--- Live state, changed by `apply` alone
+-- Live state, changed only by applying an event (see commit.lua)
 --   agents                    set of names
 --   agent:NAME                hash: kind, overseer, disabled, token, epoch (its last change), created_at, last_mail, and its
 --                             session, session_key, session_seq, session_at and old_through
@@ -24,7 +24,7 @@ end
 --   ids                       hash: a message's UUID -> seq
 --   message:SEQ               hash: from, kind, version, retracted, purged, subject_from, open (deliveries),
 --                             task, assignee, expires_at, and @RECIPIENT -> bucket
---   buckets:NAME              set of the buckets that hold mail (see deliveries.lua)
+--   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
 --   moves:SEQ                 list of the events that moved a task
 --   webhook:ID                hash: owner, route (JSON)
 --   webhooks, webhooks:NAME   sets of route ids
@@ -49,7 +49,7 @@ end
 --   running:QUEUE             sorted set of the timers that are leased, by when the lease ends
 --   holders:QUEUE             hash: each of those -> its lease
 --   route:ID                  hash: a webhook's window_ends, digest, retry_at, failures, error and delivered_at
---   unsent:ID, sending:ID     sorted sets of the seqs that it has yet to announce (see wakes.lua)
+--   unsent:ID, sending:ID     sorted sets of the seqs that it has yet to announce (see webhooks/lib/wakes.lua)
 --   failing                   set of webhook ids
 --   job:ID                    hash: job (JSON), step
 --   jobs, jobs:running        list of the recent jobs' ids, and set of those that run

@@ -1,4 +1,7 @@
--- A range is part of a sorted set of seqs: { key, after, through }, either bound being optional.
+-- Counting and reading sorted sets of seqs. A range is part of one: { key, after, through }, with either
+-- bound optional.
+--
+-- @include journal/lib/base.lua
 
 local function bounds(range, after, before)
   local low = math.max(range.after or 0, after or 0)
@@ -57,38 +60,4 @@ local function first(ranges, how, limit)
     if #seqs == limit then break end
   end
   return seqs
-end
-
--- Whether a delivery has each of `wanted`'s kind, state, archived and wakes, and passes its `test`.
-local function fits(d, wanted)
-  for _, field in ipairs({ 'kind', 'state', 'archived', 'wakes' }) do
-    if wanted[field] ~= nil and wanted[field] ~= d[field] then return false end
-  end
-  return not wanted.test or wanted.test(d)
-end
-
--- The ranges that hold exactly those of an agent's deliveries that fit, and have `wanted.freshness`.
-local function inbox(agent, wanted)
-  local ranges, fresh = {}, wanted.freshness
-  for _, bucket in ipairs(call('SMEMBERS', key('buckets', agent))) do
-    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket) }
-    if fits(d, wanted) then
-      if ages(d) and (fresh == 'new' or fresh == 'history') then
-        range[fresh == 'new' and 'after' or 'through'] = old_through_of(agent)
-        ranges[#ranges + 1] = range
-      elseif not fresh or fresh == d.standing then
-        ranges[#ranges + 1] = range
-      end
-    end
-  end
-  return ranges
-end
-
--- The mail that ends a wait or fires a webhook: as ranges, and as a test of one delivery.
-local function waking_ranges(agent)
-  return inbox(agent, { state = 'unread', archived = false, wakes = true, freshness = 'new' })
-end
-
-local function is_waking(d, seq, old_through)
-  return d.state == 'unread' and not d.archived and d.wakes and freshness(d, seq, old_through) == 'new'
 end

@@ -1,5 +1,7 @@
--- The journal's memory. Scripts may write past `maxmemory`, so this is the only thing that stops growth:
--- new mail is refused at 90%, and all that settles existing mail goes on.
+-- The journal's memory. Our scripts may write past `maxmemory`, so `check_room` is the only thing that stops
+-- growth. It refuses new mail at 90%, while everything that settles existing mail goes on.
+--
+-- @include journal/lib/base.lua
 
 local function memory()
   local info = call('INFO', 'memory')

@@ -1,5 +1,10 @@
--- A delivery is one recipient's state of one message. Each lies in exactly one bucket, named for all that
--- a list can filter it by, so a filter picks buckets and a total adds up their sizes.
+-- A delivery is one recipient's state of one message: { kind, state, standing, archived, wakes }.
+-- Each lies in exactly one bucket, a sorted set named for those five values. So a filter picks buckets, and
+-- a total adds up their sizes. `standing` is the stored freshness, before `old_through` has aged it.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/messages.lua
 
 local WORK = { question = true, task = true }
 local OPEN_TASK = { submitted = true, working = true, input_required = true }
@@ -14,15 +19,17 @@ local function parse_bucket(bucket)
 end
 
 local function delivery(seq, agent)
-  local bucket = call('HGET', key('message', seq), '@' .. agent)
+  local bucket = message_fields(seq, '@' .. agent)
   return bucket and parse_bucket(bucket) or nil
 end
 
+-- Whether this is a question or task that its recipient still owes.
 local function is_open(d)
   return WORK[d.kind] and d.standing ~= 'history' or false
 end
 
--- Mail that is not work turns into history all at once, when a session moves the agent's `old_through`.
+-- Whether `old_through` applies. A new session turns all earlier notes and answers into history by moving that
+-- one number, so that it need not touch each of them.
 local function ages(d)
   return d.standing == 'new' and not WORK[d.kind]
 end
@@ -38,7 +45,7 @@ end
 -- A message's live state, with its deliveries by recipient and the recipients' names in order.
 local function message_state(seq)
   local state = { seq = seq, deliveries = {}, recipients = {} }
-  for field, value in pairs(hash(key('message', seq))) do
+  for field, value in pairs(all_message_fields(seq)) do
     if field:sub(1, 1) == '@' then
       state.deliveries[field:sub(2)] = parse_bucket(value)
       state.recipients[#state.recipients + 1] = field:sub(2)
@@ -50,7 +57,7 @@ local function message_state(seq)
   return state
 end
 
--- A delivery's part in an event: how it stands afterwards. `new` holds the fields that differ from `d`.
+-- An entry for an event's `deliveries`: how the delivery `d` stands once the fields in `new` are changed.
 local function change(seq, agent, d, new)
   local archived = new.archived
   if archived == nil then archived = d.archived end
@@ -64,6 +71,28 @@ local function differs(d, changed)
   return d.state ~= changed.state or d.standing ~= changed.standing or d.archived ~= (changed.archived or false)
 end
 
+-- Two common changes: the work is over for this recipient, and this recipient is working on it.
+local CLOSED, TAKEN_UP = { standing = 'history' }, { state = 'read', standing = 'pending' }
+
 local function at_least_read(d)
   return d.state == 'unread' and 'read' or d.state
+end
+
+-- The entries for an event's `deliveries`, from `decide(agent, delivery)`, which gives the fields to change.
+-- `message` is a message_state.
+local function changes_of(message, decide)
+  local changes = {}
+  for _, agent in ipairs(message.recipients) do
+    local d = message.deliveries[agent]
+    local changed = change(message.seq, agent, d, decide(agent, d) or {})
+    if differs(d, changed) then changes[#changes + 1] = changed end
+  end
+  return changes
+end
+
+local function refuse_if_stale(d)
+  if d and d.standing == 'stale' then
+    refuse(409, 'stale_undecided', 'This ' .. d.kind .. ' is from before your session, and may no longer be wanted. ' ..
+      'First mark it resumed, quarantined or abandoned' .. (d.kind == 'task' and '.' or ', or done.'))
+  end
 end

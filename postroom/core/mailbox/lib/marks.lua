@@ -1,12 +1,22 @@
 -- What each mark does to one of the caller's deliveries.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/ranges.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/notices.lua
+-- @include work/lib/tasks.lua
 
 -- Whether work is still this agent's to do: it is open, or was set aside and has not ended or gone to another.
 local function outstanding(seq, agent, d)
   if d.state ~= 'quarantined' then return is_open(d) end
-  local retracted, task, assignee = unpack(call('HMGET', key('message', seq), 'retracted', 'task', 'assignee'))
+  local retracted, task, assignee = message_fields(seq, 'retracted', 'task', 'assignee')
   return not retracted and (not task or (OPEN_TASK[task] and (not assignee or assignee == agent)))
 end
 
+-- Quarantines or abandons open work, and tells its sender.
 local function set_aside(seq, agent, d, as)
   local message = message_state(seq)
   if as == 'abandoned' and d.kind == 'task' then return decline_task(message, agent, as) end
@@ -18,7 +28,8 @@ local function set_aside(seq, agent, d, as)
   })
 end
 
--- The fields that a mark gives a delivery. A mark that tells the sender commits its own event, and gives none.
+-- The fields that the mark `as` changes in a delivery. A mark that tells the sender needs an event of its own, so
+-- it is committed here, and the result is nil.
 local function decide_mark(seq, agent, d, as)
   if as == 'archived' or as == 'unarchived' then return { archived = as == 'archived' } end
   if as == 'read' then
@@ -28,7 +39,7 @@ local function decide_mark(seq, agent, d, as)
   local undone = outstanding(seq, agent, d)
   if as == 'done' then
     if d.kind == 'task' and undone then
-      local claimed = call('HEXISTS', key('message', seq), 'assignee') == 1
+      local claimed = message_fields(seq, 'assignee')
       refuse(409, 'task_open', 'An open task ends by a move, so that its sender hears of it. Move it to ' ..
         (claimed and 'completed or failed.' or 'working and then completed, or to rejected.'))
     end
@@ -43,7 +54,7 @@ local function decide_mark(seq, agent, d, as)
   set_aside(seq, agent, d, as)
 end
 
--- Marks deliveries, the plain ones all in one event. Gives each refusal by seq, and how many changed.
+-- Marks deliveries. Those that need no notice share one event. Gives each refusal by seq, and how many changed.
 local function mark_all(agent, seqs, as)
   local changes, problems, count = {}, {}, 0
   for _, seq in ipairs(seqs) do
@@ -65,7 +76,7 @@ local function undecided(d)
   return is_open(d) or d.state == 'quarantined'
 end
 
--- Marks a few of the deliveries that fit, so that a large inbox never holds up the journal.
+-- Marks up to 200 of the deliveries that fit, so that a large inbox never holds up the journal.
 -- Gives their count, and the last seq if there may be more.
 local function mark_step(agent, wanted, as, span)
   local seqs = first(inbox(agent, wanted), span, 200)

@@ -1,11 +1,13 @@
 -- A notice is an answer that Postroom writes for an agent, in the same event as the change that it tells of.
+--
+-- @include agents/lib/agents.lua
+-- @include agents/lib/grants.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
 
--- A UUID for something that the next event creates.
-local function next_uuid()
-  local hex = redis.sha1hex(meta.id .. ':' .. head .. ':' .. now)
-  return hex:sub(1, 8) .. '-' .. hex:sub(9, 12) .. '-4' .. hex:sub(14, 16) .. '-a' .. hex:sub(18, 20) .. '-' .. hex:sub(21, 32)
-end
-
+-- Those of `names` who can get mail from `sender`, each once, and without the sender.
 local function reachable(names, sender)
   local to, seen = {}, { [sender] = true }
   for _, name in ipairs(names) do
@@ -16,8 +18,8 @@ local function reachable(names, sender)
   return to
 end
 
--- Commits `event` with a notice in reply to the message `about`. `notice` has to, state, subject and
--- text, and may have note and quiet. It quotes nothing of that message, which may yet be purged.
+-- Commits `event` with a notice in reply to the message whose seq is `about`. `notice` has to, state, subject and
+-- text, and may have note and quiet. It quotes nothing of that message, since a purge would not reach the copy.
 local function commit_with_notice(event, about, notice)
   local to, note = reachable(notice.to, event.by), notice.note or ''
   -- With nobody to tell, a note is still kept, in its writer's outbox.

@@ -1,4 +1,10 @@
--- Jobs. Their steps run as timers. The index's run on its own queue, as only that worker can open an Edge index.
+-- Jobs. Each step of one runs as a timer. The index's steps run on the index queue, because only that worker
+-- can open a Qdrant Edge index.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include pipeline/lib/timers.lua
 
 local KEPT_JOBS = 100
 
@@ -12,12 +18,12 @@ local function running_jobs()
   return jobs
 end
 
--- `job` is a postroom.core.jobs.Job.
+-- Starts a job, and forgets the oldest finished ones. `job` is a JobState, from pipeline/job_state.py.
 local function add_job(job)
   job.started_at, job.through = now, head
   call('HSET', key('job', job.id), 'job', cjson.encode(job), 'step', 0)
   call('SADD', key('jobs', 'running'), job.id)
-  call('ZADD', key('due', queue_of(job.views[1])), now, 'job:' .. job.id)
+  set_timer(queue_of(job.views[1]), 'job:' .. job.id, now)
   call('LPUSH', key('jobs'), job.id)
   while call('LLEN', key('jobs')) > KEPT_JOBS and not has(key('jobs', 'running'), call('LINDEX', key('jobs'), -1)) do
     call('DEL', key('job', call('RPOP', key('jobs'))))

@@ -1,4 +1,9 @@
--- A stage is a consumer group, and a leased batch is one consumer of it, which lasts until it is settled.
+-- Leases on batches of events. A stage is a consumer group of the journal's stream, and each leased batch is one
+-- consumer of that group, which exists until the batch is settled.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 
 local MAX_ATTEMPTS = 5
 
@@ -34,11 +39,13 @@ local function attempts_of(stage, seq)
   return tonumber(call('HGET', key('attempts', stage), seq)) or 0
 end
 
+-- Ends a stage's work on an event.
 local function release(stage, seq)
   call('XACK', key('journal'), stage, seq)
   call('HDEL', key('attempts', stage), seq)
 end
 
+-- Makes an event a dead letter of this stage.
 local function park(stage, seq, reason)
   call('HSET', key('dead', stage), seq, cjson.encode({ error = reason, at = now }))
   release(stage, seq)

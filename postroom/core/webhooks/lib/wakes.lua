@@ -1,5 +1,10 @@
--- A webhook's progress. Waking mail gathers in `unsent` until its window ends, and is then frozen as one
--- digest in `sending`, which keeps its id through every retry.
+-- A webhook's progress. Its `route` is its URL, secret and filters. Waking mail gathers in `unsent` until the window
+-- ends. It is then frozen as one digest in `sending`, which keeps its id through every retry.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include pipeline/lib/timers.lua
 
 local FAILING_AFTER = 5
 
@@ -15,7 +20,7 @@ end
 local function schedule(id)
   local digest, retry_at, window_ends = unpack(call('HMGET', key('route', id), 'digest', 'retry_at', 'window_ends'))
   local due = digest and retry_at or window_ends
-  if due then call('ZADD', key('due', 'wake'), due, id) end
+  if due then set_timer('wake', id, due) end
 end
 
 local function describe_webhook(id)
@@ -30,4 +35,10 @@ end
 local function clear_failures(id)
   call('HDEL', key('route', id), 'failures', 'error')
   call('SREM', key('failing'), id)
+end
+
+local function require_webhook(owner, id)
+  if not has(key('webhooks', owner), id) then
+    refuse(404, 'not_found', 'You have no webhook with this id. List your webhooks to see their ids.')
+  end
 end

@@ -1,22 +1,16 @@
--- What each move of a task does. Who may make it is checked by the caller. `task` is a message_state.
+-- What each move of a task does. The script that calls one checks who may make it. `task` is a message_state.
+--
+-- @include agents/lib/agents.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/notices.lua
 
 local EXPIRED = 'This task has expired. Ask its sender for a new one.'
-local CLOSED, TAKEN_UP = { standing = 'history' }, { state = 'read', standing = 'pending' }
 
 -- While a task is open, a recipient whose delivery is finished has declined it.
 local function declined(d)
   return d.state == 'done' or d.state == 'abandoned'
-end
-
--- The changes that `decide(agent, delivery)` asks for, among all of a message's deliveries.
-local function changes_of(message, decide)
-  local changes = {}
-  for _, agent in ipairs(message.recipients) do
-    local d = message.deliveries[agent]
-    local changed = change(message.seq, agent, d, decide(agent, d) or {})
-    if differs(d, changed) then changes[#changes + 1] = changed end
-  end
-  return changes
 end
 
 local function open_recipients(message, only_if_read)
@@ -28,7 +22,8 @@ local function open_recipients(message, only_if_read)
   return names
 end
 
--- `move` has by, name, state and decide, and may have assignee, to, note, quiet and event (more parts).
+-- Commits a move, its changes to the deliveries and its notice, as one event. `move` has by, name, state and
+-- decide (as for changes_of). It may have assignee, to, note, quiet, and event (further parts of that event).
 local function commit_move(task, move)
   local event = move.event or { type = 'moved' }
   event.by, event.deliveries = move.by, changes_of(task, move.decide)
@@ -40,7 +35,7 @@ local function commit_move(task, move)
   })
 end
 
--- How a delivery stands once its task is free again. What an earlier session received does not come back as new.
+-- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.
 local function reopened(seq, agent, d)
   if is_open(d) or declined(d) or d.state == 'quarantined' then return nil end
   local holder, unread = load_agent(agent), d.state == 'unread'
@@ -56,7 +51,7 @@ local function claim_task(task, by, note)
   })
 end
 
--- Between working and input_required.
+-- Moves a task between working and input_required.
 local function continue_task(task, by, state, note)
   commit_move(task, {
     by = by, name = state == 'working' and 'continued' or state, state = state, assignee = task.assignee, note = note,
@@ -103,11 +98,4 @@ end
 
 local function overdue(task)
   return OPEN_TASK[task.task] and task.expires_at and tonumber(task.expires_at) <= now
-end
-
-local function refuse_if_stale(d)
-  if d and d.standing == 'stale' then
-    refuse(409, 'stale_undecided', 'This ' .. d.kind .. ' is from before your session, and may no longer be wanted. ' ..
-      'First mark it resumed, quarantined or abandoned' .. (d.kind == 'task' and '.' or ', or done.'))
-  end
 end

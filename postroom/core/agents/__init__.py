@@ -1,0 +1,1 @@
+"""The roster, tokens and permissions."""

@@ -1,0 +1,21 @@
+-- Looking an agent up by name.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+
+local function load_agent(name)
+  local agent = hash(key('agent', name))
+  if not agent.kind then return nil end
+  agent.name, agent.overseer, agent.disabled = name, agent.overseer == '1', agent.disabled == '1'
+  return agent
+end
+
+local function refuse_unknown(name, status)
+  refuse(status, 'unknown_agent', 'No agent is named ' .. name .. '.', { unknown = name, roster = members(key('agents')) })
+end
+
+-- The agent of this name. If there is none, the call is refused with `status`, by default 404.
+local function known_agent(name, status)
+  return load_agent(name) or refuse_unknown(name, status or 404)
+end

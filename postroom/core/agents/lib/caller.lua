@@ -1,0 +1,32 @@
+-- The agent that made this call.
+--
+-- @include agents/lib/agents.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+
+-- Set before the script's own lines run. It stays nil for the operator and for Postroom's own processes.
+local caller
+
+-- Sets `caller` from the request's token, or refuses the call.
+local function authenticate()
+  local name = call('HGET', key('tokens'), args.token)
+  if not name then
+    refuse(401, 'invalid_token', 'This token is unknown, or was replaced. Ask the operator for a new one.')
+  end
+  caller = load_agent(name)
+  if caller.disabled then
+    refuse(401, 'agent_disabled', name .. ' is disabled. The operator can run `postroom agent enable ' .. name .. '`.')
+  end
+  if args.session and args.session ~= caller.session then
+    refuse(409, 'session_replaced', 'A newer session of ' .. name ..
+      ' has replaced this one. Use another name, or attach again without the Postroom-Session header to take it back.')
+  end
+  -- A call counts as the session's own, and so as having seen its mail, unless the script turns this off.
+  caller.counts_as_seen = not args.onlooker
+end
+
+-- The name that a filter means: the caller's for `@me`, and nil for no filter. An unknown name is refused.
+local function resolve(name)
+  if name == '@me' then return caller.name end
+  return name and name ~= SYSTEM and known_agent(name, 422).name or name
+end

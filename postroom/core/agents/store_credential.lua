@@ -1,0 +1,9 @@
+-- Stores a console credential. Arguments: kind (link or cookie), hash, name (its agent), seconds (its life);
+-- operator_hash, if it carries the operator's rights.
+--
+-- @include agents/lib/agents.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+
+local held = { name = args.name, epoch = known_agent(args.name).epoch, operator_hash = args.operator_hash }
+call('SET', key(args.kind, args.hash), cjson.encode(held), 'EX', args.seconds)

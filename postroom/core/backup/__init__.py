@@ -1,0 +1,1 @@
+"""Reading the record out of one journal, and replaying it into another."""

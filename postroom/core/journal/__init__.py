@@ -1,0 +1,1 @@
+"""Reaching the journal's Redis, and running Lua scripts in it."""

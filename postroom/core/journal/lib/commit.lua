@@ -1,0 +1,42 @@
+-- The one way that live state changes: an event is appended, and each of its parts is applied by its feature.
+-- Applying reads no clock and no setting, so a replay gives the same state.
+-- An event has `v`, `seq`, `type`, `at`, `by`, and any of the parts below. docs/journal.md describes them.
+--
+-- @include agents/lib/apply.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/apply.lua
+-- @include webhooks/lib/apply.lua
+-- @include work/lib/apply.lua
+
+-- Appends an event and applies it. `stored` is its JSON, and `text` is its message's text, if it has a message.
+local function record(event, stored, text)
+  local seq = tostring(event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
+  call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
+  call('HSET', key('meta'), 'seq', seq, 'at', event.at)
+  head = event.seq
+  if event.agent then apply_agent(event.agent, event) end
+  if event.grant then apply_grant(event.grant, event) end
+  if event.session then apply_session(event.session, event) end
+  if event.message then apply_message(event.message, seq, text) end
+  if event.deliveries then apply_deliveries(event.deliveries, event) end
+  if event.task then apply_task(event.task, event) end
+  if event.retracted then apply_retracted(event.retracted, event) end
+  if event.purged then apply_purged(event.purged, event) end
+  if event.webhook then apply_webhook(event.webhook, event) end
+end
+
+-- Records what a script has decided, as the next event. Gives its seq.
+local function commit(event, text)
+  event.v, event.seq, event.at = FORMAT, head + 1, now
+  if event.deliveries and #event.deliveries == 0 then event.deliveries = nil end
+  if text then event.message.hash, event.message.size = redis.sha1hex(text), #text end
+  record(event, cjson.encode(event), text)
+  return head
+end
+
+-- A UUID for something that the next event creates.
+local function next_uuid()
+  local hex = redis.sha1hex(meta.id .. ':' .. head .. ':' .. now)
+  return hex:sub(1, 8) .. '-' .. hex:sub(9, 12) .. '-4' .. hex:sub(14, 16) .. '-a' .. hex:sub(18, 20) .. '-' .. hex:sub(21, 32)
+end

@@ -1,0 +1,40 @@
+-- Selecting among an agent's deliveries, as ranges of its buckets.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/deliveries.lua
+
+-- Whether a delivery has each of `wanted`'s kind, state, archived and wakes, and passes its `test`.
+local function fits(d, wanted)
+  for _, field in ipairs({ 'kind', 'state', 'archived', 'wakes' }) do
+    if wanted[field] ~= nil and wanted[field] ~= d[field] then return false end
+  end
+  return not wanted.test or wanted.test(d)
+end
+
+-- The ranges that hold exactly those of an agent's deliveries that fit, and have `wanted.freshness`.
+local function inbox(agent, wanted)
+  local ranges, fresh = {}, wanted.freshness
+  for _, bucket in ipairs(call('SMEMBERS', key('buckets', agent))) do
+    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket) }
+    if fits(d, wanted) then
+      if ages(d) and (fresh == 'new' or fresh == 'history') then
+        range[fresh == 'new' and 'after' or 'through'] = old_through_of(agent)
+        ranges[#ranges + 1] = range
+      elseif not fresh or fresh == d.standing then
+        ranges[#ranges + 1] = range
+      end
+    end
+  end
+  return ranges
+end
+
+-- The mail that ends a wait or fires a webhook.
+local function waking_ranges(agent)
+  return inbox(agent, { state = 'unread', archived = false, wakes = true, freshness = 'new' })
+end
+
+-- Whether one delivery is such mail.
+local function is_waking(d, seq, old_through)
+  return d.state == 'unread' and not d.archived and d.wakes and freshness(d, seq, old_through) == 'new'
+end

@@ -1,0 +1,54 @@
+-- The only file that reads a message's own keys: its fields, its text, its id and its moves.
+-- What never changes, such as its `to` and its thread, is in its event: see `event_at`.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+
+-- Enough for a subject and a preview at any usual length. A longer subject is read whole.
+local PREVIEW_BYTES = 2048
+
+-- The seq of the message with this id, or nil.
+local function seq_of(id)
+  return tonumber(call('HGET', key('ids'), id:sub(#'MESSAGE:' + 1)))
+end
+
+-- The named fields of a message's live state, each false if it is absent. journal/lib/keys.lua lists them.
+local function message_fields(seq, ...)
+  return unpack(call('HMGET', key('message', seq), ...))
+end
+
+-- All of those fields. There is one for each recipient, so prefer `message_fields`.
+local function all_message_fields(seq)
+  return hash(key('message', seq))
+end
+
+-- Subject, NUL, body; or nil once it is purged. Without `full`, the body may be cut short.
+local function text_of(seq, full)
+  local name = key('text', seq)
+  local text = not full and call('GETRANGE', name, 0, PREVIEW_BYTES - 1)
+  if not text or not text:find('%z') then return call('GET', name) or nil end
+  if #text < PREVIEW_BYTES then return text end
+  return (text:gsub('[\192-\255][\128-\191]*$', '')) -- The cut may have split a character.
+end
+
+local function text_size(seq)
+  return call('STRLEN', key('text', seq))
+end
+
+-- The seqs of the last 200 events that moved a task.
+local function moves_of(seq)
+  return call('LRANGE', key('moves', seq), -200, -1)
+end
+
+-- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
+local function read_message(seq, full)
+  local version, retracted, task, assignee = message_fields(seq, 'version', 'retracted', 'task', 'assignee')
+  local stored, sum = entry(seq)
+  return {
+    event = stored, sum = sum, version = tonumber(version), retracted = tonumber(retracted),
+    task = task and { state = task, assignee = assignee or nil } or nil,
+    text = not retracted and text_of(seq, full) or nil,
+  }
+end

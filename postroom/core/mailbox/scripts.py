@@ -1,0 +1,152 @@
+"""This folder's Lua scripts. Each file's header says what its arguments and its result mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NotRequired, TypedDict
+
+from postroom.core.journal.script import script
+from postroom.core.mailbox.responses import Counts, Stages
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, State
+
+# What `render_message`, in `lib/render.lua`, gives. `messages.shape` makes an answer of it.
+Rendered = dict[str, Any]
+
+
+class Accepted(TypedDict):
+    id: str
+    seq: int
+    at: int
+    recipients: list[str]
+    presence: dict[str, Presence]
+    thread: NotRequired[str]
+    stages: NotRequired[Stages]
+
+
+class Listed(TypedDict):
+    messages: Sequence[Rendered]
+    total: int
+    exact: bool
+    next: NotRequired[int]
+
+
+class MarkingStep(TypedDict):
+    count: int
+    last: NotRequired[int]
+
+
+class SessionReport(TypedDict):
+    agent: str
+    session: str
+    started: bool
+    seq: int
+    previous_seen: NotRequired[int]
+    mark: NotRequired[str]
+    counts: Counts
+    new: Sequence[Rendered]
+    stale: Sequence[Rendered]
+    pending: Sequence[Rendered]
+    awaiting: Sequence[Rendered]
+
+
+class Retraction(TypedDict):
+    seq: int
+    purged: bool
+
+
+class ImportStep(TypedDict):
+    results: Sequence[Any]
+    registered: Sequence[str]
+
+
+class Cleared(TypedDict):
+    scope: dict[str, Any]
+    caught_up: bool
+    written_through: int
+    seq: NotRequired[int]
+
+
+@script("mailbox/send_message.lua")
+def send_message(
+    text: bytes,
+    /,
+    *,
+    message: Mapping[str, Any],
+    to: Sequence[str] | None,
+    wake: bool | None,
+    has_subject: bool,
+    retry_key: str | None,
+    fingerprint: str | None,
+    invite_only: bool,
+    loop_limit: int,
+    sends_per_minute: int,
+) -> Accepted: ...
+
+
+@script("mailbox/get_message.lua")
+def get_message(*, id: str) -> Rendered: ...
+
+
+@script("mailbox/list_messages.lua")
+def list_messages(
+    *,
+    box: Box,
+    mailbox: str | None,
+    state: State | None,
+    freshness: Freshness | None,
+    kind: Kind | None,
+    sender: str | None,
+    thread: str | None,
+    archived: bool,
+    full: bool,
+    before: int | None,
+    limit: int,
+    scan_limit: int,
+) -> Listed: ...
+
+
+@script("mailbox/find_arrivals.lua")
+def find_arrivals(
+    *, after: int, limit: int, first_look: bool, sender: str | None, in_reply_to: str | None
+) -> Sequence[Rendered]: ...
+
+
+@script("mailbox/mark_messages.lua")
+def mark_messages(*, ids: Sequence[str], mark: str) -> Sequence[dict[str, Any]]: ...
+
+
+@script("mailbox/mark_through.lua")
+def mark_through(*, mark: str, after: int, through: int, stale_only: bool) -> MarkingStep: ...
+
+
+@script("mailbox/attach_session.lua")
+def attach_session(
+    *,
+    keep: bool,
+    stale_after_ms: int | None = None,
+    session_key: str | None = None,
+    mark: str | None = None,
+    marked: bool = False,
+) -> SessionReport: ...
+
+
+@script("mailbox/retract_message.lua")
+def retract_message(*, id: str, purge: bool) -> Retraction: ...
+
+
+@script("mailbox/import_records.lua")
+def import_records(*texts: bytes, records: Sequence[Mapping[str, Any]]) -> ImportStep: ...
+
+
+@script("mailbox/read_clearance.lua")
+def read_clearance(*, view: str, id: str | None, sender: str | None) -> Cleared: ...
+
+
+@script("mailbox/get_by_seq.lua")
+def get_by_seq(*, seqs: Sequence[int], full: bool) -> Sequence[Rendered]: ...
+
+
+@script("mailbox/find_seqs.lua")
+def find_seqs(*, ids: Sequence[str]) -> Sequence[int]: ...
+
+
+@script("mailbox/load_messages.lua")
+def load_messages(*, seqs: Sequence[int], full: bool) -> Sequence[dict[str, Any]]: ...

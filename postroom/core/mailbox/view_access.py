@@ -1,0 +1,46 @@
+"""The journal's part in a read of a view: it gives the scope beforehand, and checks each result afterwards."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from postroom.core.mailbox import messages, scripts
+from postroom.core.mailbox.responses import Message
+from postroom.core.model.access import Scope
+from postroom.core.operation import Call
+
+
+@dataclass(frozen=True, slots=True)
+class Clearance:
+    """What a caller may read in a view, and whether the view has all of it."""
+
+    scope: Scope
+    # As far as the journal knows, the view lacks no message in the scope.
+    caught_up: bool
+    # The highest seq that has been written to the view.
+    written_through: int
+    # The seq of the message that was asked about, if one was.
+    seq: int | None
+
+    def complete(self, reached: int) -> bool:
+        """`reached` is the seq of the view's own checkpoint. A lower one shows a loss that no worker has noticed."""
+        return self.caught_up and reached >= self.written_through
+
+
+async def clearance(
+    call: Call, view: str, *, message_id: str | None = None, sender: str | None = None
+) -> Clearance:
+    """Raises if the caller may not read that message, or if there is no such sender."""
+    found = (await call.read(scripts.read_clearance(view=view, id=message_id, sender=sender))).result
+    scope = found["scope"]
+    return Clearance(
+        Scope(scope["agent"], tuple(scope["inboxes"]), scope["everything"]),
+        found["caught_up"],
+        found["written_through"],
+        found.get("seq"),
+    )
+
+
+async def by_seq(call: Call, seqs: Iterable[int], *, full: bool) -> dict[int, Message]:
+    """Those of a view's results that the access rule allows at this moment, with the journal's text."""
+    reply = await call.read(scripts.get_by_seq(seqs=list(seqs), full=full))
+    return {message["seq"]: message for message in messages.shape_all(reply.result, reply.now_ms, full=full)}

@@ -1,0 +1,1 @@
+"""What follows the ack: stages, timers, jobs, dead letters and health."""

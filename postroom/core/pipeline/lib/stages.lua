@@ -1,0 +1,16 @@
+-- How far the views have come with a message.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include mailbox/lib/messages.lua
+
+local function stages_of(seq)
+  local stages, version, retracted = {}, message_fields(seq, 'version', 'retracted')
+  for _, view in ipairs({ 'graph', 'index' }) do
+    local dead = call('HMGET', key('dead', view), seq, version or seq, retracted or seq)
+    local parked = dead[1] or dead[2] or dead[3]
+    stages[view] = parked and 'failed' or has(key('owed', view), seq) and 'pending' or 'done'
+  end
+  return stages
+end

@@ -1,0 +1,30 @@
+-- A timer is a named piece of work that a queue's worker runs at a time: a job's step, a sweep or a webhook's call.
+-- The relay leases those that are due (see lease_work.lua), and one whose worker dies is run again.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+
+-- Has the timer run at this time, in place of any time that it had.
+local function set_timer(queue, name, at)
+  call('ZADD', key('due', queue), at, name)
+end
+
+-- Has the timer run at this time, unless it is set for an earlier one.
+local function set_timer_by(queue, name, at)
+  call('ZADD', key('due', queue), 'LT', at, name)
+end
+
+local function clear_timer(queue, name)
+  call('ZREM', key('due', queue), name)
+end
+
+local function end_timer_lease(queue, name)
+  call('ZREM', key('running', queue), name)
+  call('HDEL', key('holders', queue), name)
+end
+
+-- A late worker must not end its successor's lease. If the successor's task were then lost, no lease would be left
+-- to lapse, and the timer would never run again.
+local function holds_timer(queue, name, lease)
+  return call('HGET', key('holders', queue), name) == lease
+end

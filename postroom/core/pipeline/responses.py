@@ -1,0 +1,91 @@
+"""The answers about dead letters, jobs and status."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from postroom.core.model.vocabulary import JobKind, Stage, View
+from postroom.core.webhooks.responses import Webhook
+
+
+class DeadLetter(TypedDict):
+    stage: Stage
+    seq: int
+    message_id: str | None
+    error: str
+    parked_at: str
+
+
+class DeadLetters(TypedDict):
+    dead_letters: list[DeadLetter]
+    total: int
+    next_cursor: str | None
+
+
+class Retried(TypedDict):
+    count: int
+
+
+class Finding(TypedDict):
+    view: str
+    message_id: str | None
+    seq: int | None
+    what: str
+
+
+class JobReceipt(TypedDict):
+    checked: int
+    repaired: int
+    embedded: int
+    skipped: int
+    failed: int
+    remaining: int
+    missing_count: int
+    extra_count: int
+    damaged_count: int
+    missing: list[Finding]
+    extra: list[Finding]
+    damaged: list[Finding]
+
+
+class Job(TypedDict):
+    id: str
+    kind: JobKind
+    view: View | None
+    limit: int | None
+    repair: bool
+    state: Literal["running", "done", "failed"]
+    started_at: str
+    progress: float
+    error: str | None
+    receipt: JobReceipt
+
+
+class Jobs(TypedDict):
+    jobs: list[Job]
+    total: int
+    next_cursor: str | None
+
+
+class StageStatus(TypedDict):
+    ok: bool
+    lag: int
+    dead: int
+    detail: str
+    workers: int
+    oldest_seconds: float
+
+
+class JournalStatus(TypedDict):
+    id: str
+    seq: int
+    used_bytes: int
+    max_bytes: int
+
+
+class Status(TypedDict):
+    ok: bool
+    journal: JournalStatus
+    stages: dict[str, StageStatus]
+    failing_webhooks: list[Webhook]
+    warnings: list[str]

@@ -1,0 +1,1 @@
+"""URLs that are called when an agent has waking mail."""

@@ -1,0 +1,10 @@
+-- Lists the caller's webhooks.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
+-- @include webhooks/lib/wakes.lua
+
+local webhooks = {}
+for i, id in ipairs(members(key('webhooks', caller.name))) do webhooks[i] = describe_webhook(id) end
+return webhooks

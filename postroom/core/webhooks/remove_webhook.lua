@@ -1,0 +1,17 @@
+-- Removes a webhook of the caller's. Arguments: id. Result: the webhook as it was.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/timers.lua
+-- @include webhooks/lib/wakes.lua
+
+local id = args.id
+require_webhook(caller.name, id)
+local removed = describe_webhook(id)
+commit({ type = 'webhook_removed', by = caller.name, webhook = { id = id } })
+clear_failures(id)
+call('DEL', key('route', id), key('unsent', id), key('sending', id))
+clear_timer('wake', id)
+return removed

@@ -1,0 +1,1 @@
+"""Tasks: their moves, their expiry, and who owes what."""

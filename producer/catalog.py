@@ -1,0 +1,29 @@
+"""Every operation that the producer serves. Each becomes a route, and those that declare a tool become tools."""
+
+from typing import Any
+
+from postroom.core.agents import operations as agents
+from postroom.core.backup import operations as backup
+from postroom.core.mailbox import operations as mailbox
+from postroom.core.operation import Operation
+from postroom.core.pipeline import operations as pipeline
+from postroom.core.webhooks import operations as webhooks
+from postroom.core.work import operations as work
+from producer import graph_reads, searching, status
+from producer.api import streams
+from producer.console import credentials
+
+# By the tag that they have in the OpenAPI document. Those of the producer itself need more than the journal.
+OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
+    "mail": (*mailbox.OPERATIONS, streams.events, searching.search),
+    "graph": (graph_reads.get_context, graph_reads.list_topics, graph_reads.get_topic),
+    "work": work.OPERATIONS,
+    "agents": agents.OPERATIONS,
+    "webhooks": webhooks.OPERATIONS,
+    "operations": (
+        status.get_status,
+        *pipeline.OPERATIONS,
+        *backup.OPERATIONS,
+        credentials.make_console_link,
+    ),
+}
