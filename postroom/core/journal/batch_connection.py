@@ -1,10 +1,12 @@
 """One connection to Redis, on which commands go out together and their replies come back together."""
 
 import asyncio
-from typing import Any
+import socket
+from collections.abc import Iterator
+from typing import Any, cast
 
 import hiredis
-from redis.asyncio.connection import AbstractConnection
+from redis.asyncio.connection import Connection, SSLConnection
 
 from postroom.core.journal import connections
 
@@ -15,13 +17,9 @@ def pack(*command: str | bytes | int) -> bytes:
 
 
 class BatchConnection(asyncio.Protocol):
-    """redis-py connects and signs in, then hands over the socket: its streams would wake a task for each reply."""
+    """redis-py's own connection takes twice the CPU for an exchange, which a lone send cannot afford."""
 
-    def __init__(self, connection: AbstractConnection, timeout_seconds: float) -> None:
-        assert connection._writer
-        # Kept, because its writer closes the socket when it is collected.
-        self._connection = connection
-        self._transport = connection._writer.transport
+    def __init__(self, timeout_seconds: float) -> None:
         self._timeout_seconds = timeout_seconds
         self._loop = asyncio.get_running_loop()
         self._reader = hiredis.Reader()
@@ -29,14 +27,25 @@ class BatchConnection(asyncio.Protocol):
         self._expected = 0
         self._answered: asyncio.Future[list[Any]] | None = None
         self._deadline, self._watching = 0.0, False
-        self._transport.set_protocol(self)
 
     @classmethod
     async def open(cls, url: str, timeout_seconds: float) -> "BatchConnection":
-        connection = connections.connect_async(url).connection_pool.make_connection()  # type: ignore[no-untyped-call]
-        async with asyncio.timeout(timeout_seconds):
-            await connection.connect()
-        return cls(connection, timeout_seconds)
+        # This one never connects. It is redis-py's reading of the URL, so that the URL means what it does elsewhere.
+        wanted: Connection = connections.connect_async(url).connection_pool.make_connection()  # type: ignore[no-untyped-call]
+        tls = wanted.ssl_context.get() if isinstance(wanted, SSLConnection) else None
+        async with asyncio.timeout(min(timeout_seconds, wanted.socket_connect_timeout or timeout_seconds)):
+            transport, opened = await asyncio.get_running_loop().create_connection(
+                lambda: cls(timeout_seconds), wanted.host, wanted.port, ssl=tls
+            )
+        try:
+            _keep_alive(transport.get_extra_info("socket"), wanted)
+            for command in _greeting(wanted):
+                if isinstance(reply := (await opened.exchange([command]))[0], Exception):
+                    raise reply
+        except BaseException:
+            opened.close()
+            raise
+        return opened
 
     @property
     def is_open(self) -> bool:
@@ -58,6 +67,9 @@ class BatchConnection(asyncio.Protocol):
         if self._answered and not self._answered.done():
             self._answered.set_exception(ConnectionError(reason))
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast("asyncio.Transport", transport)
+
     def data_received(self, data: bytes) -> None:
         self._reader.feed(data)
         while (reply := self._reader.gets()) is not False:
@@ -71,9 +83,24 @@ class BatchConnection(asyncio.Protocol):
         self.close()
 
     def _watch(self) -> None:
-        """One timer follows the deadline of whichever exchange is open, so that each need not make its own."""
+        """Times out the open exchange. One timer serves many exchanges, since making one for each is costly."""
         self._watching = bool(self._answered and not self._answered.done())
         if self._watching and self._loop.time() < self._deadline:
             self._loop.call_at(self._deadline, self._watch)
         elif self._watching:
             self.close("no answer in time")
+
+
+def _keep_alive(connected: socket.socket, wanted: Connection) -> None:
+    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, wanted.socket_keepalive)
+    for option, value in wanted.socket_keepalive_options.items():  # type: ignore[attr-defined]
+        connected.setsockopt(socket.IPPROTO_TCP, option, value)
+
+
+def _greeting(wanted: Connection) -> Iterator[bytes]:
+    if wanted.username or wanted.password:
+        yield pack("AUTH", wanted.username or "default", wanted.password or "")
+    if wanted.client_name:
+        yield pack("CLIENT", "SETNAME", wanted.client_name)
+    if wanted.db:
+        yield pack("SELECT", wanted.db)
