@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from postroom.core.config import textfiles
+
 _PATIENCE_SECONDS = 1
 _KEY_CHARS = 100
 
@@ -49,6 +51,6 @@ def _json_object() -> dict[str, Any]:
                 break
             data += chunk
             with suppress(ValueError, RecursionError):
-                found = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
+                found = json.loads(textfiles.decode(bytes(data), errors="replace"))
                 return found if isinstance(found, dict) else {}
     return {}

@@ -1,6 +1,5 @@
 """Another program's settings file, in JSON or TOML: changed with all else kept, or refused untouched."""
 
-import codecs
 import copy
 import difflib
 import json
@@ -14,14 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+import webencodings
 from tomlkit.exceptions import TOMLKitError
 
 from postroom.core.errors import InvalidRequest, SetupError
 from postroom.integrations.json_text import JsonText
 
 Change = Callable[[Any], None]
-
-_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Unfit(Exception):
@@ -37,15 +35,17 @@ class SettingsFile:
         self.path = path
         self._target = Path(os.path.realpath(path))
         data = self._read()
-        self._bom = next((bom for bom in _ENCODINGS if data.startswith(bom)), b"")
-        self._encoding = _ENCODINGS.get(self._bom, "utf-8")
         try:
-            text = data.removeprefix(self._bom).decode(self._encoding)
+            # Unlike `textfiles.decode`, this tells the byte order, which `save` keeps.
+            text, encoding = webencodings.decode(data, "utf-8", errors="strict")
         except UnicodeDecodeError as error:
             raise self._refusal(data.count(b"\n", 0, error.start) + 1, "It is not UTF-8") from None
+        self._encoding: str = encoding.name
+        self._bom = data.removesuffix(text.encode(self._encoding))
         # A file with both kinds of line end is edited as it stands.
         self._newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
-        self._before = self._text = text.replace(self._newline, "\n")
+        self._text: str = text.replace(self._newline, "\n")
+        self._before: str = self._text
 
     @property
     def changed(self) -> bool:

@@ -33,12 +33,8 @@ def _file_variables() -> dict[str, str]:
         data = path.read_bytes()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check POSTROOM_ENV_FILE.") from error
-    try:
-        text = textfiles.decode(data)
-    except UnicodeDecodeError:
-        # Another program's line in a legacy encoding is no reason to stop; one of ours is, below.
-        text = data.decode(errors="replace")
-    return _parse(text, path)
+    # Another program's line in a legacy encoding is no reason to stop. `_setting` refuses one of ours.
+    return _parse(textfiles.decode(data, errors="replace"), path)
 
 
 def _parse(text: str, path: Path) -> dict[str, str]:
