@@ -68,9 +68,9 @@ def run(folder):
             load.prose(load.BODY_BYTES),
         ]
         compare(
-            "`postroom send`, to importing click and httpx",
+            "`postroom send`, to importing click and httpx2",
             lambda: _process_p50(command, env),
-            lambda: _process_p50([sys.executable, "-c", "import click, httpx"], env),
+            lambda: _process_p50([sys.executable, "-c", "import click, httpx2"], env),
             at_most=1.5,
         )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-import httpx
+import httpx2
 import orjson
 from standardwebhooks.webhooks import Webhook
 
@@ -30,7 +30,7 @@ class Wakes:
     def __init__(self, journal: Journal, allow_list: str) -> None:
         self._journal = journal
         self._allow_list = allow_list
-        self._tls = httpx.create_ssl_context()
+        self._tls = httpx2.create_ssl_context()
 
     def handle(self, batch: Sequence[Event]) -> None:
         if mail := [new for event in batch for new in _became_new(event)]:
@@ -58,10 +58,10 @@ class Wakes:
         try:
             # The operator may have narrowed the list since the route was made.
             webhook_urls.check(route["url"], self._allow_list)
-            # One deadline for it all: httpx's own restart with every byte, so a receiver could drip for ever.
+            # One deadline for it all: httpx2's own restart with every byte, so a receiver could drip for ever.
             async with (
                 asyncio.timeout(_ATTEMPT_SECONDS),
-                httpx.AsyncClient(
+                httpx2.AsyncClient(
                     verify=self._tls, trust_env=False, follow_redirects=False, timeout=None
                 ) as client,
                 client.stream("POST", route["url"], content=payload, headers=headers) as response,
@@ -75,7 +75,7 @@ class Wakes:
             return error.detail
         except TimeoutError:
             return f"No answer in {_ATTEMPT_SECONDS} s"
-        except (httpx.HTTPError, OSError, UnicodeError) as error:
+        except (httpx2.HTTPError, OSError, UnicodeError) as error:
             # The error's text may quote what the receiver sent, which is not the agent's to read.
             return type(error).__name__
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import Any, Self, Unpack, cast
 
-import httpx
+import httpx2
 
 from postroom import locating
 from postroom.clients import policy
@@ -48,7 +48,7 @@ class _AsyncConnection:
     def __init__(self, url: str, token: str, retry_seconds: float) -> None:
         self.url = url
         self._retry_seconds = retry_seconds
-        self._http = httpx.AsyncClient(**policy.http_options(url, token))
+        self._http = httpx2.AsyncClient(**policy.http_options(url, token))
 
     async def __aenter__(self) -> Self:
         return self
@@ -78,7 +78,7 @@ class _AsyncConnection:
                     response = await self._http.request(
                         method, f"/v1{path}", params=params, content=content, timeout=timeout
                     )
-                except httpx.TransportError as error:
+                except httpx2.TransportError as error:
                     raise policy.failure(error, self.url, changes=method != "GET") from error
                 return policy.result(response)
             except TryLater as error:

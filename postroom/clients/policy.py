@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import httpx
+import httpx2
 
 from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed, from_problem
 
@@ -56,7 +56,7 @@ def segment(text: str) -> str:
     return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 
-def result(response: httpx.Response) -> Any:
+def result(response: httpx2.Response) -> Any:
     try:
         content = response.json()
     except ValueError:
@@ -73,8 +73,8 @@ def result(response: httpx.Response) -> Any:
     raise PostroomError(f"{detail} Check the URL.", code="not_postroom")
 
 
-def failure(error: httpx.TransportError, url: str, *, changes: bool) -> TryLater:
-    if changes and not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout):
+def failure(error: httpx2.TransportError, url: str, *, changes: bool) -> TryLater:
+    if changes and not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
         return Unconfirmed(f"{url} did not answer, so the change may or may not be stored. Repeat it.")
     return TryLater(f"Postroom does not answer at {url}. Start it with `postroom up`.", code="unreachable")
 

@@ -41,12 +41,12 @@ def valid_allow_list(allow_list: str) -> str:
 
 
 def check(url: str, allow_list: str) -> None:
-    import httpx  # Every process loads this module with its settings, and few need httpx.
+    import httpx2  # Every process loads this module with its settings, and few need httpx2.
 
     try:
-        parsed = httpx.URL(url)
+        parsed = httpx2.URL(url)
         scheme, host, port = parsed.scheme, parsed.raw_host.decode(), parsed.port
-    except (httpx.InvalidURL, ValueError) as error:
+    except (httpx2.InvalidURL, ValueError) as error:
         raise InvalidRequest("`url` is not a URL. Write it as https://HOST/PATH.") from error
     if scheme not in _DEFAULT_PORTS or not host or parsed.userinfo or not 0 <= (port or 0) < 2**16:
         raise InvalidRequest("`url` must be http or https, with a host and no user or password.")
