@@ -10,21 +10,16 @@ from pathlib import Path
 
 from postroom.core.config.settings import Settings, load, variable
 from postroom.core.errors import PostroomError, SetupError, TryLater
+from search.weights import WEIGHTS, weights
 
-_WEIGHTS = ("onnx/model.onnx", "model.onnx")
 _FILES = (
-    *_WEIGHTS,
-    *(f"{name}_data" for name in _WEIGHTS),
+    *WEIGHTS,
+    *(f"{name}_data" for name in WEIGHTS),
     "tokenizer.json",
     "tokenizer_config.json",
     "1_Pooling/config.json",
 )
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-
-
-def weights(folder: Path) -> Path | None:
-    """The ONNX file of a model's folder."""
-    return next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
 
 
 def model_key(model: str) -> str:
@@ -62,7 +57,7 @@ def _has_files(folder: Path) -> bool:
 def _require_files(folder: Path, model: str) -> None:
     if not _has_files(folder):
         raise SetupError(
-            f"{model} has no tokenizer.json, or neither {' nor '.join(_WEIGHTS)}. "
+            f"{model} has no tokenizer.json, or neither {' nor '.join(WEIGHTS)}. "
             f"Set {variable('embedding_model')} to a model that has them."
         )
 

@@ -11,7 +11,7 @@ import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from search.fetch import weights
+from search.weights import weights
 
 Vector = NDArray[np.float32]
 
