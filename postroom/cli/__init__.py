@@ -1,9 +1,10 @@
-"""The `postroom` command. A command's module is imported only when it runs."""
+"""The `postroom` command. It imports its modules only as far as the command that runs."""
 
 import atexit
 import gc
 import importlib
 import sys
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
@@ -11,23 +12,24 @@ import click
 from postroom.cli.terminal import plain
 from postroom.core import errors
 
-_COMMANDS = {
-    "stack": ("up", "down"),
-    "demo": ("demo",),
-    "console": ("console",),
-    "mail": ("send", "reply", "inbox", "read", "search", "ask", "watch", "who"),
-    "work": ("attach", "wait", "mark", "task", "retract", "purge", "permissions", "grant", "revoke"),
-    "graph": ("context", "topics"),
-    "webhooks": ("webhook",),
-    "integrations": ("connect", "hook", "mcp"),
-    "agents": ("agent",),
-    "operations": ("status",),
-    "jobs": ("verify", "rebuild", "backfill", "jobs", "dead"),
-    "importing": ("import",),
-    "backup": ("export", "restore"),
-    "completion": ("completion",),
-    "services": ("serve", "relay", "worker", "flower"),
-}
+# A command is looked for in these modules, in turn. Those that must start quickly, and import little, come first.
+_MODULES = (
+    "stack",
+    "demo",
+    "services",
+    "mail",
+    "integrations",
+    "work",
+    "graph",
+    "webhooks",
+    "console",
+    "agents",
+    "operations",
+    "jobs",
+    "importing",
+    "backup",
+    "completion",
+)
 _EXIT_CODES: dict[type[errors.PostroomError], int] = {
     errors.InvalidRequest: 2,
     errors.NotAllowed: 3,
@@ -39,16 +41,23 @@ _EXIT_CODES: dict[type[errors.PostroomError], int] = {
 }
 
 
+def _commands(modules: Iterable[str]) -> Iterator[click.Command]:
+    """Every command that these modules define, except the subcommands of its groups."""
+    for module in modules:
+        members = vars(importlib.import_module(f"postroom.cli.{module}")).values()
+        commands = [member for member in members if isinstance(member, click.Command)]
+        nested = [sub for one in commands if isinstance(one, click.Group) for sub in one.commands.values()]
+        yield from (command for command in commands if command not in nested)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in _COMMANDS.values() for name in names]
+        # The cloud's processes are the last thing that a newcomer needs.
+        modules = sorted(_MODULES, key=lambda module: module == "services")
+        return [str(command.name) for command in _commands(modules)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module, names in _COMMANDS.items():
-            if cmd_name in names:
-                members = vars(importlib.import_module(f"postroom.cli.{module}")).values()
-                return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
-        return None
+        return next((command for command in _commands(_MODULES) if command.name == cmd_name), None)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
