@@ -62,7 +62,7 @@ def _upkeep(stores: Stores) -> Service:
     journal, graph = stores.journal, stores.graph
 
     def act(name: str) -> None:
-        if name == "expire":
+        if name == "deadlines":
             journal.run(run_deadlines())
         else:
             jobs.run_timer(journal, graph, name)

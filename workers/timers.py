@@ -1,4 +1,4 @@
-"""Running a timer that the relay leased: a sweep, a job's step or a due wake."""
+"""Running a timer that the relay leased: the deadlines, a sweep, a job's step or a due wake."""
 
 import time
 from collections.abc import Callable

@@ -73,7 +73,7 @@ class Unanswered(PostroomError):
 
 
 class SetupError(PostroomError):
-    """The operator must mend a setting, a file or a server."""
+    """The operator must fix a setting, a file or a server."""
 
     status = 503
     code = "misconfigured"
@@ -92,7 +92,11 @@ _BY_STATUS: dict[int, type[PostroomError]] = {
     409: Conflict,
     429: TryLater,
 }
-_BY_CODE: dict[str, type[PostroomError]] = {kind.code: kind for kind in (Unconfirmed, WrongJournal)}
+_BY_CODE: dict[str, type[PostroomError]] = {
+    Unconfirmed.code: Unconfirmed,
+    WrongJournal.code: WrongJournal,
+    "older_format": SetupError,
+}
 
 
 def from_problem(problem: dict[str, Any]) -> PostroomError:

@@ -10,6 +10,7 @@ from postroom.core.journal import formats
 from postroom.core.journal.blocking import Journal
 from postroom.home import Home, write_private
 from postroom.stack import aof
+from postroom.stack.output import say
 
 
 class Stamp(NamedTuple):
@@ -38,6 +39,15 @@ def read_stamp(home: Home) -> Stamp | None:
 
 def write_stamp(home: Home, journal_id: str) -> None:
     write_private(_file(home), json.dumps({"journal_id": journal_id, "format": formats.FORMAT}))
+
+
+def raise_format(home: Home) -> None:
+    """Before the producer upgrades the journal, so that an older release then refuses the home at once."""
+    if (stamp := read_stamp(home)) and stamp.format < formats.FORMAT:
+        say(
+            f"Upgrading the home from format {stamp.format} to {formats.FORMAT}. Earlier releases will not open it."
+        )
+        write_stamp(home, stamp.journal_id)
 
 
 def check_journal_is_there(home: Home) -> None:

@@ -47,6 +47,7 @@ def _run(home: Home, port: int | None) -> None:
         _start_journal(plan, supervisor, journal)
         later = plan.servers() + plan.workers()
         _publish(plan, supervisor, later)
+        ownership.raise_format(home)
         _start_producer(plan, supervisor)
         supervisor.on_failure = StageFailures(plan.settings).note
         supervisor.add(*later)

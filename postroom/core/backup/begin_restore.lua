@@ -1,5 +1,5 @@
 -- Begins a restore, or takes up one that was cut off. Until it is finished, the journal refuses every other script.
--- Arguments: restoring (the export's checksum).
+-- Arguments: restoring (the export's checksum), any_format.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

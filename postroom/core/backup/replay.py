@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from postroom.core.backup import scripts
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.scripts import Entry, read_entries
+from postroom.core.journal.upgrade import upgrade
 from postroom.core.model.paging import Cursor
 from postroom.core.operation import Call, Who, operation
 from postroom.core.pipeline.job_state import backfill_of
@@ -30,7 +31,9 @@ async def read_journal(call: Call, request: Cursor) -> JournalPage:
 
 def restore(journal: Journal, source: Iterable[Entry], checksum: str) -> None:
     """Replay a whole record into an empty journal. If it is cut off, the same call finishes it."""
-    journal.run(scripts.begin_restore(restoring=checksum))
+    # In this order, a journal that holds mail is refused without being upgraded.
+    journal.run(scripts.begin_restore(restoring=checksum, any_format=True))
+    upgrade(journal)
     remaining = iter(source)
     while some := list(islice(remaining, 200)):
         texts = (text for entry in some for text in (entry["event"], entry.get("text", "")))

@@ -10,7 +10,7 @@ from redis.exceptions import NoScriptError
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater, WrongJournal
 from postroom.core.journal import connections, durability, scripts
-from postroom.core.journal.formats import check_format
+from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.script import Result, ScriptCall
 
 
@@ -19,6 +19,8 @@ class Journal:
         self.client = client
         self.prefix = prefix
         self.id = journal_id
+        # Whether it had an older format, or was partly upgraded, when it was opened. See `upgrade.py`.
+        self.outdated = False
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = False) -> "Journal":
@@ -78,7 +80,7 @@ class Journal:
             )
         if found:
             check_format(int(meta[b"format"]), what="the journal")
-            self.id = found
+            self.id, self.outdated = found, int(meta[b"format"]) < FORMAT or b"upgrading" in meta
         elif create:
             # If another producer was first, its journal is as good.
             with suppress(WrongJournal):

@@ -2,7 +2,7 @@
 
 from postroom.core.errors import SetupError, WrongJournal
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(found: int, *, what: str) -> None:

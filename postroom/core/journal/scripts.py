@@ -1,7 +1,7 @@
 """This folder's Lua scripts. Each file's header says what its arguments and its result mean."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from postroom.core.journal.script import script
 
@@ -28,3 +28,7 @@ def check_token() -> str: ...
 
 @script("journal/read_entries.lua")
 def read_entries(*, after: int, limit: int, max_bytes: int, through: int | None = None) -> Entries: ...
+
+
+@script("journal/migrate_to_2.lua")
+def migrate_to_2(*, any_format: Literal[True]) -> bool: ...

@@ -104,7 +104,6 @@ local function start_timers(queue)
   busy = busy or call('ZCOUNT', due, '-inf', now + 500) + call('EXISTS', running) > 0
 end
 
-if call('ZCOUNT', key('expiries'), '-inf', now) > 0 then call('ZADD', key('due', 'upkeep'), 'NX', now, 'expire') end
 for _, stage in ipairs(args.stages) do fill(stage) end
 for _, queue in ipairs(args.queues) do start_timers(queue) end
 return { batches = batches, timers = timers, head = head, busy = busy }

@@ -10,6 +10,7 @@ from postroom.core.config import settings as settings_module
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.blocking import Journal
+from postroom.core.journal.upgrade import upgrade
 
 log = logging.getLogger("postroom")
 
@@ -29,11 +30,13 @@ def run(main: Callable[[Settings], None]) -> None:
 
 
 def await_journal(settings: Settings, *, create: bool = False) -> Journal:
-    """Open the journal, waiting for as long as its Redis is down or loading."""
+    """Open the journal and upgrade it if need be, waiting for as long as its Redis is down or loading."""
     said = None
     while True:
         try:
-            return Journal.open(settings, create=create)
+            journal = Journal.open(settings, create=create)
+            upgrade(journal)
+            return journal
         except TryLater as error:
             if error.detail != said:
                 log.warning("waiting_for_journal %s", said := error.detail)

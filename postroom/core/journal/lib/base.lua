@@ -14,8 +14,8 @@ local function refuse(status, code, detail, extra)
   error({ problem = problem })
 end
 
-local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring')
-meta = { id = meta[1], format = meta[2], seq = meta[3], at = meta[4], restoring = meta[5] }
+local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring', 'upgrading')
+meta = { id = meta[1], format = meta[2], seq = meta[3], at = meta[4], restoring = meta[5], upgrading = meta[6] }
 -- The seq of the last event.
 local head = tonumber(meta.seq) or 0
 local clock = call('TIME')

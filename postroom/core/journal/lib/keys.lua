@@ -10,7 +10,7 @@ local function key(a, b, c, d)
 end
 
 -- The record
---   meta                      hash: id, format, the last event's seq and at, and restoring
+--   meta                      hash: id, format, the last event's seq and at; restoring or upgrading, while one goes on
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
 --   text:SEQ                  string: subject, NUL, body. A message's SEQ is that of its event.
 --
@@ -28,7 +28,7 @@ end
 --   moves:SEQ                 list of the events that moved a task
 --   webhook:ID                hash: owner, route (JSON)
 --   webhooks, webhooks:NAME   sets of route ids
---   expiries                  sorted set: the seqs of open tasks, by expires_at
+--   deadlines                 sorted set of KIND:SEQ, by when it is due (see pipeline/lib/deadlines.lua)
 --   offered:NAME              sorted set: the seqs of tasks that a release made new again, by the release's seq
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,

@@ -12,8 +12,15 @@ local function check_journal()
       ', but its Redis now holds ' .. (meta.id and 'journal ' .. meta.id or 'none (it is empty)') ..
       '. Nothing was changed. Bring back the journal\'s data, or restore an export.')
   end
-  if tonumber(meta.format or FORMAT) > FORMAT then
-    refuse(503, 'newer_format', 'The journal now has format ' .. meta.format .. '. Upgrade this process.')
+  local format = tonumber(meta.format) or FORMAT
+  if format > FORMAT then
+    refuse(503, 'newer_format', 'The journal now has format ' .. format .. '. Upgrade this process.')
+  end
+  if args.any_format then return end
+  -- Each process upgrades the journal as it starts, so this is an older copy that has come back since.
+  if format < FORMAT or meta.upgrading then
+    refuse(503, 'older_format', 'The journal has not been upgraded to format ' .. FORMAT ..
+      '. Nothing was changed. Restart this process, which upgrades it.')
   end
   if meta.restoring and not args.restoring then
     refuse(503, 'restoring', 'The journal is being restored. If that was cut off, run the same `postroom restore` again.')

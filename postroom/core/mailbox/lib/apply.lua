@@ -5,6 +5,7 @@
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
+-- @include pipeline/lib/deadlines.lua
 
 -- Adds a seq to the sorted set whose key has these parts.
 local function index(seq, ...)
@@ -66,7 +67,7 @@ local function apply_message(m, seq, text)
   if m.kind == 'task' then call('HSET', name, 'task', 'submitted') end
   if m.expires_at then
     call('HSET', name, 'expires_at', m.expires_at)
-    call('ZADD', key('expiries'), m.expires_at, seq)
+    set_deadline('expire', seq, m.expires_at)
   end
   local named = set_of(m.to)
   for _, agent in ipairs(m.recipients or m.to) do

@@ -1,5 +1,5 @@
--- A timer is a named piece of work that a queue's worker runs at a time: a job's step, a sweep or a webhook's call.
--- The relay leases those that are due (see lease_work.lua), and one whose worker dies is run again.
+-- A timer is a named piece of work that a queue's worker runs at a time: the deadlines, a job's step, a sweep or
+-- a webhook's call. The relay leases those that are due (see lease_work.lua). One whose worker dies is run again.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

@@ -1,0 +1,16 @@
+-- A deadline says "do this to that message at that time". It is live state, so only an event's apply function
+-- sets or clears one, and a restore brings it back. run_deadlines.lua names what each kind does.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/timers.lua
+
+-- A message has at most one deadline of each kind, so setting it again moves it.
+local function set_deadline(kind, seq, at)
+  call('ZADD', key('deadlines'), at, kind .. ':' .. seq)
+  set_timer_by('upkeep', 'deadlines', at)
+end
+
+local function clear_deadline(kind, seq)
+  call('ZREM', key('deadlines'), kind .. ':' .. seq)
+end

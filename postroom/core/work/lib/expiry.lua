@@ -1,0 +1,11 @@
+-- What a task's `expire` deadline does. See pipeline/run_deadlines.lua.
+--
+-- @include journal/lib/base.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include work/lib/tasks.lua
+
+local function expire_task(seq)
+  local task = message_state(seq)
+  end_task(task, { by = SYSTEM, state = 'expired', to = { task.from, task.assignee } })
+  return #task.recipients
+end
