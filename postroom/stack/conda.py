@@ -3,6 +3,8 @@
 import asyncio
 import shutil
 import sys
+import threading
+import time
 from pathlib import Path
 
 import rattler
@@ -13,8 +15,21 @@ def install(spec: str, staging: Path, final: Path) -> None:
     shutil.rmtree(staging, ignore_errors=True)
     downloads = staging / ".downloads"
     downloads.mkdir(parents=True)
-    asyncio.run(_install(spec, staging, final, downloads))
+    try:
+        asyncio.run(_install(spec, staging, final, downloads))
+    finally:
+        _await_native_threads()
     shutil.rmtree(downloads)
+
+
+def _await_native_threads() -> None:
+    """rattler hands over its result from a thread of its own. If Python exits while that is still in Python code,
+    the process crashes, and its exit code is lost."""
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline:
+        if not sys._current_frames().keys() - {thread.ident for thread in threading.enumerate()}:
+            return
+        time.sleep(0.01)
 
 
 async def _install(spec: str, staging: Path, final: Path, downloads: Path) -> None:
