@@ -35,6 +35,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tools.lint_lua
 	$(BIN)/python tools/generate.py --check
 
 generate: .venv/installed-dev

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import redis
 
 from tests.chaos import checker, outcome
@@ -109,7 +109,7 @@ class Run:
         def report():
             while not ended.wait(_PROGRESS_SECONDS):
                 lags = "unknown"
-                with suppress(AssertionError, httpx.TransportError):
+                with suppress(AssertionError, httpx2.TransportError):
                     lags = {name: stage["lag"] for name, stage in self.api.status()["stages"].items()}
                 self.say(f"{len(self.load.acked)} sends acknowledged; lag {lags}")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from postroom.core.queues import LOCAL_WORKERS
+from postroom.core.pipeline.queues import LOCAL_WORKERS
 from tests.chaos import disk, processes, stores
 
 _NAMES = ("journal", "broker", "neo4j", "producer", "relay", "flower", *LOCAL_WORKERS)

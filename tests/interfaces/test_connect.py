@@ -56,6 +56,14 @@ def test_set_up_run_twice_keeps_all_settings_and_doubles_nothing(project, client
     assert start["timeout"] == (10_000 if client == "gemini" else 10)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_file_in_utf_16_keeps_its_byte_order(project, encoding):
+    path = project.write(".gemini/settings.json", '\ufeff{"theme": "é"}'.encode(encoding))
+    assert project.connect("gemini", "ada").returncode == 0
+    text = path.read_bytes().decode(encoding)
+    assert text.startswith('\ufeff{"theme": "é"') and "postroom" in text
+
+
 def test_comments_bom_crlf_mode_and_symlinks_are_kept(project, tmp_path):
     toml = (
         "# Mine\r\nx = nan  # odd\r\n[mcp_servers.other]\r\ncommand = 'a'\r\n\r\n# Last\r\n[tui]\r\nb = 0x10"

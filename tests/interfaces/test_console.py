@@ -2,11 +2,11 @@
 
 import re
 
-import httpx
+import httpx2
 
 
 def form_session(agent):
-    http = httpx.Client(base_url=agent.api.url, trust_env=False)
+    http = httpx2.Client(base_url=agent.api.url, trust_env=False)
     csrf = re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1]
     signed_in = http.post("/login", data={"csrf": csrf, "token": f" {agent.token}\n"})
     assert signed_in.status_code == 303

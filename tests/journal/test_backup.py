@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from postroom import exports
-from postroom.core import replay
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.backup import replay
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
 from tests.support import history
 from tests.support.api import Caller, refusal
 from tests.support.cli import Cli
@@ -64,18 +64,6 @@ def test_what_a_released_version_stored_opens_whole(rig, tmp_path, folder, sourc
     else:
         journal = rig.journal(folder=shutil.copytree(folder / "journal", tmp_path / "journal"))
     api, expected = rig.serve(journal), json.loads((folder / "expected.json").read_text())
-    assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
+    history.assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
     tester = Caller(api, expected["tokens"]["tester"])
     assert tester.move(tester.page(kind="task")["messages"][0], "completed")["state"] == "completed"
-
-
-def assert_holds(found, expected):
-    """Later versions may add fields."""
-    if isinstance(expected, dict):
-        for name, value in expected.items():
-            assert_holds(found[name], value)
-    elif isinstance(expected, list):
-        for one, value in zip(found, expected, strict=True):
-            assert_holds(one, value)
-    else:
-        assert found == expected

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.journal.blocking import Journal
 from postroom.stack import fetch
 from tests.support.api import refusal
 from tests.support.rig import free_port

@@ -1,5 +1,6 @@
 import pytest
 
+from postroom.core.journal.formats import FORMAT
 from tests.support.api import refusal
 from tests.support.rig import free_port
 from tests.support.stack import eventually
@@ -79,7 +80,7 @@ def test_producer_stops_when_its_journal_comes_back_empty(rig):
 
 def test_newer_format_is_refused(rig):
     api = rig.serve()
-    api.journal.client.hset("postroom:meta", "format", 2)
+    api.journal.client.hset("postroom:meta", "format", FORMAT + 1)
     producer = rig.postroom("serve", journal=api.journal, port=free_port())
     assert producer.exit_code() == 1
     assert "Upgrade Postroom" in producer.log

@@ -5,7 +5,9 @@ import threading
 import pytest
 
 from postroom.core.errors import PostroomError, TryLater
-from tests.support.by_hand import lease_timers, run_batch, stores_of
+from postroom.core.journal.scripts import check_journal
+from postroom.core.pipeline.scripts import end_timer, run_deadlines
+from tests.support.by_hand import lease_timers, make_overdue, run_batch, stores_of
 from tests.support.stack import eventually
 from workers import timers
 
@@ -20,7 +22,7 @@ def test_late_worker_neither_runs_nor_ends_a_timer_that_another_holds(quick, sto
     (late,), (lost,) = lease_timers(stores), eventually(lambda: lease_timers(stores))
     ran = []
     timers.run(stores, **late, action=lambda: ran.append("late"))
-    stores.journal.run("timer", **late)
+    stores.journal.run(end_timer(**late))
     (again,) = eventually(lambda: lease_timers(stores), 5)
     timers.run(stores, **again, action=lambda: ran.append("again"))
     assert (again["name"], ran) == (lost["name"], ["again"])
@@ -39,15 +41,15 @@ def test_jobs_that_wait_in_every_slot_still_let_a_rebuild_start(quick, stores):
 def test_damaged_task_is_named_in_status_and_holds_up_no_other_expiry(quick, stores):
     alice = quick.agent()
     damaged, sound = (alice.send("@me", kind="task", expires_at="2999-01-01T00:00:00Z") for _ in range(2))
-    quick.journal.client.zadd("postroom:expiries", {damaged["seq"]: 1, sound["seq"]: 2})
+    make_overdue(quick.journal, damaged, sound)
     quick.journal.client.xdel("postroom:journal", f"{damaged['seq']}-0")
     (timer,) = lease_timers(stores, lease_ms=60_000)
     with pytest.raises(PostroomError):
-        timers.run(stores, **timer, action=lambda: stores.journal.run("expire"))
+        timers.run(stores, **timer, action=lambda: stores.journal.run(run_deadlines()))
     assert alice.get(sound)["task"]["state"] == "expired"
-    (warning,) = [warning for warning in quick.status()["warnings"] if "timer `expire` failed" in warning]
+    (warning,) = [warning for warning in quick.status()["warnings"] if "timer `deadlines` failed" in warning]
     assert f"at event {damaged['seq']}" in warning
-    stores.journal.run("expire")
+    stores.journal.run(run_deadlines())
 
 
 def test_step_that_hangs_is_named_in_status(quick, rig, monkeypatch):
@@ -71,7 +73,7 @@ def test_restart_of_the_journal_under_a_batch_uses_up_no_attempt(quick, stores):
     def handle(_):
         quick.journal.kill()
         restart.start()
-        stores.journal.run("ping")
+        stores.journal.run(check_journal())
 
     quick.agent()
     restart = threading.Timer(0.5, quick.journal.start)

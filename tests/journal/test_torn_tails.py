@@ -4,8 +4,10 @@ import subprocess
 
 import pytest
 
+from postroom.core.agents.scripts import register_agent
 from postroom.core.errors import SetupError
-from postroom.core.journal import Journal
+from postroom.core.journal.blocking import Journal
+from postroom.core.journal.scripts import read_entries
 from postroom.home import Home
 from postroom.stack import journal_only
 
@@ -34,8 +36,8 @@ class TornJournal:
         with journal_only(self.home) as settings:
             journal = Journal.open(settings)
             if register:
-                journal.run("register", agent={"name": register, "kind": "agent", "token": register})
-            entries = journal.run("entries", after=0, limit=10, max_bytes=10**6)["entries"]
+                journal.run(register_agent(agent={"name": register, "kind": "agent", "token": register}))
+            entries = journal.run(read_entries(after=0, limit=10, max_bytes=10**6))["entries"]
             names = sorted(name.decode() for name in journal.client.smembers("postroom:agents"))
             journal.close()
         return names, [entry["seq"] for entry in entries]

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
-from postroom.core import tokens
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox.scripts import attach_session
+from postroom.core.model import tokens
 from tests.support.api import ids, refusal
 
 
@@ -113,9 +114,9 @@ def test_attach_that_was_cut_off_makes_its_policys_marks_when_it_is_resent(quick
     question = lead.send(worker, kind="question")
     asked = {"session_key": "chat", "stale_policy": "abandon", "stale_after_seconds": 0}
     # All that the journal sees of a producer that dies after the call's first step.
-    Journal.open(Settings(journal_url=quick.journal.url)).run(
-        "attach", token=tokens.digest(worker.token), session_key="chat", mark="abandoned", stale_after_ms=0
-    )
+    first_step = attach_session(keep=False, session_key="chat", mark="abandoned", stale_after_ms=0)
+    first_step.args["token"] = tokens.digest(worker.token)
+    Journal.open(Settings(journal_url=quick.journal.url)).run(first_step)
     assert ids(worker.attach(session_key="chat")["stale"]) == [question["id"]]
     assert "marked 1 stale as abandoned" in worker.attach(**asked)["notice"]
     assert worker.standing(question) == ("abandoned", "history")

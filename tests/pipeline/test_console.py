@@ -1,6 +1,6 @@
 import re
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -17,7 +17,7 @@ def page():
         opened, complaints, hosts = browser.new_page(), [], set()
         opened.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
         opened.on("pageerror", complaints.append)
-        opened.on("request", lambda request: hosts.add(httpx.URL(request.url).host))
+        opened.on("request", lambda request: hosts.add(httpx2.URL(request.url).host))
         yield opened
         assert (complaints, hosts) == ([], {"127.0.0.1"})
 
@@ -67,7 +67,7 @@ def test_operator_sees_mail_arrive_steps_in_searches_and_follows_the_graph(api, 
     page.get_by_role("link", name="Context").first.click()
     page.locator("svg a", has_text="Earlier on the tapir").click()
     expect(page).to_have_url(re.compile(related["id"]))
-    assert httpx.get(link, trust_env=False).status_code == 403
+    assert httpx2.get(link, trust_env=False).status_code == 403
 
 
 def test_operator_retries_a_dead_letter(api, cli, page, stack):
@@ -95,7 +95,7 @@ def test_markup_in_mail_stays_text_on_every_page(api, page):
     sent = [eve.send(bob, markup, body, **fields) for _ in range(2)][-1]
     api.settle()
     sign_in(page, bob)
-    topic = httpx.URL("/topic", params={"name": markup})
+    topic = httpx2.URL("/topic", params={"name": markup})
     for path in (
         "/mail",
         "/work",

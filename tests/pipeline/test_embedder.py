@@ -9,8 +9,8 @@ import threading
 import numpy as np
 import pytest
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from postroom.core.settings import Settings
 from search.embedder import Embedder
 from search.fetch import fetch
 from search.model import WINDOW_TOKENS

@@ -4,7 +4,7 @@ import contextlib
 import time
 import uuid
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import Error, expect
 
@@ -25,10 +25,10 @@ def flower(stack):
     """A client that has logged in, once Flower hears the workers."""
     info = stack.info
     login = (info["flower_user"], info["flower_password"])
-    with httpx.Client(base_url=info["flower_url"], auth=login, trust_env=False, timeout=30) as client:
+    with httpx2.Client(base_url=info["flower_url"], auth=login, trust_env=False, timeout=30) as client:
 
         def hears_workers():
-            with contextlib.suppress(httpx.TransportError):
+            with contextlib.suppress(httpx2.TransportError):
                 return any(client.get("/api/workers", params={"status": 1}).json().values())
 
         eventually(hears_workers, START_SECONDS)

@@ -12,10 +12,10 @@ from dataclasses import replace
 import pytest
 from qdrant_client import QdrantClient
 
-from postroom.core.access import Scope
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
-from postroom.core.settings import Settings
-from postroom.core.stamps import Stamp
+from postroom.core.model.access import Scope
+from postroom.core.pipeline.checkpoints import Checkpoint
 from search.documents import Document, Point, Query
 from search.edge import EdgeStore
 from search.embedder import Embedder
@@ -203,7 +203,7 @@ def test_retraction_wins_over_an_embedding_in_flight(index, store):
 
     # Each chunk is as short as a chunk can be, so the late write has the most points that its size allows.
     sent = mail(1, ("secret " + "x" * 593 + "\n") * 20)
-    index.set_stamp(Stamp("j"))
+    index.set_checkpoint(Checkpoint("j"))
     with ThreadPoolExecutor(1) as pool:
         late = pool.submit(Index(store, Held(Settings())).write, [sent])
         assert checked.wait(30)
@@ -244,7 +244,7 @@ def test_write_mends_each_fault_and_skips_what_is_whole(index, store):
 
 
 def test_scan_shows_foreign_points_and_never_the_stamp(index, store):
-    index.set_stamp(Stamp("j"))
+    index.set_checkpoint(Checkpoint("j"))
     document = mail(1, "hello")
     index.write([document])
     own, foreign = Point(point_id(document.id, 0), document.id, 1), Point(str(uuid.uuid4()), None, None)
@@ -252,34 +252,34 @@ def test_scan_shows_foreign_points_and_never_the_stamp(index, store):
     assert set(every_point(index, limit=1)) == {own, foreign}
     index.remove([foreign.id])
     assert every_point(index) == [own]
-    assert index.stamp() == Stamp("j")
+    assert index.checkpoint() == Checkpoint("j")
 
 
 def test_stamp_only_advances_and_goes_with_the_data(index):
-    assert (index.stamp(), found(index, "hello"), every_point(index)) == (None, [], [])
-    index.set_stamp(Stamp("j", seq=5))
-    index.set_stamp(Stamp("j", seq=9))
-    index.set_stamp(Stamp("j", seq=7))
-    assert index.stamp() == Stamp("j", seq=9)
-    index.set_stamp(Stamp("k", seq=1))
-    assert index.stamp() == Stamp("k", seq=1)
+    assert (index.checkpoint(), found(index, "hello"), every_point(index)) == (None, [], [])
+    index.set_checkpoint(Checkpoint("j", seq=5))
+    index.set_checkpoint(Checkpoint("j", seq=9))
+    index.set_checkpoint(Checkpoint("j", seq=7))
+    assert index.checkpoint() == Checkpoint("j", seq=9)
+    index.set_checkpoint(Checkpoint("k", seq=1))
+    assert index.checkpoint() == Checkpoint("k", seq=1)
     index.write([mail(1, "hello")])
 
     index.drop()
-    assert (index.stamp(), found(index, "hello")) == (None, [])
+    assert (index.checkpoint(), found(index, "hello")) == (None, [])
     index.write([mail(2, "hello")])
-    assert (index.stamp(), found(index, "hello")) == (None, [2])
+    assert (index.checkpoint(), found(index, "hello")) == (None, [2])
 
 
 OWNER = """
 import sys
-from postroom.core.settings import Settings
-from postroom.core.stamps import Stamp
+from postroom.core.config.settings import Settings
+from postroom.core.pipeline.checkpoints import Checkpoint
 from search.documents import Document
 from search.index import Index
 
 index = Index.open(Settings(index_dir=sys.argv[1]))
-index.set_stamp(Stamp("j", seq=1))
+index.set_checkpoint(Checkpoint("j", seq=1))
 index.write([Document("MESSAGE:1", 1, 1, "alice", ("bob",), False, "t", 0, "", "hello", False, 5)])
 print("written", flush=True)
 sys.stdin.read()
@@ -296,21 +296,21 @@ def test_edge_has_one_owner_and_outlives_its_kill(tmp_path):
             Index.open(settings)
         owner.kill()
     index = Index.open(settings)
-    assert (index.stamp(), found(index, "hello")) == (Stamp("j", seq=1), [1])
+    assert (index.checkpoint(), found(index, "hello")) == (Checkpoint("j", seq=1), [1])
     index.close()
 
 
 def test_another_model_gets_another_collection(tmp_path):
     def stamp_under(**model):
         index = Index.open(Settings(index_dir=tmp_path, **model))
-        stamp = index.stamp()
-        index.set_stamp(Stamp("j"))
+        stamp = index.checkpoint()
+        index.set_checkpoint(Checkpoint("j"))
         index.close()
         return stamp
 
     assert stamp_under() is None
     assert stamp_under(embedding_model=str(fetch(Settings()))) is None
-    assert stamp_under() == Stamp("j")
+    assert stamp_under() == Checkpoint("j")
 
 
 def test_server_outage_is_try_later_and_quotes_no_text(embedder):

@@ -3,7 +3,7 @@
 import uuid
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from tests.support.stack import eventually
 
@@ -91,7 +91,7 @@ class Caller:
 class Api:
     def __init__(self, url, operator_token):
         self.url = url
-        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False)
+        self.http = httpx2.Client(base_url=url, timeout=60, trust_env=False, verify=False)
         self.operator = Caller(self, operator_token)
 
     def agent(self, role="agent", **fields):
@@ -132,7 +132,7 @@ class Api:
     def ready(self):
         try:
             return self.http.get("/readyz").status_code == 200
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return False
 
     def settle(self, seconds=120):

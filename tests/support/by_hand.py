@@ -2,8 +2,9 @@
 
 import uuid
 
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.pipeline.scripts import lease_work
 from workers.batches import Batches
 from workers.stores import Stores
 
@@ -15,6 +16,13 @@ def stores_of(rig, journal, **settings):
 
 def lease_timers(stores, *, slots=1, lease_ms=1):
     return list(_lease(stores, lease_ms, stages=[], queues=[{"name": "upkeep", "slots": slots}])["timers"])
+
+
+def make_overdue(journal, *tasks):
+    """Move these tasks' deadlines into the past, in this order, as if their time had come."""
+    due = {f"expire:{task['seq']}": number for number, task in enumerate(tasks, 1)}
+    assert journal.client.zadd("postroom:deadlines", due, xx=True, ch=True) == len(tasks)
+    assert journal.client.zadd("postroom:due:upkeep", {"deadlines": 1}, xx=True, ch=True)
 
 
 def run_batch(stores, stage, handle):
@@ -31,4 +39,4 @@ def try_batch(stores, stage, handle):
 
 
 def _lease(stores, lease_ms, **wanted):
-    return stores.journal.run("lease", id=uuid.uuid4().hex, lease_ms=lease_ms, max_bytes=10**6, **wanted)
+    return stores.journal.run(lease_work(id=uuid.uuid4().hex, lease_ms=lease_ms, max_bytes=10**6, **wanted))

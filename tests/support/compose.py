@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
 from postroom.home import Home, write_private
 from postroom.stack import fetch
 from postroom.stack.neo4j_server import Neo4jServer

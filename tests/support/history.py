@@ -45,5 +45,17 @@ def seen(api, tokens):
     return found
 
 
+def assert_holds(found, expected):
+    """Later versions may add fields."""
+    if isinstance(expected, dict):
+        for name, value in expected.items():
+            assert_holds(found[name], value)
+    elif isinstance(expected, list):
+        for one, value in zip(found, expected, strict=True):
+            assert_holds(one, value)
+    else:
+        assert found == expected
+
+
 def _without(fields, names):
     return {name: value for name, value in fields.items() if name not in names}

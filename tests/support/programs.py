@@ -2,42 +2,28 @@
 
 import shutil
 import sys
-from pathlib import Path
 
-from filelock import FileLock
-
-from postroom.core.settings import Settings
-from postroom.stack import conda
-from tests.support.prerequisites import Missing
+from postroom.core.config.settings import Settings
+from postroom.core.errors import SetupError
+from postroom.stack import fetch
 
 
 def docker_compose():
-    return _fetched("docker-compose", "docker-compose>=5,<6", "docker-compose-5")
+    return _fetched("docker-compose", "docker-compose>=5,<6", "docker-compose-5", "try again later")
 
 
 def strace():
-    return shutil.which("strace") or _fetched("strace", "strace", "strace")
+    otherwise = "install it (on Debian, `sudo apt-get install strace`)"
+    return shutil.which("strace") or _fetched("strace", "strace", "strace", otherwise)
 
 
-def _fetched(program, spec, folder_name):
+def _fetched(program, spec, folder_name, otherwise):
     folder = Settings().cache_dir / folder_name
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            staging = Path(f"{folder}.partial")
-            try:
-                conda.install(spec, staging, folder)
-            # rattler's errors share no root but this one.
-            except Exception as error:
-                raise Missing(
-                    f"The tests need {program}, and conda-forge did not give it: {error}"
-                ) from error
-            staging.rename(folder)
-    return folder / "bin" / program
+    return fetch.conda_program(folder, f"bin/{program}", spec=spec, what=program, otherwise=otherwise)
 
 
 if __name__ == "__main__" and sys.platform == "linux":
     try:
         strace()
-    except Missing as error:
-        sys.exit(f"{error}\nInstall it (on Debian, `sudo apt-get install strace`), and run this again.")
+    except SetupError as error:
+        sys.exit(error.detail)

@@ -11,7 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
 from postroom.stack import fetch
 from postroom.stack.ports import Ports
 from tests.support.api import Api

@@ -22,10 +22,10 @@ import postroom
 
 # These imports and the next three functions are all that this file knows of the internals.
 from postroom.cli import cli
-from postroom.core.settings import Settings, variable
+from postroom.core.config.settings import Settings, variable
 from producer import app
 from producer.services import Services
-from producer.tools.catalog import TOOLS
+from producer.tools.tool import TOOLS
 
 
 def openapi_document():

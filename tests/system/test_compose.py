@@ -7,14 +7,14 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import psutil
 import pytest
 import redis
 
-from postroom.core import settings
-from postroom.core.health import Health
-from postroom.core.queues import QUEUES
+from postroom.core.config import settings
+from postroom.core.pipeline.health import Health
+from postroom.core.pipeline.queues import QUEUES
 from tests.support.api import Caller, refusal
 from tests.support.cli import Cli
 from tests.support.compose import Compose, Project
@@ -143,7 +143,10 @@ def test_every_service_passes_its_own_health_check(cloud):
 
     flower = f"http://127.0.0.1:{cloud.running('flower')[0].port}/tasks"
     login = ("operator", cloud.project.secrets["FLOWER_PASSWORD"])
-    assert [httpx.get(flower, auth=auth, trust_env=False).status_code for auth in (None, login)] == [401, 200]
+    assert [httpx2.get(flower, auth=auth, trust_env=False).status_code for auth in (None, login)] == [
+        401,
+        200,
+    ]
 
 
 def test_the_cli_works_inside_a_producer(cloud):
@@ -213,7 +216,7 @@ class Load:
             callers.reverse()
             try:
                 sent = callers[0].send(**draft)
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 self.broken += 1
                 sent = callers[1].send(**draft)
             self.acknowledged[sent["id"]] = draft["body"]

@@ -6,7 +6,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import psutil
 import pytest
 import redis
@@ -92,7 +92,7 @@ def test_every_acked_id_survives_a_power_cut_under_load(rig, mailbox, durable):
         for _ in range(5000):
             try:
                 id_ = sender.send()
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 return
             if not id_:
                 return

@@ -15,10 +15,10 @@ import redis
 
 from graph import extracted, projection, schema
 from graph.store import Graph
-from postroom.core import events
-from postroom.core.health import alive_key
-from postroom.core.journal import Journal
-from postroom.core.settings import Settings
+from postroom.core.config.settings import Settings
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox import stored
+from postroom.core.pipeline.health import alive_key
 from search.fetch import fetch
 from search.index import Index
 from tests.support.api import Api, ids
@@ -71,7 +71,7 @@ def test_verify_names_what_is_missing_or_extra_and_repair_mends_it(api, neo, sta
         journal = Journal.open(Settings(journal_url=stack.info["journal_url"]))
         index = Index.open(Settings(index_dir=folder))
         index.remove([point.id for point in index.scan(None, 1000)[0] if point.message_id == sent["id"]])
-        (real,) = events.load(journal, [other["seq"]], text="full")
+        (real,) = stored.load(journal, [other["seq"]], full=True)
         index.write([replace(document(real), id=f"MESSAGE:{uuid.uuid4()}", seq=10**6)])
         index.close()
 
@@ -156,11 +156,11 @@ def test_emptied_graph_gets_back_the_topics_of_mail_that_only_the_concept_stage_
 def test_workers_that_make_the_schema_at_once_all_succeed(api, neo, stack):
     api.settle()
     graphs = [Graph(Settings(**neo.settings)) for _ in range(4)]
-    stamps, together = [graph.stamp() for graph in graphs], threading.Barrier(len(graphs))
+    stamps, together = [graph.checkpoint() for graph in graphs], threading.Barrier(len(graphs))
 
     def start(graph, stamp):
         together.wait()
-        graph.set_stamp(stamp)
+        graph.set_checkpoint(stamp)
         graph.close()
 
     for edge in schema.TOPIC_EDGES.values():
@@ -232,7 +232,7 @@ def test_older_version_of_a_message_changes_nothing_in_the_graph(api, neo, stack
         Journal.open(Settings(journal_url=stack.info["journal_url"])),
         Graph(Settings(**neo.settings)),
     )
-    (old,) = events.load(journal, [sent["seq"]], text="full")
+    (old,) = stored.load(journal, [sent["seq"]], full=True)
     bob.mark(sent, "done")
     alice.retract(sent)
     api.settle()

@@ -1,9 +1,16 @@
-"""A whole stack that comes back, from an export or after a kill."""
+"""A whole stack that comes back, from an export, after a kill, or from an earlier release's home."""
 
+import json
+import shutil
+
+import pytest
+
+from postroom.core.journal.formats import FORMAT
 from tests.support import history
 from tests.support.api import Api, Caller
 from tests.support.cli import Cli
 from tests.support.neo import Neo
+from tests.support.paths import FIXTURES
 from tests.support.stack import START_SECONDS, Stack, eventually
 
 
@@ -40,3 +47,22 @@ def test_mail_is_readable_with_the_views_down_and_survives_a_kill_of_everything(
         with Neo(stack.info) as neo:
             assert ("SENT_TO", bob.name) in neo.edges(sent)
         assert bob.found("storage was full") == [sent["id"]]
+
+
+@pytest.mark.parametrize("released", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
+def test_home_of_a_release_opens_whole_and_its_views_are_filled(rig, tmp_path, released):
+    home, expected = tmp_path / "home", json.loads((released / "expected.json").read_text())
+    shutil.copytree(released / "journal", home / "journal")
+    meta = rig.journal(folder=shutil.copytree(released / "journal", tmp_path / "copy")).client.hgetall(
+        "postroom:meta"
+    )
+    stamp = {"journal_id": meta[b"id"].decode(), "format": int(meta[b"format"])}
+    (home / "stamp.json").write_text(json.dumps(stamp))
+    # Its webhook points at a port that is not ours, so no webhook is allowed.
+    with Stack(home, webhook_allow="none") as stack:
+        api = Api(stack.url, stack.operator_token)
+        history.assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
+        assert json.loads((home / "stamp.json").read_text()) == stamp | {"format": FORMAT}
+        api.settle(START_SECONDS)
+        assert Caller(api, expected["tokens"]["coder"]).found("plan")
+        assert api.faults() == []

@@ -12,16 +12,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import neo4j
 import psutil
 import pytest
 import redis
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, WrongJournal
-from postroom.core.health import Health
-from postroom.core.queues import LOCAL_WORKERS
-from postroom.core.settings import Settings
+from postroom.core.pipeline.health import Health
+from postroom.core.pipeline.queues import LOCAL_WORKERS
 from postroom.home import Home
 from postroom.stack import fetch, journal_only, logs
 from tests.support.stack import POSTROOM, START_SECONDS, Stack, alive, clean_env, eventually
@@ -61,13 +61,13 @@ def refusal(home: Path, *more: str, **settings: object) -> str:
     return done.stdout
 
 
-def call(stack: Stack, method: str, **body: object) -> httpx.Response | None:
+def call(stack: Stack, method: str, **body: object) -> httpx2.Response | None:
     headers = {"Authorization": f"Bearer {stack.operator_token}"}
     try:
-        answer = httpx.request(
+        answer = httpx2.request(
             method, f"{stack.url}/v1/agents", json=body or None, headers=headers, trust_env=False
         )
-    except httpx.TransportError:
+    except httpx2.TransportError:
         return None
     return answer if answer.is_success else None
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from postroom.core import settings
+from postroom.core.config import settings
 from postroom.core.errors import SetupError
 from tests.support.cli import Cli
 

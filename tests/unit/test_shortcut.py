@@ -1,23 +1,24 @@
-"""The producer's short way to its routes."""
+"""A send's way round FastAPI."""
 
 import asyncio
 
-import httpx
+import httpx2
 from fastapi import FastAPI
 
-from producer.api.shortcut import Shortcut, answering
+from producer.api.shortcut import Shortcut
+
+
+class BrokenServices:
+    @property
+    def journal(self):
+        raise RuntimeError("private")
 
 
 def test_unexpected_error_on_the_short_way_is_a_problem_that_quotes_nothing():
-    async def fail(_):
-        raise RuntimeError("private")
-
     async def ask():
-        app = Shortcut(FastAPI(), {("GET", "/fails"): answering(fail)})
-        async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(app, raise_app_exceptions=False)
-        ) as client:
-            return await client.get("http://127.0.0.1/fails")
+        transport = httpx2.ASGITransport(Shortcut(FastAPI(), BrokenServices()), raise_app_exceptions=False)
+        async with httpx2.AsyncClient(transport=transport) as client:
+            return await client.post("http://127.0.0.1/v1/messages", headers={"Authorization": "Bearer any"})
 
     answer = asyncio.run(ask())
     assert (answer.status_code, answer.json()["code"]) == (500, "internal_error")
