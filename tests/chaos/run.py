@@ -64,6 +64,7 @@ class Run:
         finally:
             if self.load and found != []:
                 self.load.history.save(self.folder / "history.jsonl")
+                (self.folder / "up.log").write_text(self.stack.output)
 
     def broker(self):
         return redis.Redis.from_url(self.stack.info["broker_url"], protocol=2)
