@@ -35,6 +35,15 @@ def test_journal_is_reached_over_tls_as_a_user_in_another_database_and_again_aft
     assert list(journal.client.info("keyspace")) == ["db3"]
 
 
+def test_journal_that_begins_to_want_a_password_is_not_taken_for_one_that_does_not_sync(quick):
+    alice = quick.agent()
+    quick.journal.client.config_set("requirepass", "secret")
+    quick.journal.client.client_kill_filter(_type="normal", skipme=True)
+    eventually(lambda: "NOAUTH" in alice.try_send("@me").text)
+    assert refusal(alice.try_send("@me")) == (503, "unconfirmed")
+    eventually(lambda: "NOAUTH" in alice.request("GET", "/messages").text)
+
+
 def test_scripts_are_loaded_again_after_a_flush(quick):
     alice = quick.agent()
     first = alice.send("@me")

@@ -100,6 +100,9 @@ def _keep_alive(connected: socket.socket, wanted: Connection) -> None:
 def _greeting(wanted: Connection) -> Iterator[bytes]:
     if wanted.username or wanted.password:
         yield pack("AUTH", wanted.username or "default", wanted.password or "")
+    else:
+        # A Redis that wants a password says so here. Unlike PING, this is answered while it is busy or loading.
+        yield pack("HELLO", 2)
     if wanted.client_name:
         yield pack("CLIENT", "SETNAME", wanted.client_name)
     if wanted.db:
