@@ -12,7 +12,7 @@ import httpx2
 import orjson
 from standardwebhooks.webhooks import Webhook
 
-from postroom.core.config import webhook_urls
+from postroom.core.config import certificates, webhook_urls
 from postroom.core.errors import InvalidRequest
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.events import Event
@@ -30,7 +30,7 @@ class Wakes:
     def __init__(self, journal: Journal, allow_list: str) -> None:
         self._journal = journal
         self._allow_list = allow_list
-        self._tls = httpx2.create_ssl_context()
+        self._tls = certificates.trusted()
 
     def handle(self, batch: Sequence[Event]) -> None:
         if mail := [new for event in batch for new in _became_new(event)]:

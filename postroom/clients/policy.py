@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx2
 
+from postroom.core.config import certificates
 from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed, from_problem
 
 TIMEOUT_SECONDS = 30
@@ -27,7 +28,7 @@ def http_options(url: str, token: str) -> dict[str, Any]:
         # A proxy from the environment cannot reach this machine's loopback, and must not see its tokens.
         "trust_env": not loopback,
         # Loading the certificate store takes longer than a local send does.
-        "verify": not (loopback and url.startswith("http://")),
+        "verify": False if loopback and url.startswith("http://") else certificates.trusted(),
     }
 
 
