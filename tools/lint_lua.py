@@ -10,7 +10,10 @@ import json
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
+
+from typing_extensions import is_typeddict
 
 from postroom.core.config.settings import Settings
 from postroom.core.journal import linker
@@ -123,6 +126,13 @@ def declaration_problems(scripts):
         for one in keywords:
             if not any(one.default is absent for absent in (one.empty, None, False)):
                 yield f"{script.path}: the default of `{one.name}` must be None or False, since Lua sees it as nil"
+        if _has_list(typing.get_type_hints(script.signature).get("return")):
+            yield f"{script.path}: its result must say Sequence for list, since an empty list arrives as {{}}"
+
+
+def _has_list(hint):
+    parts = typing.get_type_hints(hint).values() if is_typeddict(hint) else typing.get_args(hint)
+    return list in (hint, typing.get_origin(hint)) or any(map(_has_list, parts))
 
 
 if __name__ == "__main__":

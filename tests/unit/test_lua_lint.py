@@ -53,7 +53,7 @@ def test_mistake_is_found_and_its_file_is_named(tmp_path, mistake):
 
 def test_function_must_take_just_the_arguments_that_its_script_reads():
     @script(GET)
-    def get_message(*, message_id, limit=5): ...
+    def get_message(*, message_id, limit=5) -> dict[str, list[str]]: ...
 
     others = [one for one in lint_lua.declared_scripts() if one.path != GET]
     assert list(lint_lua.declaration_problems(others)) == [
@@ -63,3 +63,4 @@ def test_function_must_take_just_the_arguments_that_its_script_reads():
     assert "it reads args.id, which `get_message` does not take" in problems
     assert "takes `message_id`, which the script does not read" in problems
     assert "the default of `limit` must be None or False" in problems
+    assert "must say Sequence for list" in problems

@@ -61,8 +61,8 @@ def script(path: str) -> Callable[[Callable[Arguments, Result]], Script[Argument
     Keyword arguments reach Lua in the table `args`, where None and an omitted argument are both nil. Positional ones
     are texts, which are not encoded as JSON and reach it from `ARGV[4]` on.
 
-    Lua has only one empty table, so an empty list arrives as an empty dict. A result therefore has Sequences, to be
-    copied with `list()` before they go into an answer.
+    Lua has only one empty table, so an empty list arrives as an empty dict. Type each list in a result as a
+    Sequence: mypy then makes you copy it with `list()` before it goes into an answer.
     """
     return lambda signature: Script(path, signature)
 

@@ -15,7 +15,7 @@ class Accepted(TypedDict):
     id: str
     seq: int
     at: int
-    recipients: list[str]
+    recipients: Sequence[str]
     presence: dict[str, Presence]
     thread: NotRequired[str]
     stages: NotRequired[Stages]

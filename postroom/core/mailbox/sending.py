@@ -60,7 +60,7 @@ async def send(call: Call, draft: Draft) -> Sent:
         "status": "sent",
         "sent_at": times.rfc3339(sent["at"]),
         "thread": sent.get("thread", sent["id"]),
-        "recipients": sent["recipients"],
+        "recipients": list(sent["recipients"]),
         "duplicate": "stages" in sent,
         "stages": sent.get("stages") or {"graph": "pending", "index": "pending"},
         "presence": sent["presence"],
