@@ -1,5 +1,6 @@
 import re
 
+from producer.tools.tool import TOOLS
 from tests.support.paths import ROOT
 
 
@@ -14,3 +15,8 @@ def test_every_link_in_the_manual_leads_somewhere():
                     page.name,
                     anchor,
                 )
+
+
+def test_every_tool_is_in_the_manual():
+    page = (ROOT / "docs/mcp.md").read_text()
+    assert [name for name in TOOLS if f"`{name}`" not in page] == []

@@ -21,7 +21,8 @@ local function authenticate()
     refuse(409, 'session_replaced', 'A newer session of ' .. name ..
       ' has replaced this one. Use another name, or attach again without the Postroom-Session header to take it back.')
   end
-  -- A call counts as the session's own, and so as having seen its mail, unless the script turns this off.
+  -- While this is true, the call shows the agent as active, and the mail that it has so far will be old to its next
+  -- session. A script may turn it off. It is off for an onlooker: a person who views the mailbox in the console.
   caller.counts_as_seen = not args.onlooker
 end
 

@@ -5,7 +5,7 @@
 
 local ACTIVE_MS = 60000
 
--- When an agent last called, and the seq of its last mail by then.
+-- When an agent last called, and the seq of the newest mail that it had then.
 local function last_seen(name)
   local at, seq = (call('HGET', key('seen'), name) or ''):match('(%d+):(%d+)')
   return tonumber(at), tonumber(seq) or 0

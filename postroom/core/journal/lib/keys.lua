@@ -32,13 +32,13 @@ end
 --   offered:NAME              sorted set: the seqs of tasks that a release made new again, by the release's seq
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
---   replies:SEQ, thread:THREAD (less the message that a thread is named after)
+--   replies:SEQ, thread:THREAD (which leaves out the message whose id is the thread's name)
 --
 -- Bookkeeping, which a replay does not bring back
---   seen                      hash: name -> the time of its last call, and its last_mail by then
+--   seen                      hash: name -> the time of its last call, and what its last_mail was at that call
 --   rate:NAME                 this minute's sends
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
---   policy:NAME               the mark that its session's stale_policy has yet to make
+--   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   owed:VIEW                 set of the message seqs that a view lacks
 --   owed:agents               set of the names that the graph has not been given yet

@@ -26,7 +26,7 @@ local function may_read(scope, seq)
   return false
 end
 
--- The ranges that hold exactly the mail that may_read allows.
+-- Exactly the mail that may_read allows, as ranges: parts of sorted sets, which journal/lib/ranges.lua reads.
 local function readable_ranges(scope)
   if scope.everything then return { { key = key('messages') } } end
   local ranges = { { key = key('outbox', scope.agent) } }

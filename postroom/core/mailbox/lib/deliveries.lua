@@ -1,6 +1,7 @@
 -- A delivery is one recipient's state of one message: { kind, state, standing, archived, wakes }.
 -- Each lies in exactly one bucket, a sorted set named for those five values. So a filter picks buckets, and
--- a total adds up their sizes. `standing` is the stored freshness, before `old_through` has aged it.
+-- a total adds up their sizes.
+-- `standing` is the freshness as stored. An old note may still say `new` there: `freshness` gives the true one.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
