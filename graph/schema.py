@@ -1,14 +1,14 @@
 """The graph's labels, edge types and indexes. Only these constants are ever spliced into Cypher."""
 
 LABELS = ("Message", "Agent", "Thread", "Session", "Ticket", "Concept", "Broadcast")
-STAMP_LABEL = "Postroom"
+CHECKPOINT_LABEL = "Postroom"
 
 TOPIC_EDGES = {"Concept": "TAGGED_CONCEPT", "Ticket": "REFERENCES_TICKET"}
 
 STATEMENTS = (
     *(
         f"CREATE CONSTRAINT postroom_{label.lower()} IF NOT EXISTS FOR (n:{label}) REQUIRE n.id IS UNIQUE"
-        for label in (*LABELS, STAMP_LABEL)
+        for label in (*LABELS, CHECKPOINT_LABEL)
     ),
     # A topic's newest messages are read from these. Expanding a common topic's node is far slower.
     *(

@@ -1,4 +1,4 @@
-"""The connection to Neo4j, and the graph's stamp."""
+"""The connection to Neo4j, and the graph's checkpoint."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -86,8 +86,8 @@ class Graph:
         return found[0][0] if found else None
 
     def drop(self) -> None:
-        """Delete all that Postroom wrote, in batches that fit in memory, and the stamp last."""
-        nodes = (_DROP_NODES.format(label=label) for label in (*schema.LABELS, schema.STAMP_LABEL))
+        """Delete all that Postroom wrote, in batches that fit in memory, and the checkpoint last."""
+        nodes = (_DROP_NODES.format(label=label) for label in (*schema.LABELS, schema.CHECKPOINT_LABEL))
         for query in (_DROP_EDGES, *nodes):
             while self.change(query)[0][0] == 5000:
                 pass

@@ -20,7 +20,7 @@ from search.store import Record, Store
 
 __all__ = ["Index", "Point"]
 
-# The stamp is a point among the others, so that whatever wipes or rolls back the data does the same to it.
+# The checkpoint is a point among the others, so that whatever wipes or rolls back the data does the same to it.
 CHECKPOINT_ID = "00000000-0000-4000-8000-000000000000"
 _FAULTS_NAMED = 5
 
@@ -91,7 +91,7 @@ class Index:
         return {repair.document.seq: _summary(repair.faults) for repair in repairs if repair.faults}
 
     def scan(self, cursor: str | None, limit: int) -> tuple[list[Point], str | None]:
-        """A page of every point but the stamp, tombstones included. The walk ends when the cursor is None."""
+        """A page of every point but the checkpoint, tombstones included. The walk ends when the cursor is None."""
         records, following = self._store.scroll(Where(), cursor, limit)
         if following is not None and [record.id for record in records] == [CHECKPOINT_ID]:
             return self.scan(following, limit)
@@ -103,7 +103,7 @@ class Index:
         self._store.flush()
 
     def drop(self) -> None:
-        """Deletes every point and the stamp. The next `set_stamp` or `write` starts afresh."""
+        """Deletes every point and the checkpoint. The next `set_checkpoint` or `write` starts afresh."""
         self._store.drop()
 
     def search(self, query: Query) -> list[Ranked]:

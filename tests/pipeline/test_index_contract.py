@@ -318,7 +318,11 @@ def test_server_outage_is_try_later_and_quotes_no_text(embedder):
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
         index = Index(ServerStore(connect(url, None), "absent"), embedder)
-        for call in (index.stamp, lambda: index.write([mail(1, "hunter2")]), lambda: found(index, "hunter2")):
+        for call in (
+            index.checkpoint,
+            lambda: index.write([mail(1, "hunter2")]),
+            lambda: found(index, "hunter2"),
+        ):
             with pytest.raises(TryLater) as caught:
                 call()
             assert "hunter2" not in caught.value.detail
