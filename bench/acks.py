@@ -6,13 +6,15 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from mcp.types import LATEST_PROTOCOL_VERSION
 
-from bench import floor, load, report
+from bench import floor, load, report, routed
 from bench.report import compare, figure
-from tests.support.rig import Process, Rig, free_port
+from tests.support.api import Api
+from tests.support.rig import OPERATOR_TOKEN, Process, Rig, free_port
 from tests.support.stack import clean_env, eventually
 
 
@@ -50,6 +52,13 @@ def run(folder):
             at_most=1.5,
             brief=True,
         )
+        with _routed_producer(rig, api) as routed_url:
+            compare(
+                "Send p50, one client, to the same through its FastAPI route",
+                send_p50,
+                lambda: load.p50(routed_url, sends(300)),
+                brief=True,
+            )
         for version in (LATEST_PROTOCOL_VERSION, "2025-11-25"):
             name = f"`add_message` over MCP {version}, to the HTTP send"
             compare(name, lambda v=version: _mcp_p50(api, alice, bob, v), send_p50, at_most=3)
@@ -73,6 +82,22 @@ def run(folder):
             lambda: _process_p50([sys.executable, "-c", "import click, httpx2"], env),
             at_most=1.5,
         )
+
+
+@contextmanager
+def _routed_producer(rig, api):
+    port = free_port()
+    settings = {
+        "journal_url": api.journal.url,
+        "broker_url": rig.broker.url,
+        "operator_token": OPERATOR_TOKEN,
+    }
+    env = clean_env(**settings, port=port, sends_per_minute=10**9)
+    process = rig.own(Process([sys.executable, "-P", routed.__file__], rig.folder, env))
+    url = f"http://127.0.0.1:{port}"
+    eventually(Api(url, OPERATOR_TOKEN).ready, 60)
+    yield url
+    process.kill()
 
 
 def _mcp_p50(api, sender, recipient, version):
