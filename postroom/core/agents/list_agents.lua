@@ -1,7 +1,7 @@
 -- Lists the agents, by name.
 --
 -- @include agents/lib/agents.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 

@@ -1,6 +1,6 @@
 -- Reads the caller's permissions.
 --
 -- @include agents/lib/caller.lua
--- @include agents/lib/grants.lua
+-- @include agents/lib/render.lua
 
 return permissions_of(caller.name)

@@ -2,7 +2,7 @@
 -- Result: agent, token (its hash) and operator_hash; or nothing, if it has expired or its agent has since changed.
 --
 -- @include agents/lib/agents.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 

@@ -1,7 +1,7 @@
 -- Adds an agent. Arguments: agent { name, kind, overseer, token }. Result: the agent.
 --
 -- @include agents/lib/agents.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 

@@ -1,9 +1,8 @@
 -- Replaces an agent's token. Arguments: name, new_token.
 -- Result: the agent, with the grants and webhooks that the old token could have set up.
 --
--- @include agents/lib/agents.lua
--- @include agents/lib/grants.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/names.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/keys.lua

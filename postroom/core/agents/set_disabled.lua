@@ -3,7 +3,8 @@
 -- Result: agent, and last (a seq) if there may be more tasks.
 --
 -- @include agents/lib/agents.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/names.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include mailbox/lib/marks.lua

@@ -1,9 +1,10 @@
 -- Gives an agent a scope over the caller's mail, or takes it back. Arguments: scope, agent, held.
 -- Result: the caller's permissions.
 --
--- @include agents/lib/agents.lua
 -- @include agents/lib/caller.lua
 -- @include agents/lib/grants.lua
+-- @include agents/lib/names.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 

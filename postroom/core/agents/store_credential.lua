@@ -1,7 +1,7 @@
 -- Stores a console credential. Arguments: kind (link or cookie), hash, name (its agent), seconds (its life);
 -- operator_hash, if it carries the operator's rights.
 --
--- @include agents/lib/agents.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 

@@ -13,6 +13,7 @@
 -- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/render.lua
 

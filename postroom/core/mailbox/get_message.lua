@@ -4,7 +4,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
--- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/recipients.lua
 -- @include mailbox/lib/render.lua
 -- @include pipeline/lib/stages.lua
 -- @include work/lib/history.lua

@@ -2,6 +2,7 @@
 -- freshness, kind, sender, thread, before. Result: messages, total, exact, next (a seq).
 --
 -- @include agents/lib/caller.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -9,6 +10,7 @@
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua

@@ -4,6 +4,7 @@
 -- @include journal/lib/base.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/marks.lua
 -- @include mailbox/lib/messages.lua
 

@@ -4,9 +4,11 @@
 -- highest seq written to the view).
 --
 -- @include agents/lib/caller.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/access.lua
+-- @include mailbox/lib/inbox.lua
 
 local scope = scope_of(caller)
 local owed, caught_up = key('owed', args.view), true

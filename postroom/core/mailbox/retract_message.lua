@@ -8,6 +8,7 @@
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/recipients.lua
 -- @include work/lib/tasks.lua
 
 local seq, by

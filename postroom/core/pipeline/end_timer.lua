@@ -1,6 +1,6 @@
 -- Ends the lease on a timer that has run, if the caller still holds it. Arguments: queue, name, lease.
 --
 -- @include journal/lib/base.lua
--- @include pipeline/lib/timers.lua
+-- @include pipeline/lib/timer_leases.lua
 
 if holds_timer(args.queue, args.name, args.lease) then end_timer_lease(args.queue, args.name) end

@@ -9,6 +9,7 @@
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/timer_leases.lua
 -- @include pipeline/lib/timers.lua
 
 local journal, batches, busy = key('journal'), {}, false

@@ -1,6 +1,7 @@
 -- Adds a webhook of the caller's. Arguments: id, route. Result: the webhook.
 --
 -- @include agents/lib/caller.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/keys.lua

@@ -6,6 +6,7 @@
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
 -- @include webhooks/lib/wakes.lua
 

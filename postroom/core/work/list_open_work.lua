@@ -3,7 +3,7 @@
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/caller.lua
--- @include agents/lib/presence.lua
+-- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua

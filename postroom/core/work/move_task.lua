@@ -5,6 +5,7 @@
 -- @include journal/lib/room.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/recipients.lua
 -- @include work/lib/history.lua
 -- @include work/lib/tasks.lua
 

@@ -14,8 +14,3 @@ end
 local function refuse_unknown(name, status)
   refuse(status, 'unknown_agent', 'No agent is named ' .. name .. '.', { unknown = name, roster = members(key('agents')) })
 end
-
--- The agent of this name. If there is none, the call is refused with `status`, by default 404.
-local function known_agent(name, status)
-  return load_agent(name) or refuse_unknown(name, status or 404)
-end

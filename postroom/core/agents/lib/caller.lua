@@ -25,9 +25,3 @@ local function authenticate()
   -- session. A script may turn it off. It is off for an onlooker: a person who views the mailbox in the console.
   caller.counts_as_seen = not args.onlooker
 end
-
--- The name that a filter means: the caller's for `@me`, and nil for no filter. An unknown name is refused.
-local function resolve(name)
-  if name == '@me' then return caller.name end
-  return name and name ~= SYSTEM and known_agent(name, 422).name or name
-end

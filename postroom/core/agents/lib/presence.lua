@@ -22,11 +22,3 @@ local function note_call(agent)
   local last_mail = tonumber(agent.last_mail) or 0
   if not at or now - at > 5000 or last_mail > seq then call('HSET', key('seen'), agent.name, now .. ':' .. last_mail) end
 end
-
--- An agent as the roster shows it.
-local function describe_agent(agent)
-  return {
-    name = agent.name, kind = agent.kind, overseer = agent.overseer, disabled = agent.disabled,
-    created_at = tonumber(agent.created_at), presence = presence(agent.name), last_seen = (last_seen(agent.name)),
-  }
-end

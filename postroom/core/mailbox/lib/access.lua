@@ -1,9 +1,9 @@
 -- The one rule for what an agent may read. A scope is { agent, inboxes, everything }, as in model/access.py.
+-- For lists, `readable_ranges` in inbox.lua gives all the mail of a scope at once.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
--- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/messages.lua
 
 local NO_SUCH_MESSAGE = 'No message that you may read has this id. Check the id against your inbox.'
@@ -24,14 +24,6 @@ local function may_read(scope, seq)
     if message_fields(seq, '@' .. owner) then return true end
   end
   return false
-end
-
--- Exactly the mail that may_read allows, as ranges: parts of sorted sets, which journal/lib/ranges.lua reads.
-local function readable_ranges(scope)
-  if scope.everything then return { { key = key('messages') } } end
-  local ranges = { { key = key('outbox', scope.agent) } }
-  for _, owner in ipairs(scope.inboxes) do append(ranges, inbox(owner, {})) end
-  return ranges
 end
 
 -- The seq of a message. One that is missing and one that is out of scope get the same refusal.

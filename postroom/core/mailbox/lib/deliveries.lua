@@ -1,10 +1,9 @@
 -- A delivery is one recipient's state of one message: { kind, state, standing, archived, wakes }.
 -- Each lies in exactly one bucket, a sorted set named for those five values. So a filter picks buckets, and
 -- a total adds up their sizes.
--- `standing` is the freshness as stored. An old note may still say `new` there: `freshness` gives the true one.
+-- `standing` is the freshness as stored. An old note may still say `new` there: freshness.lua gives the true one.
 --
 -- @include journal/lib/base.lua
--- @include journal/lib/keys.lua
 -- @include mailbox/lib/messages.lua
 
 local WORK = { question = true, task = true }
@@ -29,35 +28,6 @@ local function is_open(d)
   return WORK[d.kind] and d.standing ~= 'history' or false
 end
 
--- Whether `old_through` applies. A new session turns all earlier notes and answers into history by moving that
--- one number, so that it need not touch each of them.
-local function ages(d)
-  return d.standing == 'new' and not WORK[d.kind]
-end
-
-local function freshness(d, seq, old_through)
-  return ages(d) and seq <= old_through and 'history' or d.standing
-end
-
-local function old_through_of(agent)
-  return tonumber(call('HGET', key('agent', agent), 'old_through')) or 0
-end
-
--- A message's live state, with its deliveries by recipient and the recipients' names in order.
-local function message_state(seq)
-  local state = { seq = seq, deliveries = {}, recipients = {} }
-  for field, value in pairs(all_message_fields(seq)) do
-    if field:sub(1, 1) == '@' then
-      state.deliveries[field:sub(2)] = parse_bucket(value)
-      state.recipients[#state.recipients + 1] = field:sub(2)
-    else
-      state[field] = value
-    end
-  end
-  table.sort(state.recipients)
-  return state
-end
-
 -- An entry for an event's `deliveries`: how the delivery `d` stands once the fields in `new` are changed.
 local function change(seq, agent, d, new)
   local archived = new.archived
@@ -72,23 +42,8 @@ local function differs(d, changed)
   return d.state ~= changed.state or d.standing ~= changed.standing or d.archived ~= (changed.archived or false)
 end
 
--- Two common changes: the work is over for this recipient, and this recipient is working on it.
-local CLOSED, TAKEN_UP = { standing = 'history' }, { state = 'read', standing = 'pending' }
-
 local function at_least_read(d)
   return d.state == 'unread' and 'read' or d.state
-end
-
--- The entries for an event's `deliveries`, from `decide(agent, delivery)`, which gives the fields to change.
--- `message` is a message_state.
-local function changes_of(message, decide)
-  local changes = {}
-  for _, agent in ipairs(message.recipients) do
-    local d = message.deliveries[agent]
-    local changed = change(message.seq, agent, d, decide(agent, d) or {})
-    if differs(d, changed) then changes[#changes + 1] = changed end
-  end
-  return changes
 end
 
 local function refuse_if_stale(d)

@@ -1,8 +1,10 @@
--- Selecting among an agent's deliveries, as ranges of its buckets.
+-- Selecting among an agent's mail. The result is ranges: parts of sorted sets, which journal/lib/ranges.lua reads.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 
 -- Whether a delivery has each of `wanted`'s kind, state, archived and wakes, and passes its `test`.
 local function fits(d, wanted)
@@ -37,4 +39,12 @@ end
 -- Whether one delivery is such mail.
 local function is_waking(d, seq, old_through)
   return d.state == 'unread' and not d.archived and d.wakes and freshness(d, seq, old_through) == 'new'
+end
+
+-- Exactly the mail that `may_read`, in access.lua, allows for this scope.
+local function readable_ranges(scope)
+  if scope.everything then return { { key = key('messages') } } end
+  local ranges = { { key = key('outbox', scope.agent) } }
+  for _, owner in ipairs(scope.inboxes) do append(ranges, inbox(owner, {})) end
+  return ranges
 end

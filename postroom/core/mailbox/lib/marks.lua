@@ -7,6 +7,7 @@
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/notices.lua
+-- @include mailbox/lib/recipients.lua
 -- @include work/lib/tasks.lua
 
 -- Whether work is still this agent's to do: it is open, or was set aside and has not ended or gone to another.

@@ -1,6 +1,7 @@
 -- A message as one reader sees it. mailbox/messages.py gives it the shape of the API's answer.
 --
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/messages.lua
 
 local function receipt(seq, agent, d)

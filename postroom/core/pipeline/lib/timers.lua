@@ -17,14 +17,3 @@ end
 local function clear_timer(queue, name)
   call('ZREM', key('due', queue), name)
 end
-
-local function end_timer_lease(queue, name)
-  call('ZREM', key('running', queue), name)
-  call('HDEL', key('holders', queue), name)
-end
-
--- A late worker must not end its successor's lease. If the successor's task were then lost, no lease would be left
--- to lapse, and the timer would never run again.
-local function holds_timer(queue, name, lease)
-  return call('HGET', key('holders', queue), name) == lease
-end

@@ -1,7 +1,7 @@
 -- What a task's `expire` deadline does. See pipeline/run_deadlines.lua.
 --
 -- @include journal/lib/base.lua
--- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/recipients.lua
 -- @include work/lib/tasks.lua
 
 local function expire_task(seq)

@@ -5,6 +5,7 @@
 -- @include journal/lib/events.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/notices.lua
+-- @include mailbox/lib/recipients.lua
 
 local EXPIRED = 'This task has expired. Ask its sender for a new one.'
 

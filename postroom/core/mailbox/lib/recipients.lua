@@ -1,0 +1,34 @@
+-- Reading and changing all the deliveries of one message.
+--
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+
+-- A message's live state, with its deliveries by recipient and the recipients' names in order.
+local function message_state(seq)
+  local state = { seq = seq, deliveries = {}, recipients = {} }
+  for field, value in pairs(all_message_fields(seq)) do
+    if field:sub(1, 1) == '@' then
+      state.deliveries[field:sub(2)] = parse_bucket(value)
+      state.recipients[#state.recipients + 1] = field:sub(2)
+    else
+      state[field] = value
+    end
+  end
+  table.sort(state.recipients)
+  return state
+end
+
+-- Two common changes: the work is over for this recipient, and this recipient is working on it.
+local CLOSED, TAKEN_UP = { standing = 'history' }, { state = 'read', standing = 'pending' }
+
+-- The entries for an event's `deliveries`, from `decide(agent, delivery)`, which gives the fields to change.
+-- `message` is a message_state.
+local function changes_of(message, decide)
+  local changes = {}
+  for _, agent in ipairs(message.recipients) do
+    local d = message.deliveries[agent]
+    local changed = change(message.seq, agent, d, decide(agent, d) or {})
+    if differs(d, changed) then changes[#changes + 1] = changed end
+  end
+  return changes
+end
