@@ -1,4 +1,4 @@
-"""A send's way round FastAPI's middleware, router and binding, which together take longer than the rest of it."""
+"""A send's way round FastAPI's middleware, router and binding. `bench/acks.py` measures what it saves."""
 
 from fastapi import FastAPI, Request, Response
 from starlette.types import Receive, Scope, Send
