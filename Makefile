@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 # The tests and benchmarks start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast bench chaos strace lint generate constraints
+.PHONY: demo test test-fast test-clients bench chaos strace lint generate constraints
 
 demo: .venv/installed
 	$(BIN)/postroom demo
@@ -18,6 +18,11 @@ test:
 # The tests that need at most Redis and a producer.
 test-fast: .venv/installed-dev
 	$(PYTEST) tests/unit tests/mailbox tests/journal tests/interfaces
+
+# Real coding clients, in a network namespace. They take about 2 GB of the user's cache, so CI leaves them out.
+test-clients: .venv/installed-dev
+	$(BIN)/python -m tests.clients.installing
+	$(BIN)/python -m tests.clients.isolated $(BIN)/pytest tests/clients $(ARGS)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)

@@ -1,0 +1,41 @@
+"""An interactive client in a terminal of its own."""
+
+import subprocess
+import uuid
+
+from tests.clients import installing
+from tests.support.stack import eventually
+
+
+class Terminal:
+    def __init__(self, command, *, cwd, env):
+        self._tmux = [installing.tmux(), "-u", "-f", "/dev/null", "-L", f"postroom-{uuid.uuid4().hex[:8]}"]
+        variables = [f"{name}={value}" for name, value in {"TERM": "xterm-256color", **env}.items()]
+        self._run("new-session", "-d", "-x", "200", "-y", "60", "-c", cwd, "env", "-i", *variables, *command)
+        self.pid = int(self._run("display-message", "-p", "#{pane_pid}"))
+
+    @property
+    def screen(self):
+        """With what has scrolled off it."""
+        return self._run("capture-pane", "-p", "-J", "-S", "-")
+
+    def shows(self, words, seconds=60):
+        try:
+            eventually(lambda: words in self.screen, seconds)
+        except AssertionError:
+            raise AssertionError(f"The screen never showed {words!r}:\n{self.screen}") from None
+
+    def type(self, text):
+        self._run("send-keys", "-l", "--", text)
+        self.shows(text)
+
+    def press(self, *keys):
+        self._run("send-keys", *keys)
+
+    def close(self):
+        """As when its window is closed."""
+        subprocess.run([*self._tmux, "kill-server"], capture_output=True, timeout=30)
+
+    def _run(self, *arguments):
+        command = [*self._tmux, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
