@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from postroom.cli.terminal import print_json
-from postroom.clients.blocking import Client, Operator
+from postroom.clients.short_lived import ShortLivedClient, ShortLivedOperator
 
 Command = Callable[..., Any]
 _RETRY_SECONDS = 2
@@ -38,7 +38,7 @@ def as_agent(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(*, agent: str | None, home: str | None, json: bool, **options: Any) -> None:
-        with Client(agent, home=home, retry_seconds=_RETRY_SECONDS) as client:
+        with ShortLivedClient(agent, home=home, retry_seconds=_RETRY_SECONDS) as client:
             command(client, **options)
 
     return agent(home(json(run)))
@@ -49,7 +49,7 @@ def as_operator(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(*, home: str | None, json: bool, **options: Any) -> None:
-        with Operator(home=home, retry_seconds=_RETRY_SECONDS) as operator:
+        with ShortLivedOperator(home=home, retry_seconds=_RETRY_SECONDS) as operator:
             command(operator, **options)
 
     return home(json(run))

@@ -1,13 +1,13 @@
 """The blocking client. Generated from asynchronous.py by `make generate`: edit that file."""
 
+from __future__ import annotations
+
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from time import sleep
-from typing import Any, Self, Unpack, cast
-
-import httpx2
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from postroom import locating
 from postroom.clients import policy
@@ -43,12 +43,22 @@ from postroom.core.model.vocabulary import (
 from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
 from postroom.core.webhooks.responses import Webhook, Webhooks
 
+if TYPE_CHECKING:
+    import httpx2
+
 
 class _Connection:
     def __init__(self, url: str, token: str, retry_seconds: float) -> None:
         self.url = url
         self._retry_seconds = retry_seconds
-        self._http = httpx2.Client(**policy.http_options(url, token))
+        self._headers = policy.headers(token)
+        self._http = self._open(token)
+
+    def _open(self, token: str) -> httpx2.Client | None:
+        """A pool of connections. A subclass that has its own `_request` may do without."""
+        import httpx2
+
+        return httpx2.Client(**policy.http_options(self.url, token))
 
     def __enter__(self) -> Self:
         return self
@@ -57,7 +67,23 @@ class _Connection:
         self.close()
 
     def close(self) -> None:
-        self._http.close()
+        if self._http:
+            self._http.close()
+
+    def _request(
+        self, method: str, path: str, query: dict[str, Any], content: bytes | None, timeout: float
+    ) -> Any:
+        import httpx2
+
+        assert self._http
+        try:
+            response = self._http.request(
+                method, path, params=query, content=content, headers=self._headers, timeout=timeout
+            )
+        except httpx2.TransportError as error:
+            unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
+            raise policy.failure(self.url, method, connected=not unsent) from error
+        return policy.result(str(response.url.copy_with(query=None)), response.status_code, response.content)
 
     def _call(
         self,
@@ -74,13 +100,7 @@ class _Connection:
         content, params = policy.encode(body), policy.present(query)
         while True:
             try:
-                try:
-                    response = self._http.request(
-                        method, f"/v1{path}", params=params, content=content, timeout=timeout
-                    )
-                except httpx2.TransportError as error:
-                    raise policy.failure(error, self.url, changes=method != "GET") from error
-                return policy.result(response)
+                return self._request(method, f"/v1{path}", params, content, timeout)
             except TryLater as error:
                 sleep(retries.pause_after(error))
 
@@ -198,12 +218,12 @@ class Client(_Connection):
         stale_after_seconds: float | None = None,
     ) -> Attached:
         """Start a session. Once another replaces it, this client's calls raise Conflict until it attaches again."""
-        self._http.headers.pop("Postroom-Session", None)
+        self._headers.pop("Postroom-Session", None)
         # With a key, a second try cannot start a second session, which would make the first one's new mail old.
         key = session_key or uuid.uuid4().hex
         body = {"session_key": key, "stale_policy": stale_policy, "stale_after_seconds": stale_after_seconds}
         attached = cast("Attached", self._call("POST", "/attach", body=body))
-        self._http.headers["Postroom-Session"] = attached["session"]
+        self._headers["Postroom-Session"] = attached["session"]
         return attached
 
     def wait(

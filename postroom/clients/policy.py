@@ -1,4 +1,4 @@
-"""What both clients share that does no I/O: how a request is made, read and retried."""
+"""What the clients share that does no I/O: how a request is made, read and retried. Light to import."""
 
 import json
 import random
@@ -8,27 +8,39 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import httpx2
-
-from postroom.core.config import certificates
 from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed, from_problem
 
 TIMEOUT_SECONDS = 30
 
 
-def http_options(url: str, token: str) -> dict[str, Any]:
+def headers(token: str) -> dict[str, str]:
     if not (token.isascii() and token.isprintable()):
         raise InvalidRequest(
             "The token has characters that no token has. Copy it again.", code="invalid_token"
         )
-    loopback = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    return {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+
+def _is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def is_plain(url: str) -> bool:
+    """Whether a request needs no proxy, no certificate and no login of the URL's own."""
+    return url.startswith("http://") and _is_loopback(url) and "@" not in url
+
+
+def http_options(url: str, token: str) -> dict[str, Any]:
+    """For an httpx2 client."""
+    from postroom.core.config import certificates
+
     return {
         "base_url": url,
-        "headers": {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+        "headers": headers(token),
         # A proxy from the environment cannot reach this machine's loopback, and must not see its tokens.
-        "trust_env": not loopback,
+        "trust_env": not _is_loopback(url),
         # Loading the certificate store takes longer than a local send does.
-        "verify": False if loopback and url.startswith("http://") else certificates.trusted(),
+        "verify": False if is_plain(url) else certificates.trusted(),
     }
 
 
@@ -57,27 +69,34 @@ def segment(text: str) -> str:
     return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 
-def result(response: httpx2.Response) -> Any:
+def result(url: str, status: int, body: bytes) -> Any:
     try:
-        content = response.json()
+        content = json.loads(body)
     except ValueError:
         content = None
-    if response.is_success and content is not None:
+    if 200 <= status < 300 and content is not None:
         return content
     if isinstance(content, dict) and {"status", "code", "detail"} <= content.keys():
         raise from_problem(content)
-    detail = (
-        f"{response.url.copy_with(query=None)} answered {response.status_code}, and not as Postroom does."
-    )
-    if response.status_code in (502, 503, 504):
+    detail = f"{url} answered {status}, and not as Postroom does."
+    if status in (502, 503, 504):
         raise Unconfirmed(f"{detail} Try again.")
     raise PostroomError(f"{detail} Check the URL.", code="not_postroom")
 
 
-def failure(error: httpx2.TransportError, url: str, *, changes: bool) -> TryLater:
-    if changes and not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout):
+def failure(url: str, method: str, *, connected: bool) -> TryLater:
+    """The error for a request that got no answer."""
+    if not connected:
+        return TryLater(
+            f"Postroom does not answer at {url}. Start it with `postroom up`.", code="unreachable"
+        )
+    if method != "GET":
         return Unconfirmed(f"{url} did not answer, so the change may or may not be stored. Repeat it.")
-    return TryLater(f"Postroom does not answer at {url}. Start it with `postroom up`.", code="unreachable")
+    return TryLater(
+        f"Postroom at {url} took the request and did not answer. `postroom status` says why, and if it has "
+        "stopped, `postroom up` starts it.",
+        code="unreachable",
+    )
 
 
 class Retries:

@@ -95,7 +95,7 @@ def test_client_is_light_to_import():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert "httpx2" in loaded
+    assert "postroom.clients.blocking" in loaded
     assert not {"celery", "neo4j", "qdrant_client", "fastapi", "pydantic", "redis"} & set(loaded)
 
 

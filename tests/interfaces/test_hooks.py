@@ -166,6 +166,6 @@ def test_hooks_and_send_import_nothing_heavy(project):
     for command in (["hook", "session-start"], ["send", "@me", "Hello"], ["hook", "stop"]):
         done = project.cli.run(*command, cwd=project.folder, PYTHONPROFILEIMPORTTIME="1")
         imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
-        assert done.returncode == 0 and "httpx2" in imported
+        assert done.returncode == 0 and "json" in imported
         assert not imported & {"celery", "neo4j", "qdrant_client", "qdrant_edge", "fastapi", "mcp"}
     assert told(done.stdout)
