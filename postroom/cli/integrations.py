@@ -80,8 +80,14 @@ def hook(event: str, client: str, name: str | None, home: str | None, url: str |
 @_name
 @options.home
 @_url
-def mcp(name: str | None, home: str | None, url: str | None) -> None:
+@click.option(
+    "--result-chars",
+    type=int,
+    metavar="N",
+    help="Cut a longer result to N characters, with notes on how to read on. By default results are whole.",
+)
+def mcp(name: str | None, home: str | None, url: str | None, result_chars: int | None) -> None:
     """Serve Postroom's MCP tools on standard input and output."""
     from postroom.integrations import proxy
 
-    proxy.run(Identity(name, home, url))
+    proxy.run(Identity(name, home, url), result_chars=result_chars)

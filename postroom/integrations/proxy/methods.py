@@ -1,0 +1,102 @@
+"""The answer to each MCP request. Only a tool's call needs Postroom, so a client can start while it is down."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+
+from postroom.core.errors import PostroomError
+from postroom.integrations.identity import Identity
+from postroom.integrations.proxy import budget, protocol, threads, upstream
+from postroom.integrations.proxy.offer import Offers
+from postroom.integrations.proxy.protocol import Json, RpcError
+
+Refusal = Callable[[Json], str | None]
+
+_CAPABILITIES = {"tools": {"listChanged": False}}
+_UNCACHED = {"cacheScope": "private", "ttlMs": 0}
+
+
+@dataclass(frozen=True)
+class Methods:
+    identity: Identity
+    offers: Offers
+    result_chars: int | None
+    refusal: Refusal | None
+
+    async def answer(self, method: str, params: Json) -> Json:
+        """The result, in the shape of the request's own protocol version. Raises RpcError."""
+        if method == "initialize":
+            return await self._initialize(params)
+        stateless = _is_stateless(params)
+        if method == "tools/call":
+            result = await self._call(params)
+        elif method == "tools/list":
+            result = await self._list() | (_UNCACHED if stateless else {})
+        elif method == "server/discover" and stateless:
+            result = {
+                "supportedVersions": [protocol.STATELESS_VERSION],
+                **await self._greeting(),
+                **_UNCACHED,
+            }
+        elif method == "ping":
+            result = {}
+        else:
+            raise RpcError(protocol.METHOD_NOT_FOUND, "Method not found", method)
+        if stateless:
+            return result | {"resultType": "complete", "_meta": {protocol.SERVER_KEY: _server_info()}}
+        return result
+
+    async def _initialize(self, params: Json) -> Json:
+        wanted = params.get("protocolVersion")
+        agreed = wanted if wanted in protocol.HANDSHAKE_VERSIONS else protocol.HANDSHAKE_VERSIONS[-1]
+        return {"protocolVersion": agreed, "serverInfo": _server_info(), **await self._greeting()}
+
+    async def _greeting(self) -> Json:
+        try:
+            instructions = (await self.offers.get()).instructions
+        except PostroomError as error:
+            instructions = f"Postroom's tools could not be listed. {error.detail} Then reconnect this server."
+        return {"capabilities": _CAPABILITIES} | ({"instructions": instructions} if instructions else {})
+
+    async def _list(self) -> Json:
+        try:
+            return {"tools": (await self.offers.get()).tools}
+        except PostroomError as error:
+            raise RpcError(protocol.INTERNAL_ERROR, error.detail) from error
+
+    async def _call(self, params: Json) -> Json:
+        name, arguments = params.get("name"), params.get("arguments")
+        if not (isinstance(name, str) and isinstance(arguments, dict | None)):
+            raise RpcError(protocol.INVALID_PARAMS, "A call needs a name, and its arguments as an object.")
+        result = await self._outcome(params, name, arguments or {})
+        return budget.fit(result, arguments or {}, self.result_chars) if self.result_chars else result
+
+    async def _outcome(self, params: Json, name: str, arguments: Json) -> Json:
+        try:
+            if (refusal := self.refusal) and (
+                reason := await threads.call(lambda: refusal(params))
+            ) is not None:
+                return _tool_error(reason)
+            return await upstream.call_tool(self.identity, name, arguments)
+        except PostroomError as error:
+            return _tool_error(error.detail)
+
+
+def _is_stateless(params: Json) -> bool:
+    meta = params.get("_meta")
+    if not (isinstance(meta, dict) and protocol.VERSION_KEY in meta):
+        return False
+    if (wanted := meta[protocol.VERSION_KEY]) != protocol.STATELESS_VERSION:
+        versions = {"supported": [protocol.STATELESS_VERSION], "requested": str(wanted)}
+        raise RpcError(protocol.UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
+    return True
+
+
+@cache
+def _server_info() -> Json:
+    return {"name": "postroom", "version": version("postroom")}
+
+
+def _tool_error(text: str) -> Json:
+    return {"content": [{"type": "text", "text": text}], "isError": True}
