@@ -51,9 +51,9 @@ _TOOL = Tool(
 async def get_context(call: ServiceCall, id: MessageId) -> Context:
     """What led to a message, its replies, and other mail on its tickets and concepts."""
     clearance = await view_access.clearance(call, "graph", message_id=id)
-    seq = clearance.seq or 0
+    message_id, seq = clearance.id or id, clearance.seq or 0
     found, reached = await call.services.graph.ask(
-        lambda graph: queries.context(graph, clearance.scope, id, seq)
+        lambda graph: queries.context(graph, clearance.scope, message_id, seq)
     )
     mail = await view_access.by_seq(call, [seq, *found.ancestors, *found.replies, *found.related], full=False)
     # The graph may not have heard of a retraction yet, and a topic's name is part of the text.

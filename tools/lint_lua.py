@@ -92,11 +92,13 @@ def _exported(path, text):
 
 
 def _rule_problems(path, text):
+    # A migration is written for one format, so it cannot use a library that follows the newest.
+    knows_keys = path == _MESSAGE_READER or path.endswith("/lib/apply.lua") or "/migrate_to_" in path
     for number, line in enumerate(text.splitlines(), 1):
         code = line.partition("--")[0]
         if found := _NOT_IN_REDIS.search(code):
             yield f"{path}:{number}: Redis has no `{found[1] or found[2]}`"
-        if _MESSAGE_KEY.search(code) and path != _MESSAGE_READER and not path.endswith("/lib/apply.lua"):
+        if _MESSAGE_KEY.search(code) and not knows_keys:
             yield f"{path}:{number}: read a message through {_MESSAGE_READER}"
 
 

@@ -35,11 +35,11 @@ async def events(call: Call, last_event_id: _LastEventId = None, *, request: Wat
     request = request.model_copy(update={"after": last_event_id or request.after})
     batches = waiting.arrivals(call, request, quiet_seconds=KEEP_ALIVE_SECONDS)
     # The first look comes before the stream starts, so that a refusal is an ordinary problem with its status.
-    return EventStream(_frames(call, await anext(batches), batches))
+    return EventStream(_frames(call, await anext(batches), batches, passive=request.passive))
 
 
 async def _frames(
-    call: Call, batch: waiting.Arrivals | None, batches: AsyncGenerator[waiting.Arrivals]
+    call: Call, batch: waiting.Arrivals | None, batches: AsyncGenerator[waiting.Arrivals], *, passive: bool
 ) -> AsyncIterator[bytes]:
     async with aclosing(batches):
         try:
@@ -48,7 +48,7 @@ async def _frames(
                     b"id: %d\nevent: message\ndata: %b\n\n" % (place, _data(m)) for place, m in batch.items()
                 )
                 yield b"".join(frames) or b": waiting\n\n"
-                if not batch:
+                if not batch and not passive:
                     await call.read(keep_present())
                 batch = await anext(batches, None)
         except PostroomError as error:

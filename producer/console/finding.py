@@ -3,13 +3,12 @@
 from starlette.responses import Response
 
 from postroom.core.errors import InvalidRequest, TryLater
-from postroom.core.mailbox import reading
 from postroom.core.mailbox.requests import SearchRequest
 from postroom.core.model.fields import parse
 from postroom.core.model.paging import Paging
 from producer import graph_reads, searching
 from producer.console import drawing
-from producer.console.mail import message_id
+from producer.console.mail import message_id, whole_message
 from producer.console.visits import Visit, page
 
 
@@ -44,6 +43,6 @@ async def topic(visit: Visit) -> Response:
 
 @page("/mail/{id}/context")
 async def context(visit: Visit) -> Response:
-    message = await reading.get_message(visit.call, message_id(visit))
+    message = await whole_message(visit, message_id(visit))
     found = await graph_reads.get_context(visit.call, message["id"])
     return visit.show("context.html", message=message, context=found, picture=drawing.context(message, found))

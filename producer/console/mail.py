@@ -9,7 +9,7 @@ from starlette.responses import Response
 from postroom.core.agents import permissions, roster
 from postroom.core.errors import PostroomError
 from postroom.core.mailbox import deliveries, reading, retraction, sending
-from postroom.core.mailbox.requests import Draft, ListRequest, MarkRequest, RetractRequest
+from postroom.core.mailbox.requests import Draft, GetRequest, ListRequest, MarkRequest, RetractRequest
 from postroom.core.mailbox.responses import Message
 from postroom.core.model import names
 from postroom.core.model.fields import parse
@@ -23,6 +23,10 @@ _THREAD_PAGE = 30
 
 def message_id(visit: Visit) -> str:
     return names.message_id(visit.request.path_params["id"])
+
+
+async def whole_message(visit: Visit, id: str) -> Message:
+    return await reading.get_message(visit.call, id, GetRequest.model_validate({}))
 
 
 @page("/mail")
@@ -42,7 +46,7 @@ async def thread(visit: Visit) -> Response:
 
 
 async def _show_thread(visit: Visit, error: PostroomError | None = None) -> Response:
-    opened = await reading.get_message(visit.call, message_id(visit))
+    opened = await whole_message(visit, message_id(visit))
     asked = {
         "thread": opened["thread"],
         "limit": min(_THREAD_PAGE, visit.journal.settings.max_page),
@@ -50,7 +54,7 @@ async def _show_thread(visit: Visit, error: PostroomError | None = None) -> Resp
     }
     found = await reading.list_messages(visit.call, parse(ListRequest, asked))
     # Receipts come with a get, and these gets share one round trip.
-    others = (reading.get_message(visit.call, m["id"]) for m in found["messages"] if m["id"] != opened["id"])
+    others = (whole_message(visit, m["id"]) for m in found["messages"] if m["id"] != opened["id"])
     shown = sorted([opened, *await asyncio.gather(*others)], key=lambda message: message["seq"])
     # Rendered on a thread, into the cache that the template reads, so that acks go on meanwhile.
     await asyncio.to_thread(lambda: [rendering.markdown(message["body"]) for message in shown])

@@ -62,7 +62,8 @@ def _flat(field: dict[str, Any]) -> dict[str, Any]:
     chosen: dict[str, Any] = next(
         (option for option in options if option.get("type") == "array"), options[0] if options else {}
     )
-    return {key: value for key, value in (chosen | field).items() if key in _KEPT}
+    flat = {key: value for key, value in (chosen | field).items() if key in _KEPT}
+    return flat | {"items": _flat(flat["items"])} if "items" in flat else flat
 
 
 def _unwrapped(value: Any, field: dict[str, Any]) -> Any:

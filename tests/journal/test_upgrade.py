@@ -23,6 +23,7 @@ from workers import timers
 RELEASED = FIXTURES / "format-1"
 # The one open task in that journal.
 TASK_SEQ = 14
+URGENT_SEQ = 27
 
 
 @pytest.fixture
@@ -44,6 +45,26 @@ def test_upgraded_journal_has_the_state_that_a_restore_of_its_export_has(rig, ol
     assert live_state(old.client) != live_state(restored.client)
     rig.serve(old)
     assert live_state(old.client) == live_state(restored.client)
+
+
+def test_upgrade_indexes_important_mail_in_bounded_steps(rig, old):
+    # Further urgent notes, each like the fixture's own, so that one step cannot do them all.
+    event = old.client.xrange("postroom:journal", URGENT_SEQ, URGENT_SEQ)[0][1]
+    fields, more = old.client.hgetall(f"postroom:message:{URGENT_SEQ}"), range(1000, 1700)
+    with old.client.pipeline() as writes:
+        for seq in more:
+            writes.xadd("postroom:journal", event, f"{seq}-0").zadd("postroom:messages", {seq: seq})
+            writes.hset(f"postroom:message:{seq}", mapping=fields)
+        writes.execute()
+    journal = Journal.open(Settings(journal_url=old.url))
+    assert [journal.run(migrate_to_2(any_format=True)) for _ in range(2)] == [False, True]
+
+    def indexed(name):
+        return [int(seq) for seq in old.client.zrange(f"postroom:important:{name}", 0, -1)]
+
+    assert indexed("coder:urgent") == [URGENT_SEQ, *more]
+    # A release and a request for input, but neither of the claims.
+    assert indexed("lead:other") == [17, 19]
 
 
 def test_upgrade_that_was_killed_serves_nothing_and_is_finished_by_the_next_processes(rig, old):

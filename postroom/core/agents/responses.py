@@ -14,6 +14,7 @@ class Agent(TypedDict):
     disabled: bool
     created_at: str
     presence: Presence
+    connected: bool
     last_seen: str | None
 
 

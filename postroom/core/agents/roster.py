@@ -28,7 +28,7 @@ async def register(call: Call, registration: Registration) -> Credentials:
 
 
 def _show_roster(roster: Roster) -> ToolResult:
-    shown = ("name", "kind", "presence", "overseer", "disabled")
+    shown = ("name", "kind", "presence", "connected", "overseer", "disabled")
     return {
         "agents": [
             {name: value for name, value in agent.items() if name in shown and value}
@@ -42,7 +42,7 @@ def _show_roster(roster: Roster) -> ToolResult:
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "list_agents",
-        "Everyone that you can write to, and whether they are active or away.",
+        "Everyone that you can write to: active or away. One that is away but connected is idle, not gone.",
         read_only=True,
         show=_show_roster,
     ),
@@ -95,5 +95,6 @@ def shape(found: scripts.Described) -> Agent:
         "disabled": found["disabled"],
         "created_at": times.rfc3339(found["created_at"]),
         "presence": found["presence"],
+        "connected": found["connected"],
         "last_seen": times.rfc3339(found["last_seen"]) if "last_seen" in found else None,
     }

@@ -1,4 +1,5 @@
--- One step from format 1 to format 2: up to 1,000 of the tasks in `expiries` become deadlines.
+-- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time. Then each
+-- message gets its `priority`, `asker` and `sent_at`, and its place in the indexes of important mail.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
 --
@@ -8,11 +9,11 @@
 
 local MOST = 1000
 
-return upgrade_to(2, function()
+-- Gives true once none is left. Each step removes what it has moved, so the cursor need not say where it was.
+local function move_expiries()
   local tasks = call('ZPOPMIN', key('expiries'), MOST)
   for i = 1, #tasks, 2 do call('ZADD', key('deadlines'), tasks[i + 1], 'expire:' .. tasks[i]) end
-  -- Each step removes what it has moved, so the cursor need not say where it was.
-  if #tasks == 2 * MOST then return 'expiries' end
+  if #tasks == 2 * MOST then return false end
 
   -- The timer `deadlines` takes the place of `expire`.
   call('ZREM', key('due', 'upkeep'), 'expire')
@@ -20,4 +21,42 @@ return upgrade_to(2, function()
   call('HDEL', key('holders', 'upkeep'), 'expire')
   local earliest = call('ZRANGE', key('deadlines'), 0, 0, 'WITHSCORES')[2]
   if earliest then call('ZADD', key('due', 'upkeep'), earliest, 'deadlines') end
+  return true
+end
+
+-- Gives the number of the message's recipients.
+local function index_message(seq)
+  local name, m = key('message', seq), cjson.decode(call('XRANGE', key('journal'), seq, seq)[1][2][2]).message
+  local recipients, asker = m.recipients or m.to, nil
+  if m.parent and (m.wake or not m.notice) then
+    local sender, kind = unpack(call('HMGET', key('message', m.parent), 'from', 'kind'))
+    if kind == 'question' or kind == 'task' then asker = sender end
+  end
+  for field, value in pairs({ priority = m.priority, asker = asker, sent_at = m.sent_at }) do call('HSET', name, field, value) end
+  for _, agent in ipairs(recipients) do
+    if m.priority == 'urgent' or m.priority == 'high' or agent == asker then
+      local bucket, retracted = unpack(call('HMGET', name, '@' .. agent, 'retracted'))
+      if not retracted and bucket:match('^%l+:unread:%l+:0') then
+        call('ZADD', key('important', agent, m.priority == 'urgent' and 'urgent' or 'other'), seq, seq)
+      end
+    end
+  end
+  return #recipients
+end
+
+-- Gives the last seq that it did, if there may be more.
+local function index_messages(after)
+  local work = 0
+  for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), after + 1, '+inf', 'LIMIT', 0, MOST)) do
+    -- One damaged event must not keep the whole journal shut. `verify` names it.
+    local ok, recipients = pcall(index_message, seq)
+    work = work + (ok and math.max(recipients, 1) or 1)
+    if work >= MOST then return seq end
+  end
+end
+
+-- The cursor is a seq once the messages have been begun.
+return upgrade_to(2, function(cursor)
+  if not tonumber(cursor) and not move_expiries() then return 'expiries' end
+  return index_messages(tonumber(cursor) or 0)
 end)

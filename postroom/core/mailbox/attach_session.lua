@@ -1,7 +1,8 @@
 -- Starts a session, unless session_key is the current one's, and reports the caller's mail.
 -- Arguments: stale_after_ms; optional session_key; keep, to continue whatever session there is; mark, which the
 -- caller is going to give all stale work; marked, once it has done so.
--- Result: agent, session, started, seq, previous_seen, counts, and the lists new, stale, pending and awaiting. It has
+-- Result: agent, session, started, seq, previous_seen, counts, the lists important, new, stale, pending and awaiting,
+-- and `asked`, the caller's work that the notices among the important mail are about. It has
 -- `mark` until a call says `marked`, so that a repeat of a call that was cut off finishes the marking.
 --
 -- @include agents/lib/caller.lua
@@ -11,6 +12,8 @@
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
+-- @include journal/lib/tables.lua
+-- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
@@ -19,16 +22,6 @@
 
 local SHOWN = 20
 local me = caller
-
--- The last seq at or before a time, and at least `low`.
-local function seq_at(time, low)
-  local high = head
-  while low < high do
-    local middle = math.ceil((low + high) / 2)
-    if event_at(middle).at <= time then low = middle else high = middle - 1 end
-  end
-  return low
-end
 
 local function start_session(seen_seq)
   local through = tonumber(me.old_through) or 0
@@ -67,6 +60,16 @@ for name, ranges in pairs({
   report.counts[name] = size(ranges)
   report[name] = render_messages(first(ranges, { newest_first = true }, SHOWN), scope, {})
 end
+local important, leading, asked = important_ranges(me.name), {}, {}
+for _, range in ipairs(important) do
+  if #leading < SHOWN then append(leading, first({ range }, { newest_first = true }, SHOWN - #leading)) end
+end
+for _, seq in ipairs(leading) do
+  local message = event_at(seq).message
+  if message.notice then asked[#asked + 1] = message.parent end
+end
+report.counts.important = size(important)
+report.important, report.asked = render_messages(leading, scope, {}), render_messages(asked, scope, {})
 report.counts.history = size(inbox(me.name, { freshness = 'history', state = 'unread', archived = false }))
 report.counts.quarantined = size(inbox(me.name, { state = 'quarantined', archived = false }))
 

@@ -1,7 +1,10 @@
--- Looks once for the mail that ends a wait. Arguments: after, limit, first_look; optional sender, in_reply_to.
--- Result: the messages, each with its `place` in the order of arrival, in that order.
+-- Looks once for the mail that ends a wait. Arguments: after, limit, scan_limit, first_look, full, passive, important;
+-- optional min_priority, sender, in_reply_to.
+-- Result: messages, each with its `place` in the order of arrival, in that order; stopped_at, a place to go on from
+-- if it looked at `scan_limit` messages; renew_ms, the time within which a passive waiter must look again.
 --
 -- @include agents/lib/caller.lua
+-- @include agents/lib/connected.lua
 -- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
@@ -11,8 +14,10 @@
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
+-- @include mailbox/lib/important.lua
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/priorities.lua
 -- @include mailbox/lib/render.lua
 
 local me = caller
@@ -33,22 +38,37 @@ else
   ranges = waking_ranges(me.name)
   local pair = from and { { key = key('pair', me.name, from, 0) } }
   if pair and size(pair) < size(ranges) then ranges = pair end
+  -- Waking mail that is high or urgent is always important, so those indexes hold all that such a wait can want.
+  if args.important or reaches(args.min_priority or 'low', 'high') then
+    local important = important_ranges(me.name)
+    if args.min_priority == 'urgent' then important = { important[1] } end
+    if size(important) < size(ranges) then ranges = important end
+  end
   matches = function(seq) return is_waking(delivery(seq, me.name), seq, old_through) end
 end
 
 local function wanted(seq)
-  return (not from or message_fields(seq, 'from') == from) and matches(seq)
+  if not (from or args.important or args.min_priority) then return matches(seq) end
+  local sender, priority, asker = message_fields(seq, 'from', 'priority', 'asker')
+  if args.important and not important_key(me.name, priority, asker) then return false end
+  return (not from or sender == from) and reaches(priority, args.min_priority) and matches(seq)
 end
 
 -- A message's place in the order is its seq. A released task takes the seq of its release as its place, so that a
 -- waiter whose `after` is past the task still gets it.
-local offered, found = key('offered', me.name), {}
+local offered, found, looked, stopped_at = key('offered', me.name), {}, 0, nil
 for seq in merged(ranges, { after = args.after }) do
   if wanted(seq) and (args.in_reply_to or not call('ZSCORE', offered, seq)) then found[#found + 1] = { seq, seq } end
   if #found == args.limit then break end
+  looked = looked + 1
+  if looked == args.scan_limit and (args.important or args.min_priority) then
+    stopped_at = seq
+    break
+  end
 end
 if not args.in_reply_to then
-  for seq, place in pairs(table_of(call('ZRANGEBYSCORE', offered, args.after + 1, '+inf', 'WITHSCORES'))) do
+  local released = call('ZRANGEBYSCORE', offered, args.after + 1, stopped_at or '+inf', 'WITHSCORES')
+  for seq, place in pairs(table_of(released)) do
     if wanted(tonumber(seq)) then found[#found + 1] = { tonumber(seq), tonumber(place) } end
   end
   table.sort(found, function(a, b) return a[2] < b[2] end)
@@ -56,8 +76,8 @@ end
 
 local seqs = {}
 for i = 1, math.min(#found, args.limit) do seqs[i] = found[i][1] end
-local shown = render_messages(within_budget(seqs), scope, { full = true })
+local shown = render_messages(args.full and within_budget(seqs) or seqs, scope, { full = args.full })
 for i, message in ipairs(shown) do message.place = found[i][2] end
 -- A later look that finds nothing shows the agent nothing, so it must not make the mail that came meanwhile old.
 if #shown == 0 and not args.first_look then caller.counts_as_seen = false end
-return shown
+return { messages = shown, stopped_at = stopped_at, renew_ms = args.passive and stay_connected(me.name) or nil }

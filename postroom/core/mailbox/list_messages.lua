@@ -1,5 +1,7 @@
 -- Lists mail, newest first. Arguments: box, limit, scan_limit, archived, full; optional mailbox, state,
--- freshness, kind, sender, thread, before. Result: messages, total, exact, next (a seq).
+-- freshness, kind, sender, thread, priority, task_state, since_ms, until_ms, before, most_important.
+-- Result: messages, total, exact, next (a seq); with most_important, `important`: up to that many of the caller's
+-- important messages that match and come after this page, the urgent first.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
@@ -8,6 +10,7 @@
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include journal/lib/tables.lua
+-- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
@@ -22,6 +25,8 @@ if not (scope.everything or set_of(scope.inboxes)[owner]) then
   refuse(403, 'not_granted', owner .. ' has not granted you read_inbox. Ask it to, or leave out `mailbox`.')
 end
 
+-- Only a task has a task state, and an inbox has an index by kind.
+if args.task_state then args.kind = args.kind or 'task' end
 local wanted = { kind = args.kind, state = args.state, freshness = args.freshness, archived = args.archived }
 -- Only a delivery has a state, so these filters leave nothing but received mail.
 local received_only = args.box == 'inbox' or args.state or args.freshness or args.archived
@@ -32,8 +37,20 @@ local old_through = old_through_of(owner)
 local root = args.thread and args.thread:sub(1, 8) == 'MESSAGE:' and seq_of(args.thread)
 if root and event_at(root).message.thread then root = nil end
 
+-- Nothing is sent later than it is stored, so `since` cuts the scan short. `until` cannot: imports are older.
+local after = args.since_ms and seq_at(args.since_ms - 1, 0) or 0
+local through = args.until_ms and seq_at(args.until_ms, 0) or head
+
+local function in_period(seq, sent_at)
+  if not sent_at then return seq <= through end
+  return sent_at >= (args.since_ms or sent_at) and (seq <= through or sent_at <= args.until_ms)
+end
+
 local function matches(seq)
-  local sender, kind, bucket = message_fields(seq, 'from', 'kind', '@' .. owner)
+  local sender, kind, bucket, priority, task, sent_at =
+    message_fields(seq, 'from', 'kind', '@' .. owner, 'priority', 'task', 'sent_at')
+  if args.priority and (priority or 'normal') ~= args.priority then return false end
+  if (args.task_state and task ~= args.task_state) or not in_period(seq, tonumber(sent_at)) then return false end
   if (from and sender ~= from) or (args.kind and kind ~= args.kind) then return false end
   if args.thread and seq ~= root and not call('ZSCORE', key('thread', args.thread), seq) then return false end
   if args.box == 'outbox' and sender ~= owner then return false end
@@ -84,13 +101,13 @@ if thread and (scope.everything or size(thread) <= args.scan_limit) then
   ranges = thread
 else
   ranges, total = plan()
-  if thread then total = nil end
+  if thread or args.priority or args.task_state or args.since_ms or args.until_ms then total = nil end
 end
 
 -- Gives up to `limit` matches, and where to go on if it stopped early.
-local function scan(before, limit)
+local function scan(among, before, limit)
   local found, looked, last = {}, 0, nil
-  for seq in merged(ranges, { newest_first = true, before = before }) do
+  for seq in merged(among, { newest_first = true, after = after, before = before }) do
     if looked == args.scan_limit then return found, last end
     if matches(seq) then
       if #found == limit then return found, found[#found] end
@@ -101,14 +118,20 @@ local function scan(before, limit)
   return found, nil
 end
 
-local page, next_seq = scan(args.before, args.limit)
+local page, next_seq = scan(ranges, args.before, args.limit)
 local exact = true
 if not total then
   local all, cut = page, nil
-  if args.before or next_seq then all, cut = scan(nil, nil) end
+  if args.before or next_seq then all, cut = scan(ranges, nil, nil) end
   total, exact = #all, not cut
 end
 local fitting = args.full and within_budget(page) or page
 if #fitting < #page then page, next_seq = fitting, fitting[#fitting] end
 local how = { full = args.full, owner = owner ~= me.name and owner or nil }
-return { messages = render_messages(page, scope, how), total = total, exact = exact, next = next_seq }
+local result = { messages = render_messages(page, scope, how), total = total, exact = exact, next = next_seq }
+if args.most_important and next_seq then
+  local hidden = {}
+  for _, range in ipairs(important_ranges(me.name)) do append(hidden, (scan({ range }, next_seq, args.most_important - #hidden))) end
+  result.important = render_messages(hidden, scope, {})
+end
+return result

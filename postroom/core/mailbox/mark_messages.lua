@@ -1,7 +1,8 @@
--- Marks the caller's deliveries. Arguments: ids, mark. Result: for each id, its delivery or a problem.
+-- Marks the caller's deliveries. Arguments: ids, mark. Result: for each message, its id and its delivery or a problem.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
@@ -9,16 +10,19 @@
 -- @include mailbox/lib/messages.lua
 
 local me = caller
-local scope, results, seqs = scope_of(me), {}, {}
-for i, id in ipairs(args.ids) do
-  local seq = seq_of(id)
-  results[i] = { id = id }
-  if seq and delivery(seq, me.name) then
-    results[i].seq, seqs[#seqs + 1] = seq, seq
-  elseif seq and may_read(scope, seq) then
-    results[i].problem = { status = 403, code = 'not_recipient', detail = 'Only a recipient can mark a message.' }
-  else
-    results[i].problem = { status = 404, code = 'not_found', detail = NO_SUCH_MESSAGE }
+local scope, results, seqs, named = scope_of(me), {}, {}, {}
+for _, given in ipairs(args.ids) do
+  local seq = seq_of(given)
+  if not (seq and may_read(scope, seq)) then
+    results[#results + 1] = { id = given, problem = { status = 404, code = 'not_found', detail = NO_SUCH_MESSAGE } }
+  elseif not named[seq] then -- One request may name a message by both its id and its seq.
+    local result = { id = tonumber(given) and event_at(seq).message.id or given }
+    named[seq], results[#results + 1] = true, result
+    if delivery(seq, me.name) then
+      result.seq, seqs[#seqs + 1] = seq, seq
+    else
+      result.problem = { status = 403, code = 'not_recipient', detail = 'Only a recipient can mark a message.' }
+    end
   end
 end
 

@@ -39,6 +39,8 @@ def shape(rendered: Rendered, now_ms: int, *, full: bool) -> Message:
     }
     if sent.notice:
         message["notice"] = sent.notice
+    if "important" in rendered:
+        message["important"] = True
     if full:
         _add_whole(message, sent)
     else:

@@ -1,17 +1,20 @@
 """Listing and getting mail. Neither changes a delivery."""
 
 from postroom.core.mailbox import messages, scripts
-from postroom.core.mailbox.requests import ListRequest
+from postroom.core.mailbox.requests import GetRequest, ListRequest
 from postroom.core.mailbox.responses import Message, Page
-from postroom.core.mailbox.tool_results import as_data, by_freshness, compact
-from postroom.core.model import limits
+from postroom.core.mailbox.tool_results import MOST_IMPORTANT, as_data, by_freshness, compact, led_by
+from postroom.core.model import limits, times
 from postroom.core.model.fields import MessageId
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
 async def _list_for_a_model(call: Call, request: ListRequest) -> ToolResult:
-    page = await list_messages(call, request.model_copy(update={"limit": request.limit or 20}))
-    return as_data({**by_freshness(page["messages"]), **{k: v for k, v in page.items() if k != "messages"}})
+    await call.require(Who.AGENT)
+    request = request.model_copy(update={"limit": request.limit or 20})
+    page, hidden = await _list(call, request, most_important=None if request.cursor else MOST_IMPORTANT)
+    rest = {name: value for name, value in page.items() if name != "messages"}
+    return led_by(hidden, as_data({**by_freshness(page["messages"]), **rest}))
 
 
 @operation(
@@ -27,6 +30,14 @@ async def _list_for_a_model(call: Call, request: ListRequest) -> ToolResult:
 )
 async def list_messages(call: Call, request: ListRequest) -> Page:
     """A page of mail, newest first."""
+    page, _ = await _list(call, request, most_important=None)
+    return page
+
+
+async def _list(
+    call: Call, request: ListRequest, *, most_important: int | None
+) -> tuple[Page, list[Message]]:
+    """The page, and the important mail that matches but is not on it."""
     limits.check_label(call.settings, "thread", request.thread)
     reply = await call.read(
         scripts.list_messages(
@@ -37,20 +48,26 @@ async def list_messages(call: Call, request: ListRequest) -> Page:
             kind=request.kind,
             sender=request.sender,
             thread=request.thread,
+            priority=request.priority,
+            task_state=request.task_state,
+            since_ms=times.to_ms(request.since) if request.since else None,
+            until_ms=times.to_ms(request.until) if request.until else None,
             archived=request.archived,
             full=request.full,
             before=int(request.cursor) if request.cursor else None,
             limit=limits.page_size(call.settings, request.limit, default=50),
             scan_limit=call.settings.max_scan,
+            most_important=most_important,
         )
     )
     found = reply.result
-    return {
+    page: Page = {
         "messages": messages.shape_all(found["messages"], reply.now_ms, full=request.full),
         "total": found["total"],
         "total_exact": found["exact"],
         "next_cursor": str(found["next"]) if "next" in found else None,
     }
+    return page, messages.shape_all(found.get("important", ()), reply.now_ms, full=False)
 
 
 @operation(
@@ -63,7 +80,10 @@ async def list_messages(call: Call, request: ListRequest) -> Page:
         show=lambda message: as_data(compact(message)),
     ),
 )
-async def get_message(call: Call, id: MessageId) -> Message:
-    """One message, whole. This does not mark it read."""
+async def get_message(call: Call, id: MessageId, request: GetRequest) -> Message:
+    """One message, whole or with a range of its body. This does not mark it read."""
     reply = await call.read(scripts.get_message(id=id))
-    return messages.shape(reply.result, reply.now_ms, full=True)
+    message = messages.shape(reply.result, reply.now_ms, full=True)
+    message["body_chars"] = len(message["body"])
+    message["body"] = message["body"][request.body_offset :][: request.body_limit]
+    return message

@@ -19,7 +19,7 @@ from postroom.core.model.fields import (
     any_case,
 )
 from postroom.core.model.paging import Paging
-from postroom.core.model.vocabulary import Box, Freshness, Kind, Mark, Priority, StalePolicy, State
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Mark, Priority, StalePolicy, State, TaskState
 
 
 class Draft(Request):
@@ -55,8 +55,17 @@ class ListRequest(Paging):
     sender: NameOrMe | None = Field(None, alias="from")
     thread: Label = None
     kind: Annotated[Kind, any_case] | None = None
+    priority: Annotated[Priority, any_case] | None = None
+    task_state: Annotated[TaskState, any_case] | None = None
+    since: Moment | None = None
+    until: Moment | None = None
     archived: bool = False
     full: bool = False
+
+
+class GetRequest(Request):
+    body_offset: int = Field(0, ge=0, description="In characters.")
+    body_limit: int | None = Field(None, ge=0)
 
 
 class MarkRequest(Request):
@@ -81,15 +90,29 @@ class AttachRequest(Request):
     stale_after_seconds: float = Field(3600, ge=0, allow_inf_nan=False)
 
 
-class WatchRequest(Request):
+class _Wanted(Request):
     after: Seq = 0
     sender: NameOrMe | None = Field(None, alias="from")
     in_reply_to: MessageId | None = None
+    min_priority: Annotated[Priority, any_case] | None = None
+    important: bool = Field(False, description="Only urgent or high mail, and answers to your own work.")
     limit: Limit | None = None
 
 
-class WaitRequest(WatchRequest):
+class WatchRequest(_Wanted):
+    passive: bool = Field(
+        False, description="For a watcher: it shows you as connected, and is not your session's call."
+    )
+
+
+class ActiveWaitRequest(_Wanted):
+    """A model's own wait, which is never passive."""
+
     timeout: float | None = Field(None, ge=0, allow_inf_nan=False, description="In seconds; 30 by default.")
+
+
+class WaitRequest(WatchRequest, ActiveWaitRequest):
+    pass
 
 
 class SearchRequest(Request):

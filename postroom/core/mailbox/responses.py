@@ -1,5 +1,6 @@
 """The answers about mail. Like all answers they are plain dicts, to which later releases may add fields."""
 
+from datetime import datetime
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -19,6 +20,8 @@ class Sent(TypedDict):
     duplicate: bool
     stages: Stages
     presence: dict[str, Presence]
+    connected: dict[str, bool]
+    unread_in_thread: int
 
 
 class Receipt(TypedDict):
@@ -60,9 +63,11 @@ class Message(_From):
     archived: bool
     retracted: bool
     task: Task | None
+    important: NotRequired[bool]
     notice: NotRequired[str]
     preview: NotRequired[str]
     body: NotRequired[str]
+    body_chars: NotRequired[int]
     recipients: NotRequired[list[str]]
     concepts: NotRequired[list[str]]
     tickets: NotRequired[list[str]]
@@ -84,6 +89,10 @@ class Filters(TypedDict, total=False):
     sender: str | None
     thread: str | None
     kind: Kind | None
+    priority: Priority | None
+    task_state: TaskState | None
+    since: datetime | str | None
+    until: datetime | str | None
     archived: bool
     full: bool
 
@@ -118,6 +127,7 @@ class Retracted(TypedDict):
 
 
 class Counts(TypedDict):
+    important: int
     new: int
     stale: int
     pending: int
@@ -130,6 +140,7 @@ class Attached(TypedDict):
     agent: str
     session: str
     started: bool
+    important: list[Message]
     new: list[Message]
     stale: list[Message]
     pending: list[Message]

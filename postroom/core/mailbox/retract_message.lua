@@ -1,9 +1,10 @@
 -- Retracts a message, for its sender. With `purge`, for the operator, it also deletes the text.
--- Arguments: id, purge. Result: seq, purged.
+-- Arguments: id, purge. Result: id, seq, purged.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
+-- @include journal/lib/events.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
@@ -18,7 +19,7 @@ else
   by = caller.name
   seq = readable_seq(scope_of(caller), args.id)
 end
-local message = message_state(seq)
+local message, id = message_state(seq), tonumber(args.id) and event_at(seq).message.id or args.id
 if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only its sender can retract a message.') end
 
 local purged = args.purge and not message.purged and seq or nil
@@ -31,4 +32,4 @@ elseif event.retracted or event.purged then
   event.deliveries = changes_of(message, function() return CLOSED end)
   commit(event)
 end
-return { seq = seq, purged = args.purge or message.purged ~= nil }
+return { id = id, seq = seq, purged = args.purge or message.purged ~= nil }

@@ -33,4 +33,4 @@ async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retract
                 f"The text is deleted, but may still be in the journal's files. {error.detail} "
                 "Purge again, or run BGREWRITEAOF on the journal's Redis."
             ) from error
-    return {"id": id, "seq": found["seq"], "retracted": True, "purged": found["purged"]}
+    return {"id": found["id"], "seq": found["seq"], "retracted": True, "purged": found["purged"]}

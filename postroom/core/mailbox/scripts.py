@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from postroom.core.journal.script import script
 from postroom.core.mailbox.responses import Counts, Stages
-from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, State
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, Priority, State, TaskState
 
 # What `render_message`, in `lib/render.lua`, gives. `messages.shape` makes an answer of it.
 Rendered = dict[str, Any]
@@ -17,7 +17,9 @@ class Accepted(TypedDict):
     at: int
     recipients: Sequence[str]
     presence: dict[str, Presence]
+    connected: NotRequired[dict[str, bool]]
     thread: NotRequired[str]
+    unread_in_thread: NotRequired[int]
     stages: NotRequired[Stages]
 
 
@@ -26,6 +28,13 @@ class Listed(TypedDict):
     total: int
     exact: bool
     next: NotRequired[int]
+    important: NotRequired[Sequence[Rendered]]
+
+
+class Look(TypedDict):
+    messages: Sequence[Rendered]
+    stopped_at: NotRequired[int]
+    renew_ms: NotRequired[int]
 
 
 class MarkingStep(TypedDict):
@@ -41,6 +50,8 @@ class SessionReport(TypedDict):
     previous_seen: NotRequired[int]
     mark: NotRequired[str]
     counts: Counts
+    important: Sequence[Rendered]
+    asked: Sequence[Rendered]
     new: Sequence[Rendered]
     stale: Sequence[Rendered]
     pending: Sequence[Rendered]
@@ -48,6 +59,7 @@ class SessionReport(TypedDict):
 
 
 class Retraction(TypedDict):
+    id: str
     seq: int
     purged: bool
 
@@ -61,6 +73,7 @@ class Cleared(TypedDict):
     scope: dict[str, Any]
     caught_up: bool
     written_through: int
+    id: NotRequired[str]
     seq: NotRequired[int]
 
 
@@ -95,18 +108,33 @@ def list_messages(
     kind: Kind | None,
     sender: str | None,
     thread: str | None,
+    priority: Priority | None,
+    task_state: TaskState | None,
+    since_ms: int | None,
+    until_ms: int | None,
     archived: bool,
     full: bool,
     before: int | None,
     limit: int,
     scan_limit: int,
+    most_important: int | None,
 ) -> Listed: ...
 
 
 @script("mailbox/find_arrivals.lua")
 def find_arrivals(
-    *, after: int, limit: int, first_look: bool, sender: str | None, in_reply_to: str | None
-) -> Sequence[Rendered]: ...
+    *,
+    after: int,
+    limit: int,
+    scan_limit: int,
+    first_look: bool,
+    full: bool,
+    passive: bool,
+    important: bool,
+    min_priority: Priority | None,
+    sender: str | None,
+    in_reply_to: str | None,
+) -> Look: ...
 
 
 @script("mailbox/mark_messages.lua")

@@ -1,7 +1,8 @@
 -- Sends a message. Text: subject, NUL, body.
 -- Arguments: message (its id, and what the sender wrote less the text), has_subject; optional to, wake, retry_key and
 -- fingerprint; and the settings sends_per_minute, invite_only and loop_limit.
--- Result: seq, at, id, recipients, presence; thread, if it joins one; stages, if it is a duplicate.
+-- Result: seq, at, id, recipients, presence; connected, if any recipient is; thread and unread_in_thread, if it joins
+-- one; stages, if it is a duplicate.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/caller.lua
@@ -17,18 +18,27 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/notices.lua
+-- @include mailbox/lib/threads.lua
 -- @include pipeline/lib/stages.lua
 
 local LOOP_GAP_MS = 600000
 local me, m = caller, args.message
 
 local function accepted(event, stages)
-  local message, present = event.message, {}
+  local message, present, connected = event.message, {}, nil
   local recipients = message.recipients or message.to
-  for _, name in ipairs(recipients) do present[name] = presence(name) end
+  for _, name in ipairs(recipients) do
+    local word, watched = presence(name)
+    present[name] = word
+    if watched then
+      connected = connected or {}
+      connected[name] = true
+    end
+  end
   return {
     seq = event.seq, at = event.at, id = message.id, thread = message.thread, recipients = recipients,
-    presence = present, stages = stages,
+    presence = present, stages = stages, connected = connected,
+    unread_in_thread = message.thread and unread_in_thread(me.name, message.thread, event.seq),
   }
 end
 
@@ -129,6 +139,7 @@ local function follow_parent()
   m.parent = readable_seq(scope_of(me), m.in_reply_to)
   local above, d = event_at(m.parent), delivery(m.parent, me.name)
   local parent = above.message
+  m.in_reply_to = parent.id -- The request may have given its seq.
   extend_chain(above)
   m.thread = m.thread or parent.thread or parent.id
   -- The subject is pointed to, not copied, so that retracting or purging the parent leaves none behind.

@@ -22,8 +22,13 @@ async def _add_message(call: Call, draft: Draft) -> ToolResult:
     except Unconfirmed as error:
         raise Unconfirmed(f"{error.detail} The idempotency_key is {key}.") from error
     away = sorted(name for name, presence in sent["presence"].items() if presence == "away")
-    shown = {name: value for name, value in sent.items() if name not in ("stages", "presence")}
-    return shown | ({"away": away} if away else {})
+    if_any = {
+        "away": away,
+        "connected": sorted(name for name, connected in sent["connected"].items() if connected),
+        "unread_in_thread": sent["unread_in_thread"],
+    }
+    shown = {name: value for name, value in sent.items() if name not in ("stages", "presence", *if_any)}
+    return shown | {name: value for name, value in if_any.items() if value}
 
 
 _TOOL = Tool(
@@ -54,6 +59,7 @@ async def send(call: Call, draft: Draft) -> Sent:
         )
     )
     sent = reply.result
+    connected = sent.get("connected", ())
     return {
         "id": sent["id"],
         "seq": sent["seq"],
@@ -64,6 +70,8 @@ async def send(call: Call, draft: Draft) -> Sent:
         "duplicate": "stages" in sent,
         "stages": sent.get("stages") or {"graph": "pending", "index": "pending"},
         "presence": sent["presence"],
+        "connected": {name: name in connected for name in sent["presence"]},
+        "unread_in_thread": sent.get("unread_in_thread", 0),
     }
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from postroom.core.mailbox import briefing, deliveries, messages, scripts
 from postroom.core.mailbox.requests import AttachRequest
-from postroom.core.mailbox.responses import Attached
+from postroom.core.mailbox.responses import Attached, Message
 from postroom.core.model import limits
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
@@ -26,7 +26,16 @@ async def _brief_a_model(call: Call, request: _ToolRequest) -> ToolResult:
         "pending": found["pending"],
         "awaiting": found["awaiting"],
     }
-    return {**found, **{name: [message["id"] for message in mail] for name, mail in lists.items()}}
+    rest = {name: value for name, value in found.items() if name != "important"}
+    return {
+        **({"important": _ids(found["important"])} if found["important"] else {}),
+        **rest,
+        **{name: _ids(mail) for name, mail in lists.items()},
+    }
+
+
+def _ids(mail: list[Message]) -> list[str]:
+    return [message["id"] for message in mail]
 
 
 _TOOL = Tool(
@@ -65,6 +74,7 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
         "agent": found["agent"],
         "session": found["session"],
         "started": start["started"],
+        "important": messages.shape_all(found["important"], now_ms, full=False),
         "new": messages.shape_all(found["new"], now_ms, full=False),
         "stale": messages.shape_all(found["stale"], now_ms, full=False),
         "pending": messages.shape_all(found["pending"], now_ms, full=False),
@@ -74,6 +84,7 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
     }
     attached["notice"] = briefing.notice(
         attached,
+        asked=messages.shape_all(found["asked"], now_ms, full=False),
         previous_seen_seconds=(now_ms - start["previous_seen"]) / 1000
         if start.get("previous_seen")
         else None,

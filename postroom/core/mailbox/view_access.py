@@ -18,7 +18,8 @@ class Clearance:
     caught_up: bool
     # The highest seq that has been written to the view.
     written_through: int
-    # The seq of the message that was asked about, if one was.
+    # The id and seq of the message that was asked about, if one was.
+    id: str | None
     seq: int | None
 
     def complete(self, reached: int) -> bool:
@@ -36,6 +37,7 @@ async def clearance(
         Scope(scope["agent"], tuple(scope["inboxes"]), scope["everything"]),
         found["caught_up"],
         found["written_through"],
+        found.get("id"),
         found.get("seq"),
     )
 

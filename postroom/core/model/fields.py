@@ -32,6 +32,10 @@ def _split(value: Any) -> Any:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _digits(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
 def _not_reserved(name: str) -> str:
     if name in ("me", names.SYSTEM):
         raise ValueError(f"{name} is reserved; choose another name")
@@ -59,8 +63,11 @@ _Address = Annotated[str, AfterValidator(names.address)]
 Addresses = Annotated[
     list[_Address], Field(min_length=1), BeforeValidator(_split, json_schema_input_type=str | list[str])
 ]
-MessageId = Annotated[str, AfterValidator(names.message_id)]
-MessageIds = Annotated[list[MessageId], listed]
+# An id, or a message's seq in digits. The scripts take either.
+MessageId = Annotated[
+    str, AfterValidator(names.message_id), BeforeValidator(_digits, json_schema_input_type=str | int)
+]
+MessageIds = Annotated[list[MessageId], listed, BeforeValidator(_digits)]
 Moment = Annotated[datetime, AfterValidator(_in_utc_unless_said)]
 # Lua writes larger numbers with an exponent, which Redis does not read.
 Seq = Annotated[int, Field(ge=0), AfterValidator(lambda seq: min(seq, 10**13))]

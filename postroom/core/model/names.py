@@ -9,6 +9,7 @@ ME = "@me"
 SYSTEM = "postroom"
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_SEQ = re.compile(r"#?\s*([0-9]{1,13})")
 _KEYED_TICKET = re.compile(r"[A-Za-z][A-Za-z0-9]*-\d+")
 
 
@@ -32,7 +33,9 @@ def address(typed: str) -> str:
 
 
 def message_id(typed: str) -> str:
-    """The id's one spelling. Text that is no id becomes an id that no message has, so it is simply not found."""
+    """The one spelling of an id, or of a seq. Other text becomes an id that no message has, so it is not found."""
+    if seq := _SEQ.fullmatch(typed.strip()):
+        return str(int(seq[1]))
     try:
         return f"MESSAGE:{uuid.UUID(typed.strip().lower().removeprefix('message:'))}"
     except ValueError:

@@ -8,16 +8,15 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/priorities.lua
 -- @include webhooks/lib/wakes.lua
-
-local RANK = { low = 1, normal = 2, high = 3, urgent = 4 }
 
 local function wanted(route, mail, m)
   return mail.event > route.since
     and (not route.from or set_of(route.from)[m.from])
     and (not route.kinds or set_of(route.kinds)[m.kind])
     and (not route.thread or route.thread == (m.thread or m.id))
-    and RANK[m.priority or 'normal'] >= RANK[route.min_priority or 'low']
+    and reaches(m.priority, route.min_priority)
 end
 
 local function gather(id, mail)

@@ -6,9 +6,11 @@
 
 -- An agent as the roster shows it.
 local function describe_agent(agent)
+  local present, connected = presence(agent.name)
   return {
     name = agent.name, kind = agent.kind, overseer = agent.overseer, disabled = agent.disabled,
-    created_at = tonumber(agent.created_at), presence = presence(agent.name), last_seen = (last_seen(agent.name)),
+    created_at = tonumber(agent.created_at), presence = present, connected = connected,
+    last_seen = (last_seen(agent.name)),
   }
 end
 

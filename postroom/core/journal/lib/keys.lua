@@ -23,7 +23,8 @@ end
 --   readable:NAME             set of the owners who gave NAME read_inbox
 --   ids                       hash: a message's UUID -> seq
 --   message:SEQ               hash: from, kind, version, retracted, purged, subject_from, open (deliveries),
---                             task, assignee, expires_at, and @RECIPIENT -> bucket
+--                             task, assignee, expires_at, priority (unless normal), asker (who sent the work that it
+--                             answers), sent_at (of an import), and @RECIPIENT -> bucket
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
 --   moves:SEQ                 list of the events that moved a task
 --   webhook:ID                hash: owner, route (JSON)
@@ -32,10 +33,12 @@ end
 --   offered:NAME              sorted set: the seqs of tasks that a release made new again, by the release's seq
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
+--   important:NAME:urgent and important:NAME:other (see mailbox/lib/important.lua),
 --   replies:SEQ, thread:THREAD (which leaves out the message whose id is the thread's name)
 --
 -- Bookkeeping, which a replay does not bring back
---   seen                      hash: name -> the time of its last call, and what its last_mail was at that call
+--   seen                      hash: name -> the time of its last call, what its last_mail was at that call, and until when
+--                             it is connected (see agents/lib/presence.lua)
 --   rate:NAME                 this minute's sends
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it

@@ -4,6 +4,7 @@
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/important.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/deadlines.lua
 
@@ -62,7 +63,16 @@ local function apply_message(m, seq, text)
   index(seq, 'messages')
   index(seq, 'outbox', m.from)
   if m.thread then index(seq, 'thread', m.thread) end
-  if m.parent then index(seq, 'replies', m.parent) end
+  local asker
+  if m.parent then
+    index(seq, 'replies', m.parent)
+    local sender, kind = message_fields(m.parent, 'from', 'kind')
+    -- The one quiet notice is that of a claim, which is no answer. A damping notice never replies to work.
+    asker = WORK[kind] and (m.wake or not m.notice) and sender
+    if asker then call('HSET', name, 'asker', asker) end
+  end
+  if m.priority then call('HSET', name, 'priority', m.priority) end
+  if m.sent_at then call('HSET', name, 'sent_at', m.sent_at) end
   if m.subject_from then call('HSET', name, 'subject_from', m.subject_from) end
   if m.kind == 'task' then call('HSET', name, 'task', 'submitted') end
   if m.expires_at then
@@ -74,6 +84,8 @@ local function apply_message(m, seq, text)
     local wakes = m.wake == 'all' or (m.wake == 'named' and named[agent])
     file_delivery(seq, agent, m.from, { kind = m.kind, state = 'unread', standing = 'new', wakes = wakes })
     call('HSET', key('agent', agent), 'last_mail', seq)
+    local important = (m.priority or asker) and important_key(agent, m.priority, asker)
+    if important then call('ZADD', important, seq, seq) end
   end
   if WORK[m.kind] then refile_awaiting(seq) end
   call('SADD', key('owed', 'graph'), seq)
@@ -83,7 +95,8 @@ end
 local function apply_deliveries(changes, event)
   for _, changed in ipairs(changes) do
     local seq, agent = changed.seq, changed.agent
-    local d, sender = delivery(seq, agent), message_fields(seq, 'from')
+    local d = delivery(seq, agent)
+    local sender, priority, asker, retracted = message_fields(seq, 'from', 'priority', 'asker', 'retracted')
     unfile_delivery(seq, agent, sender, d)
     if changed.standing ~= 'new' then
       call('ZREM', key('offered', agent), seq)
@@ -92,12 +105,23 @@ local function apply_deliveries(changes, event)
     end
     d.state, d.standing, d.archived = changed.state, changed.standing, changed.archived
     file_delivery(seq, agent, sender, d)
+    local important = not retracted and important_key(agent, priority, asker)
+    if important and d.state == 'unread' and not d.archived then
+      call('ZADD', important, seq, seq)
+    elseif important then
+      call('ZREM', important, seq)
+    end
     bump_version(seq, event)
   end
 end
 
 local function apply_retracted(seq, event)
   call('HSET', key('message', seq), 'retracted', event.seq)
+  local fields = all_message_fields(seq)
+  for field in pairs(fields) do
+    local important = field:sub(1, 1) == '@' and important_key(field:sub(2), fields.priority, fields.asker)
+    if important then call('ZREM', important, seq) end
+  end
   call('SADD', key('owed', 'graph'), seq)
   bump_version(seq, event)
 end

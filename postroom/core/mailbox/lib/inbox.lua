@@ -41,6 +41,11 @@ local function is_waking(d, seq, old_through)
   return d.state == 'unread' and not d.archived and d.wakes and freshness(d, seq, old_through) == 'new'
 end
 
+-- An agent's important mail, in two ranges: the urgent, and the rest.
+local function important_ranges(agent)
+  return { { key = key('important', agent, 'urgent') }, { key = key('important', agent, 'other') } }
+end
+
 -- Exactly the mail that `may_read`, in access.lua, allows for this scope.
 local function readable_ranges(scope)
   if scope.everything then return { { key = key('messages') } } end

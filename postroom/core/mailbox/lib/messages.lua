@@ -9,8 +9,9 @@
 -- Enough for a subject and a preview at any usual length. A longer subject is read whole.
 local PREVIEW_BYTES = 2048
 
--- The seq of the message with this id, or nil.
+-- The seq of the message with this id, or nil. An id may also be a message's seq, in digits.
 local function seq_of(id)
+  if tonumber(id) then return call('EXISTS', key('message', id)) == 1 and tonumber(id) or nil end
   return tonumber(call('HGET', key('ids'), id:sub(#'MESSAGE:' + 1)))
 end
 

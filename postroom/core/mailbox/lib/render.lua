@@ -2,6 +2,7 @@
 --
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
+-- @include mailbox/lib/important.lua
 -- @include mailbox/lib/messages.lua
 
 local function receipt(seq, agent, d)
@@ -11,14 +12,16 @@ end
 -- `how.full` asks for the whole body, and `how.owner` for that recipient's receipt.
 local function render_message(seq, scope, how)
   local shown = read_message(seq, how.full)
-  local subject_from = not shown.retracted and message_fields(seq, 'subject_from')
-  if subject_from then
+  local subject_from, priority, asker = message_fields(seq, 'subject_from', 'priority', 'asker')
+  if subject_from and not shown.retracted then
     shown.inherited = not message_fields(subject_from, 'retracted') and (text_of(subject_from) or ''):match('^%Z*')
   end
   local d = delivery(seq, scope.agent)
   if d then
     shown.state, shown.archived = d.state, d.archived
     shown.freshness = freshness(d, seq, old_through_of(scope.agent))
+    local unhandled = d.state == 'unread' and not d.archived and not shown.retracted
+    if unhandled and important_key(scope.agent, priority, asker) then shown.important = true end
   end
   local owners = how.owner and delivery(seq, how.owner)
   if owners then shown.receipts = { receipt(seq, how.owner, owners) } end
