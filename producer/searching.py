@@ -17,7 +17,8 @@ from search import documents, snippets
     tool=Tool(
         "query_messages",
         "Search the mail that you may read, by meaning and by exact words, paths and tickets; best first. Hits may be "
-        "old or beside the point: check their freshness and snippet. since and until are RFC 3339 times.",
+        "old or beside the point: check their freshness and snippet, then use get_context and get_message. "
+        "A search never proves absence. since and until are RFC 3339 times.",
         read_only=True,
         show=lambda found: as_data({**found, "hits": compact_all(found["hits"])}),
     ),

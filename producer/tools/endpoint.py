@@ -4,11 +4,12 @@ import asyncio
 import importlib
 from typing import Any
 
-from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive, Scope, Send
 
 from producer.api.admission import call_of
 from producer.services import Services
+from producer.tools.oversize import body_or_refusal
 
 
 class McpEndpoint:
@@ -18,11 +19,19 @@ class McpEndpoint:
         self._running: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await call_of(Request(scope), self._services).agent_name()
+        request = Request(scope, receive)
+        await call_of(request, self._services).agent_name()
+        try:
+            body = await body_or_refusal(request, self._services.journal.settings)
+        except ClientDisconnect:
+            return None
+        if not isinstance(body, bytes):
+            return await body(scope, receive, send)
         if self._manager is None:
             self._manager = asyncio.get_running_loop().create_future()
             self._running = asyncio.create_task(self._run(self._manager))
-        await (await asyncio.shield(self._manager)).handle_request(scope, receive, send)
+        await (await asyncio.shield(self._manager)).handle_request(scope, _replaying(body, receive), send)
+        return None
 
     def close(self) -> None:
         if self._running:
@@ -38,3 +47,13 @@ class McpEndpoint:
         async with manager.run():
             ready.set_result(manager)
             await asyncio.Event().wait()
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives the body that was already read, and then the client's disconnection."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -92,6 +92,8 @@ class Agent:
         fields = {"to": self._others(2 if self._random.random() < 0.05 else 1)}
         if self._random.random() < 0.05:
             fields["kind"] = "question"
+        if self._random.random() < 0.05:
+            fields["priority"] = self._random.choice(("high", "urgent"))
         if self._random.random() < 0.2:
             fields["concepts"] = [self._random.choice(WORDS)]
         self.send(**fields)
@@ -154,7 +156,8 @@ class Agent:
         self.ask("list", "GET", f"/messages?limit=5&{self._random.choice(filters)}")
 
     def _wait(self):
-        self.ask("wait", "GET", f"/wait?timeout=0.05&limit=5&after={self._load.newest_seq}")
+        how = self._random.choice(("passive=false", "passive=true", "passive=true&important=true"))
+        self.ask("wait", "GET", f"/wait?timeout=0.05&limit=5&{how}&after={self._load.newest_seq}")
 
     def _others(self, count):
         return self._random.sample([name for name in self._load.agents if name != self.name], count)

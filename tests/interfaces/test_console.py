@@ -48,3 +48,13 @@ def test_table_with_far_more_cells_than_characters_is_shown_as_typed(api):
     for width, is_table in ((3, True), (3000, False)):
         sent = alice.send("@me", body="|a" * width + "\n" + "|-" * width + "\n" + "a\n" * width)
         assert ("<table>" in http.get(f"/mail/{sent['id']}").text) == is_table
+
+
+def test_address_may_hold_a_seq_and_an_idle_agent_shows_as_connected(api):
+    alice, bob = api.agents("alice", "bob")
+    sent = alice.send(bob, "Found by its seq", kind="question")
+    http = form_session(bob)[0]
+    assert "Found by its seq" in http.get(f"/mail/{sent['seq']}").text
+    assert "connected" not in http.get("/work").text
+    bob.wait(passive=True)
+    assert "never seen, connected" in http.get("/work").text

@@ -58,6 +58,7 @@ def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors
             )
             assert api.seq() == before
             assert "attach first" in tools.client.instructions
+            assert len(tools.client.instructions) <= 320
             return await tools.client.list_tools()
 
     listed = asyncio.run(look())
@@ -66,6 +67,80 @@ def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors
     assert len(definitions.encode()) <= 10_000
     assert "anyOf" not in definitions
     assert "$ref" not in definitions
+    assert "passive" not in definitions
+
+
+def test_important_mail_leads_every_capped_result_and_costs_nothing_when_there_is_none(api):
+    lead, worker = api.agents("lead", "worker")
+    notes = [worker.send(lead) for _ in range(3)]
+
+    async def look():
+        async with connected(lead) as tools:
+            for tool, arguments in (("attach", {}), ("list_messages", {"limit": 1})):
+                assert "important" not in await tools(tool, **arguments)
+            assert "important" not in await tools("wait_for_messages", limit=1)
+            answer = worker.reply(lead.send(worker, kind="question"))
+            urgent = worker.send(lead, priority="urgent")
+            notes.append(worker.send(lead))
+
+            assert next(iter((await tools("attach")).items())) == ("important", ids([urgent, answer]))
+            listed, waited = await tools("list_messages", limit=1), await tools("wait_for_messages", limit=1)
+            for result in (listed, waited):
+                assert (next(iter(result)), ids(result["important"])) == ("important", ids([urgent, answer]))
+            assert (ids(listed["new"]), waited["next_after"]) == ([notes[-1]["id"]], notes[0]["seq"])
+            assert ids((await tools("list_messages", limit=2))["important"]) == [answer["id"]]
+            assert "important" not in await tools("list_messages", limit=1, priority="low")
+            assert "important" not in await tools("list_messages", limit=1, cursor=listed["next_cursor"])
+            narrowed = await tools("wait_for_messages", limit=1, from_=worker.name, min_priority="high")
+            assert (ids(narrowed["messages"]), "important" in narrowed) == ([urgent["id"]], False)
+
+    asyncio.run(look())
+
+
+def test_model_sees_who_is_connected_and_what_crossed_and_may_use_seqs_and_ranges(api):
+    alice, idle, dead = api.agents("alice", "idle", "dead")
+    first = api.agent().send(alice, body="abcdef")
+    idle.wait(passive=True)
+
+    async def look():
+        async with connected(alice) as tools:
+            roster = {one["name"]: one for one in (await tools("list_agents"))["agents"]}
+            assert (roster[idle.name]["connected"], "connected" in roster[dead.name]) == (True, False)
+            sent = await tools("add_message", to=[idle.name, dead.name], subject="s", thread=first["id"])
+            assert (sent["away"], sent["connected"]) == ([dead.name, idle.name], [idle.name])
+            assert sent["unread_in_thread"] == 1
+            got = await tools("get_message", id=first["seq"], body_offset=2, body_limit=3)
+            assert (got["id"], got["body"], got["body_chars"]) == (first["id"], "cde", 6)
+            assert (await tools("mark_messages", ids=[first["seq"]], as_="read"))["count"] == 1
+            plain = await tools("add_message", to=dead.name, subject="s", thread=first["id"])
+            assert not {"connected", "unread_in_thread"} & set(plain)
+
+    asyncio.run(look())
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_body_over_the_limit_on_a_request_is_a_tool_error_that_names_the_limit(api, mode):
+    agent = api.agent()
+
+    async def send():
+        async with connected(agent, mode=mode) as tools:
+            for size in (900_000, 2**21, 20_000_000):
+                error = await tools.error("add_message", to="@me", subject="s", body="x" * size)
+                assert error.startswith("limit_exceeded") and "POSTROOM_MAX_BODY_BYTES" in error
+            assert (await tools("list_messages"))["total"] == 0
+
+    asyncio.run(send())
+
+
+def test_oversize_call_is_answered_under_its_own_id_wherever_that_stands(api):
+    headers = {"Authorization": f"Bearer {api.agent().token}"}
+    params = {"name": "transition_task", "arguments": {"id": "7", "note": "x" * 2**21}}
+    call = {"method": "tools/call", "params": params, "jsonrpc": "2.0"}
+    answer = api.http.post("/mcp", json=call | {"id": "last"}, headers=headers).json()
+    assert (answer["id"], answer["result"]["isError"]) == ("last", True)
+    nameless = api.http.post("/mcp", json=call, headers=headers)
+    assert nameless.status_code == 413
+    assert "POSTROOM_MAX_REQUEST_BYTES" in nameless.json()["error"]["message"]
 
 
 def test_mcp_needs_an_agents_token(api):

@@ -24,19 +24,18 @@ def health(agent):
 def test_fifty_messages_make_one_signed_wake_that_leaves_out_what_was_read(waking, receiver):
     alice, bob = waking.agents("alice", "bob")
     hook = receiver.subscribe(bob, window_seconds=3600)
-    sent = [alice.send(bob, f"Subject {n}", "the body") for n in range(49)]
+    sent = [alice.send(bob, f"Subject {n}", "the body") for n in range(48)]
     eventually(lambda: waking.status()["stages"]["wake"]["lag"] == 0)
     bob.ok("POST", "/messages/mark", {"ids": ids(sent[:10]), "as": "read"})
     assert receiver.wakes == []
-    alice.send(bob, priority="urgent")
+    alice.send(bob, "High", priority="high")
+    alice.send(bob, "Urgent", priority="urgent")
     eventually(lambda: health(bob)["delivered_at"])
     (wake,) = receiver.wakes
     digest = Webhook(hook["secret"]).verify(wake.body, wake.headers)
-    assert (digest["agent"], digest["count"], digest["messages"][0]["subject"]) == (
-        bob.name,
-        40,
-        "Subject 10",
-    )
+    subjects = [message["subject"] for message in digest["messages"]]
+    assert (digest["agent"], digest["count"], len(subjects)) == (bob.name, 40, 20)
+    assert subjects[:3] == ["Urgent", "High", "Subject 10"]
     assert b"the body" not in wake.body
     assert "secret" not in health(bob)
 

@@ -27,6 +27,9 @@ class Mail:
     task: str | None = None
     assignee: str | None = None
     retracted: bool = False
+    priority: str = "normal"
+    # Who sent the question or task that this answers.
+    asker: str | None = None
 
 
 @dataclass
@@ -64,7 +67,17 @@ class Model:
             return "history"
         return "stale" if delivery.old else "new" if delivery.state == "unread" else "pending"
 
-    def send(self, sender, to, kind, parent=None):
+    def important(self, name):
+        """The urgent first, then the newest."""
+        found = [
+            mail
+            for mail in reversed(self.mail)
+            if (d := mail.deliveries.get(name)) and d.state == "unread" and not (d.archived or mail.retracted)
+            if mail.priority in ("urgent", "high") or mail.asker == name
+        ]
+        return sorted(found, key=lambda mail: mail.priority != "urgent")
+
+    def send(self, sender, to, kind, parent=None, priority="normal"):
         if parent and (not self.may_read(sender, parent) or self._stale(sender, parent)):
             raise Refused
         if to != "*" and self._blocks(to, sender):
@@ -74,6 +87,7 @@ class Model:
         if delivery and (parent.kind == "question" or delivery.state == "unread"):
             delivery.state = "done" if parent.kind == "question" else "read"
         self._deliver(sender, everyone if to == "*" else [to], kind, parent)
+        self.mail[-1].priority = priority
 
     def mark(self, name, mail, mark):
         if name not in mail.deliveries:
@@ -121,7 +135,7 @@ class Model:
                 self._free(mail, name)
         else:
             raise Refused
-        self._notify(name, tell, mail)
+        self._notify(name, tell, mail, answers=step != ("submitted", "working"))
 
     def retract(self, name, mail):
         if name != mail.sender:
@@ -160,11 +174,11 @@ class Model:
     def _blocks(self, owner, name):
         return name in self.agents[owner].grants["block"]
 
-    def _notify(self, sender, names, parent):
+    def _notify(self, sender, names, parent, *, answers=True):
         if to := [name for name in names if name != sender and not self._blocks(name, sender)]:
-            self._deliver(sender, to, "answer", parent)
+            self._deliver(sender, to, "answer", parent, answers=answers)
 
-    def _deliver(self, sender, to, kind, parent):
+    def _deliver(self, sender, to, kind, parent, *, answers=True):
         if not to:
             raise Refused
         mail = Mail(
@@ -175,4 +189,6 @@ class Model:
             task="submitted" if kind == "task" else None,
         )
         mail.thread = parent.thread if parent else mail
+        if answers and parent and parent.kind in ("question", "task"):
+            mail.asker = parent.sender
         self.mail.append(mail)

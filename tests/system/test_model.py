@@ -21,6 +21,7 @@ from tests.support.stack import Stack
 SEED = int(os.environ.get("TEST_SEED", "1"))
 picks = st.integers(0, 59)
 kinds = st.sampled_from(["task", "question", "note"])
+priorities = st.sampled_from(["normal", "normal", "low", "high", "urgent"])
 marks = st.sampled_from(["read", "done", "resumed", "quarantined", "abandoned", "archived", "unarchived"])
 targets = st.sampled_from(
     ["working", "submitted", "input_required", "completed", "rejected", "canceled", "failed"]
@@ -61,19 +62,20 @@ class Mailbox(RuleBasedStateMachine):
         except Refused:
             assert 400 <= response.status_code < 500, response.text
             assert self.api.seq() == before
-            return
+            return response
         assert response.is_success, response.text
         self.model.agents[name].seen = count
         newest = self.overseer.page(box="all", limit=50)
         assert newest["total"] - self.earlier == len(self.model.mail)
         for mail, message in zip(reversed(self.model.mail[count:]), newest["messages"], strict=False):
             mail.id = message["id"]
+        return response
 
     @initialize()
     def found(self):
         for _ in range(3):
             self.register()
-        self.send(0, 0, "task", broadcast=True)
+        self.send(0, 0, "task", "high", broadcast=True)
 
     @precondition(lambda self: len(self.callers) < 5)
     @rule()
@@ -81,10 +83,14 @@ class Mailbox(RuleBasedStateMachine):
         caller = self.api.agent()
         self.callers[caller.name], self.model.agents[caller.name] = caller, Agent()
 
-    @rule(who=picks, whom=picks, kind=kinds, broadcast=st.booleans())
-    def send(self, who, whom, kind, broadcast):
+    @rule(who=picks, whom=picks, kind=kinds, priority=priorities, broadcast=st.booleans())
+    def send(self, who, whom, kind, priority, broadcast):
         name, to = self.name(who), "*" if broadcast else self.name(whom)
-        self.step(name, lambda: self.model.send(name, to, kind), lambda c: c.try_send(to, "mail", kind=kind))
+        self.step(
+            name,
+            lambda: self.model.send(name, to, kind, priority=priority),
+            lambda c: c.try_send(to, "mail", kind=kind, priority=priority),
+        )
 
     @has_mail
     @rule(who=picks, which=picks)
@@ -150,11 +156,21 @@ class Mailbox(RuleBasedStateMachine):
     def attach(self, who, key, policy, old):
         name = self.name(who)
         body = {"session_key": key, "stale_policy": policy, "stale_after_seconds": 0 if old else 3600}
-        self.step(
+        response = self.step(
             name,
             lambda: self.model.attach(name, key, POLICIES[policy], all_old=old),
             lambda caller: caller.request("POST", "/attach", body),
         )
+        wanted = [mail.id for mail in self.model.important(name)]
+        attached = response.json()
+        assert (ids(attached["important"]), attached["counts"]["important"]) == (wanted[:20], len(wanted))
+
+    @rule(who=picks)
+    def watch(self, who):
+        """The model is not told, since a passive wait must change nothing that a later session is shown."""
+        name = self.name(who)
+        found = ids(self.callers[name].wait(passive=True, important=True, limit=200))
+        assert set(found) <= {mail.id for mail in self.model.important(name)}
 
     @rule(who=picks)
     def compare(self, who):
@@ -164,6 +180,7 @@ class Mailbox(RuleBasedStateMachine):
         self.model.called(name)
 
     def _compare_gets(self, name):
+        important = self.model.important(name)
         for mail in self.model.mail:
             response = self.callers[name].request("GET", f"/messages/{mail.id}")
             assert response.status_code == (200 if self.model.may_read(name, mail) else 404)
@@ -175,6 +192,7 @@ class Mailbox(RuleBasedStateMachine):
                 assert (task.get("state"), task.get("assignee")) == (mail.task, mail.assignee)
                 standing = (delivery.state, self.model.freshness(name, mail)) if delivery else (None, None)
                 assert (got["state"], got["freshness"]) == standing
+                assert got.get("important", False) == (mail in important)
 
     def _compare_lists(self, name):
         model, newest = self.model, self.model.mail[::-1]
@@ -189,6 +207,8 @@ class Mailbox(RuleBasedStateMachine):
             ({"box": "outbox"}, [mail for mail in newest if mail.sender == name]),
             ({"box": "all"}, readable),
             ({"thread": thread.id}, [mail for mail in readable if mail.thread is thread]),
+            ({"priority": "high"}, [mail for mail in inbox if mail.priority == "high"]),
+            ({"box": "all", "task_state": "working"}, [mail for mail in readable if mail.task == "working"]),
             ({"sender": other}, [mail for mail in inbox if mail.sender == other]),
             ({"sender": other, "kind": "task"}, [m for m in inbox if m.sender == other and m.task]),
             *(

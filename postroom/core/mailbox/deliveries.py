@@ -14,8 +14,9 @@ from postroom.core.operation import Call, Tool, Who, operation
     who=Who.AGENT,
     tool=Tool(
         "mark_messages",
-        "Mark mail that you received, by ids or all through_seq. For stale work: resumed (still wanted), done (not for "
-        "tasks), quarantined (set aside) or abandoned (not doing it); the last two tell the sender.",
+        "Reading marks nothing, so mark the mail that you have dealt with, by ids or all through_seq. For stale work: "
+        "resumed (still wanted), done (not for tasks), quarantined (set aside) or abandoned (not doing it); the last "
+        "two tell the sender.",
     ),
 )
 async def mark(call: Call, request: MarkRequest) -> Marked:

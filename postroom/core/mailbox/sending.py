@@ -34,7 +34,8 @@ async def _add_message(call: Call, draft: Draft) -> ToolResult:
 _TOOL = Tool(
     "add_message",
     "Send mail; it is on disk when this returns. kind: a note or answer asks nothing, a question stays open until "
-    "answered, a task until it ends. A reply needs only in_reply_to and body; other mail needs to and subject.",
+    "answered, a task until it ends. A reply needs only in_reply_to and body; other mail needs to and subject. "
+    "Answer a question by replying; send no mere thanks. A recipient that is away and not connected may be gone.",
     run=_add_message,
 )
 

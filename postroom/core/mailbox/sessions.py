@@ -40,8 +40,9 @@ def _ids(mail: list[Message]) -> list[str]:
 
 _TOOL = Tool(
     "attach",
-    "Your briefing: new mail, stale work, pending work, and what you await. With no arguments it continues the "
-    "current session. new_session, or a different session_key, starts a new one, which stale_policy applies to.",
+    "Your briefing: important and new mail, stale and pending work, and what you await. Stale work is from an earlier "
+    "session: never take it for the present request; settle it with mark_messages. With no arguments this continues "
+    "the session. new_session, or a different session_key, starts a new one, which stale_policy applies to.",
     run=_brief_a_model,
 )
 

@@ -24,9 +24,9 @@ class MoveRequest(Request):
     who=Who.AGENT,
     tool=Tool(
         "transition_task",
-        "Move a task; the other party is told. A recipient claims it (working) or declines (rejected). The assignee "
-        "sets input_required, working, completed, failed, or submitted to release it. The sender may set canceled, or "
-        "working to answer input_required.",
+        "Move a task; the other party is told. A recipient claims it (working) before starting, or declines "
+        "(rejected). The assignee ends it as completed or failed, with a note, or sets input_required, working, or "
+        "submitted to release it. The sender may set canceled, or working to answer input_required.",
         show=lambda task: {"state": task["state"], "assignee": task["assignee"]},
     ),
 )
