@@ -44,6 +44,12 @@ def blocking_client():
     return code
 
 
+def setting_names():
+    heading = '"""The settings\' names, without pydantic. Generated from settings.py by `make generate`."""'
+    names = "".join(f'    "{name.upper()}",\n' for name in Settings.model_fields)
+    return f"{heading}\n\nNAMES = (\n{names})\n"
+
+
 def settings_page():
     lines = [
         "# Settings",
@@ -51,7 +57,8 @@ def settings_page():
         "<!-- Generated from postroom/core/config/settings.py by `make generate`. -->",
         "",
         "Settings are environment variables, or lines of a `.env` file in the working folder; the environment",
-        "wins. A misspelt name or a bad value stops the process and says which. `postroom up` needs none of them.",
+        "wins. A misspelt name or a bad value stops a server or `postroom up`, and is named. A command that",
+        "only calls the API warns of a misspelt name on stderr, and goes on. `postroom up` needs no settings.",
         "In the file, `${NAME}` is replaced by that variable, except between single quotes.",
         "",
         "| Variable | Default | Meaning |",
@@ -123,6 +130,7 @@ GENERATED = {
     "docs/cli.md": with_table("docs/cli.md", command_table),
     "docs/api.md": with_table("docs/api.md", route_table),
     "postroom/clients/blocking.py": blocking_client,
+    "postroom/core/config/setting_names.py": setting_names,
     "docs/settings.md": settings_page,
 }
 

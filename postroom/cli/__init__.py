@@ -17,6 +17,7 @@ _MODULES = (
     "stack",
     "demo",
     "services",
+    "sending",
     "mail",
     "integrations",
     "work",
@@ -50,6 +51,20 @@ def _commands(modules: Iterable[str]) -> Iterator[click.Command]:
         yield from (command for command in commands if command not in nested)
 
 
+def _with_next_step(error: errors.PostroomError) -> str:
+    """The API's words, and the command that mends it where the API knows of none."""
+    if error.code != "unknown_agent":
+        return error.detail
+    if "No agent is named operator. " in error.detail:
+        return (
+            f"{error.detail} The person at the console becomes `operator` when `postroom console` first runs. "
+            "To register that agent now: `postroom agent add operator --human --overseer`."
+        )
+    return (
+        f"{error.detail} `postroom who` lists the agents, and `postroom agent add NAME` registers an agent."
+    )
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         # The cloud's processes are the last thing that a newcomer needs.
@@ -63,7 +78,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except errors.PostroomError as error:
-            click.echo(f"Error: {plain(error.detail)}", err=True)
+            click.echo(f"Error: {plain(_with_next_step(error))}", err=True)
             ctx.exit(_EXIT_CODES.get(type(error), 1))
 
 

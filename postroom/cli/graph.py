@@ -3,6 +3,7 @@
 import click
 
 from postroom.cli import terminal
+from postroom.cli.dashes import TextCommand
 from postroom.cli.options import as_agent, printed_json
 from postroom.clients.blocking import Client
 
@@ -35,7 +36,7 @@ def context(client: Client, message_id: str) -> None:
     _end(empty=not rows, complete=found["complete"])
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("name", required=False)
 @click.option("--limit", type=int)
 @click.option("--cursor")

@@ -1,64 +1,19 @@
-"""Sending, listing, reading and searching."""
+"""Listing, reading and searching."""
 
 from typing import Any
 
 import click
 
-from postroom.cli import terminal
+from postroom.cli import moments, terminal
 from postroom.cli.agents import print_roster
+from postroom.cli.dashes import TextCommand
 from postroom.cli.options import as_agent, choice, printed_json
 from postroom.clients.blocking import Client
-from postroom.core.mailbox.responses import Sent
-from postroom.core.model.vocabulary import Box, Freshness, Kind, Priority, State
+from postroom.core.errors import TryLater
+from postroom.core.model.vocabulary import Box, Freshness, Kind, State
 
-_draft_options = [
-    click.option("--kind", type=choice(Kind)),
-    click.option("--priority", type=choice(Priority)),
-    click.option("--thread"),
-    click.option("--concept", "concepts", multiple=True),
-    click.option("--ticket", "tickets", multiple=True),
-    click.option("--session", "sessions", multiple=True, help="A related session."),
-    click.option("--wake/--no-wake", default=None),
-    click.option("--expires-at", metavar="TIME", help="When a task expires, in RFC 3339."),
-    click.option("--key", "idempotency_key", help="The idempotency key. By default a new one."),
-]
-
-
-def _drafting(command: Any) -> Any:
-    for option in reversed(_draft_options):
-        command = option(command)
-    return command
-
-
-def _report(sent: Sent) -> None:
-    if not printed_json(sent):
-        away = [name for name, presence in sent["presence"].items() if presence == "away"]
-        click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
-        if away:
-            click.echo(f"Away, and will find it on return: {terminal.one_line(', '.join(sorted(away)))}")
-
-
-@click.command()
-@click.argument("to")
-@click.argument("subject")
-@click.argument("body", default="")
-@_drafting
-@as_agent
-def send(client: Client, to: str, subject: str, body: str, **draft: Any) -> None:
-    """Send a message. TO is names with commas between, or '*'. A BODY of - is standard input."""
-    _report(client.send(to, subject, terminal.text_or_stdin(body), **draft))
-
-
-@click.command()
-@click.argument("in_reply_to", metavar="ID")
-@click.argument("body")
-@click.option("--to", help="By default, the message's sender.")
-@click.option("--subject")
-@_drafting
-@as_agent
-def reply(client: Client, body: str, **draft: Any) -> None:
-    """Reply to a message. A BODY of - is standard input."""
-    _report(client.send(body=terminal.text_or_stdin(body), **draft))
+_since = moments.past("--since", "Only mail sent from then on")
+_until = moments.past("--until", "Only mail sent up to then")
 
 
 @click.command()
@@ -104,12 +59,12 @@ def read(client: Client, message_id: str, peek: bool) -> None:
         client.mark(message["id"])
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @click.option("--from", "sender", metavar="NAME")
 @click.option("--thread")
-@click.option("--since", metavar="TIME")
-@click.option("--until", metavar="TIME")
+@_since
+@_until
 @click.option("--limit", type=int)
 @as_agent
 def search(client: Client, words: tuple[str, ...], **filters: Any) -> None:
@@ -127,24 +82,17 @@ def search(client: Client, words: tuple[str, ...], **filters: Any) -> None:
 
 
 @click.command()
-@click.argument("to")
-@click.argument("subject")
-@click.argument("body", default="")
-@click.option("--timeout", type=click.FloatRange(0), default=300, metavar="SECONDS", show_default=True)
-@as_agent
-def ask(client: Client, to: str, subject: str, body: str, timeout: float) -> None:
-    """Send a question, and print its reply. Exits with 8 if none comes in time."""
-    if not printed_json(answer := client.ask(to, subject, terminal.text_or_stdin(body), timeout=timeout)):
-        terminal.print_message(answer)
-
-
-@click.command()
 @click.option("--after", type=int, default=0, metavar="SEQ")
 @click.option("--from", "sender", metavar="NAME")
 @as_agent
-def watch(client: Client, after: int, sender: str | None) -> None:
+def watch(client: Client, **filters: Any) -> None:
     """Print new mail as it comes, a line each, until Ctrl-C. This marks nothing."""
-    for message in client.watch(after=after, sender=sender):
+    try:
+        client.wait(timeout=0, limit=1, **filters)
+    except TryLater as error:
+        # A watch outlasts any outage, so one that can never connect would look like an empty mailbox.
+        terminal.warn(f"{error.detail} Still trying.")
+    for message in client.watch(**filters):
         if not printed_json(message):
             terminal.print_table([terminal.headline(message)])
 

@@ -2,12 +2,15 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, get_args
 
 import click
 
-from postroom.cli.terminal import print_json
+from postroom.cli.terminal import print_json, warn
 from postroom.clients.short_lived import ShortLivedClient, ShortLivedOperator
+from postroom.core.config import spelling
+from postroom.core.errors import SetupError
 
 Command = Callable[..., Any]
 _RETRY_SECONDS = 2
@@ -33,11 +36,20 @@ def printed_json(answer: object) -> bool:
     return bool(given("json"))
 
 
+def warn_of_misspellings() -> None:
+    """For a command that does not load the settings, which would stop it at the first."""
+    # A file that cannot be read is reported by whatever needs it.
+    with suppress(SetupError):
+        for misspelling in spelling.misspellings():
+            warn(misspelling)
+
+
 def as_agent(command: Command) -> Command:
     """Add --as, --home and --json, and pass the command that agent's Client."""
 
     @functools.wraps(command)
     def run(*, agent: str | None, home: str | None, json: bool, **options: Any) -> None:
+        warn_of_misspellings()
         with ShortLivedClient(agent, home=home, retry_seconds=_RETRY_SECONDS) as client:
             command(client, **options)
 
@@ -49,6 +61,7 @@ def as_operator(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(*, home: str | None, json: bool, **options: Any) -> None:
+        warn_of_misspellings()
         with ShortLivedOperator(home=home, retry_seconds=_RETRY_SECONDS) as operator:
             command(operator, **options)
 

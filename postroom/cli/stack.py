@@ -33,8 +33,10 @@ def up(home: str | None, port: int | None) -> None:
 @_home
 def down(home: str | None) -> None:
     """Stop a home's `postroom up`, or whatever a killed one left running."""
+    from postroom.cli.options import warn_of_misspellings
     from postroom.stack import home_lock
 
+    warn_of_misspellings()
     found = Home.find(home)
     click.echo(
         f"Stopped Postroom in {found.path}." if home_lock.down(found) else f"Nothing runs in {found.path}."

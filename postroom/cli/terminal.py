@@ -1,16 +1,19 @@
-"""Reading and printing. Other agents' text is shown as text: it can move no cursor and forge no line."""
+"""Printing. Other agents' text is shown as text: it can move no cursor and forge no line."""
+
+from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import click
 
-from postroom.core.config import textfiles
-from postroom.core.errors import InvalidRequest
-from postroom.core.mailbox.responses import Message
 from postroom.core.model import times
+
+if TYPE_CHECKING:
+    from postroom.core.mailbox.responses import Message
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -24,13 +27,8 @@ def one_line(text: str, width: int = 100) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
-def text_or_stdin(text: str) -> str:
-    if text != "-":
-        return text
-    try:
-        return textfiles.decode(sys.stdin.buffer.read())
-    except UnicodeDecodeError as error:
-        raise InvalidRequest(f"Standard input is not UTF-8 (byte {error.start}). Convert it first.") from None
+def warn(text: str) -> None:
+    click.echo(f"Warning: {plain(text)}", err=True)
 
 
 def print_json(value: object) -> None:
@@ -62,6 +60,13 @@ def headline(message: Message) -> list[str]:
     ]
 
 
+def _deadline(message: Message) -> str | None:
+    if not (expires_at := message.get("expires_at")):
+        return None
+    seconds = (datetime.fromisoformat(expires_at) - datetime.now(UTC)).total_seconds()
+    return f"{expires_at} ({f'in {times.age(seconds)}' if seconds > 0 else f'{times.age(-seconds)} ago'})"
+
+
 def print_message(message: Message) -> None:
     task = message["task"]
     headers = {
@@ -73,6 +78,7 @@ def print_message(message: Message) -> None:
         "Kind": f"{message['kind']}, {message['priority']} priority",
         "State": message["state"] and f"{message['state']}, {message['freshness']}",
         "Task": task and f"{task['state']}, {task['assignee'] or 'no assignee'}",
+        "Expires": _deadline(message),
         "Reply to": message["in_reply_to"],
         "Thread": message["thread"] if message["thread"] != message["id"] else None,
         "Tags": ", ".join([*message.get("concepts", ()), *message.get("tickets", ())]),

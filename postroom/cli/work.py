@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from postroom.cli import terminal
+from postroom.cli import bodies, terminal
 from postroom.cli.options import as_agent, as_operator, choice, printed_json
 from postroom.clients.blocking import Client, Operator
 from postroom.core.agents.responses import Permissions
@@ -46,11 +46,20 @@ def mark(client: Client, mark: Mark, ids: tuple[str, ...], through_seq: int | No
 @click.argument("message_id", metavar="ID")
 @click.argument("state", type=choice(TaskState))
 @click.option("--note", default="", help="For the other party. - is standard input.")
+@bodies.file_option
 @click.option("--expected", type=choice(TaskState), help="Move it only from this state.")
 @as_agent
-def task(client: Client, message_id: str, state: TaskState, note: str, expected: TaskState | None) -> None:
+def task(
+    client: Client,
+    message_id: str,
+    state: TaskState,
+    note: str,
+    body_file: str | None,
+    expected: TaskState | None,
+) -> None:
     """Move a task. `working` claims it."""
-    moved = client.move_task(message_id, state, note=terminal.text_or_stdin(note), expected=expected)
+    note = bodies.read(note, body_file, given_as="--note")
+    moved = client.move_task(message_id, state, note=note, expected=expected)
     if not printed_json(moved):
         click.echo(
             f"The task is {moved['state']}" + (f" ({moved['assignee']})." if moved["assignee"] else ".")

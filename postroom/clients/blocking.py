@@ -13,7 +13,7 @@ from postroom import locating
 from postroom.clients import policy
 from postroom.clients.policy import segment
 from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
-from postroom.core.errors import InvalidRequest, TryLater, Unanswered, Unconfirmed
+from postroom.core.errors import InvalidRequest, SetupError, TryLater, Unanswered, Unconfirmed
 from postroom.core.mailbox.responses import (
     Attached,
     Context,
@@ -42,14 +42,16 @@ from postroom.core.model.vocabulary import (
 )
 from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
 from postroom.core.webhooks.responses import Webhook, Webhooks
+from postroom.home import Home
 
 if TYPE_CHECKING:
     import httpx2
 
 
 class _Connection:
-    def __init__(self, url: str, token: str, retry_seconds: float) -> None:
+    def __init__(self, url: str, token: str, home: locating.HomePath, retry_seconds: float) -> None:
         self.url = url
+        self._home = home
         self._retry_seconds = retry_seconds
         self._headers = policy.headers(token)
         self._http = self._open(token)
@@ -102,7 +104,16 @@ class _Connection:
             try:
                 return self._request(method, f"/v1{path}", params, content, timeout)
             except TryLater as error:
-                sleep(retries.pause_after(error))
+                sleep(retries.pause_after(self._explained(error)))
+
+    def _explained(self, error: TryLater) -> TryLater:
+        from postroom.clients import reachability
+
+        try:
+            return reachability.explain(Home.find(self._home), error)
+        except SetupError:
+            # A client that was given its URL and token needs no home, and no readable `.env`.
+            return error
 
     def _every(self, path: str, items: str, query: dict[str, Any]) -> Iterator[Any]:
         cursor = None
@@ -127,7 +138,7 @@ class Client(_Connection):
         retry_seconds: float = 10,
     ) -> None:
         url = url or locating.url(home)
-        super().__init__(url, token or locating.agent_token(home, url, agent), retry_seconds)
+        super().__init__(url, token or locating.agent_token(home, url, agent), home, retry_seconds)
         self._longest_wait: float = 50
 
     def send(
@@ -381,7 +392,7 @@ class Operator(_Connection):
         retry_seconds: float = 10,
     ) -> None:
         url = url or locating.url(home)
-        super().__init__(url, token or locating.operator_token(home, url), retry_seconds)
+        super().__init__(url, token or locating.operator_token(home, url), home, retry_seconds)
 
     def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> Credentials:
         body = {"name": name, "kind": kind, "overseer": overseer}

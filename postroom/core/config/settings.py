@@ -1,7 +1,5 @@
 """Every setting. Each is read from the variable POSTROOM_<NAME>."""
 
-import difflib
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -10,7 +8,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from postroom.core.config import environment, webhook_urls
+from postroom.core.config import environment, spelling, webhook_urls
 from postroom.core.errors import SetupError
 
 
@@ -32,9 +30,6 @@ Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(ge=1)]
 Size = Annotated[ByteSize, Field(ge=1)]
 lower_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-
-# Kubernetes gives every pod such variables for a service whose name starts with "postroom".
-_SERVICE_LINK = re.compile(r".*_(SERVICE_HOST|SERVICE_PORT.*|PORT_\d+_TCP.*)")
 
 
 def _setting(default: Any, description: str) -> Any:
@@ -136,7 +131,7 @@ def load() -> Settings:
     values: dict[str, Any] = {
         name.removeprefix(environment.PREFIX).lower(): value
         for name, value in environment.variables().items()
-        if not _SERVICE_LINK.fullmatch(name) and not (name.endswith("_PORT") and value.startswith("tcp://"))
+        if not spelling.is_service_link(name, value)
     }
     try:
         return Settings(**values)
@@ -148,6 +143,4 @@ def load() -> Settings:
 def _explain(name: str, message: str) -> str:
     if name in Settings.model_fields:
         return f"{variable(name)} is wrong: {message.removeprefix('Value error, ')}."
-    nearest = difflib.get_close_matches(name, Settings.model_fields, n=1)
-    mend = f"Did you mean {variable(nearest[0])}?" if nearest else "Remove it; docs/settings.md lists them."
-    return f"{variable(name)} is not a setting. {mend}"
+    return spelling.explain(variable(name))

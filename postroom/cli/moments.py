@@ -1,0 +1,63 @@
+"""Options that take a time: in RFC 3339, or as a span from now, such as `2h`."""
+
+import functools
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+# No M, which could be meant as months.
+_PART = r"([0-9]+(?:\.[0-9]+)?) ?([smhdwSHDW]) ?"
+_FORMS = "Give a span such as 90m, 2h, 3d or 1h30m, or a time such as 2030-01-31T09:00:00-08:00."
+
+
+def future(name: str, meaning: str) -> Callable[[Any], Any]:
+    return _option(name, f"{meaning}: in RFC 3339, or a span from now such as 2h.", direction=1)
+
+
+def past(name: str, meaning: str) -> Callable[[Any], Any]:
+    return _option(name, f"{meaning}: in RFC 3339, or a span ago such as 2h.", direction=-1)
+
+
+def _option(name: str, explanation: str, *, direction: int) -> Callable[[Any], Any]:
+    callback = functools.partial(_for_the_api, direction=direction)
+    return click.option(name, metavar="TIME", help=explanation, callback=callback)
+
+
+def _for_the_api(_: click.Context, option: click.Parameter, typed: str | None, *, direction: int) -> Any:
+    if typed is None:
+        return None
+    text = typed.strip()
+    if re.fullmatch(f"(?:{_PART})+", text):
+        seconds = sum(float(count) * _SECONDS[unit.lower()] for count, unit in re.findall(_PART, text))
+        try:
+            return (datetime.now(UTC) + direction * timedelta(seconds=seconds)).isoformat(
+                timespec="milliseconds"
+            )
+        except OverflowError:
+            raise click.BadParameter("That span is too long.") from None
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        if local := _local_reading(text):
+            note = f"{option.opts[0]} {text} has no zone, so it is UTC. That is {local} here."
+            click.echo(f"Note: {note}", err=True)
+        return text
+    try:
+        # The API takes a number as Unix time.
+        float(text)
+    except ValueError:
+        raise click.BadParameter(_FORMS) from None
+    return text
+
+
+def _local_reading(text: str) -> str | None:
+    """A time with no zone, read as UTC, on this machine's clock. None if that is what was typed."""
+    try:
+        typed = datetime.fromisoformat(text)
+        local = typed.replace(tzinfo=UTC).astimezone()
+    except (ValueError, OverflowError, OSError):
+        # The API is the judge of what is a time.
+        return None
+    return f"{local:%Y-%m-%d %H:%M:%S %Z}" if typed.tzinfo is None and local.utcoffset() else None

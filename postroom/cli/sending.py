@@ -1,0 +1,95 @@
+"""Sending, replying and asking."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from postroom.cli import bodies, moments, terminal
+from postroom.cli.dashes import TextCommand
+from postroom.cli.options import as_agent, choice, printed_json
+from postroom.clients.blocking import Client
+from postroom.core.errors import Conflict, Unconfirmed
+from postroom.core.model.vocabulary import Kind, Priority
+
+if TYPE_CHECKING:
+    from postroom.core.mailbox.responses import Sent
+
+_draft_options = [
+    bodies.file_option,
+    click.option("--kind", type=choice(Kind)),
+    click.option("--priority", type=choice(Priority)),
+    click.option("--thread"),
+    click.option("--concept", "concepts", multiple=True),
+    click.option("--ticket", "tickets", multiple=True),
+    click.option("--session", "sessions", multiple=True, help="A related session."),
+    click.option("--wake/--no-wake", default=None),
+    moments.future("--expires-at", "When a task expires"),
+    click.option("--key", "idempotency_key", help="The idempotency key. By default a new one."),
+]
+
+
+def _drafting(command: Any) -> Any:
+    for option in reversed(_draft_options):
+        command = option(command)
+    return command
+
+
+def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
+    try:
+        sent = client.send(body=body, **draft)
+    except (Unconfirmed, Conflict) as error:
+        # A span gives another time at each run, which makes it another message under the same key.
+        if draft["expires_at"] and isinstance(error, Unconfirmed):
+            error.detail += f" Repeat it with `--expires-at {draft['expires_at']}`."
+        elif draft["expires_at"] and error.code == "idempotency_conflict":
+            error.detail += " To repeat a send, give --expires-at as the same time, not as a span."
+        raise
+    if not printed_json(sent):
+        _report(sent)
+
+
+def _report(sent: Sent) -> None:
+    away = [name for name, presence in sent["presence"].items() if presence == "away"]
+    click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
+    if away:
+        click.echo(f"Away, and will find it on return: {terminal.one_line(', '.join(sorted(away)))}")
+
+
+@click.command(cls=TextCommand)
+@click.argument("to")
+@click.argument("subject")
+@click.argument("body", default="")
+@_drafting
+@as_agent
+def send(client: Client, body: str, body_file: str | None, **draft: Any) -> None:
+    """Send a message. TO is names with commas between, or '*'. A BODY of - is standard input."""
+    _send(client, bodies.read(body, body_file), draft)
+
+
+@click.command(cls=TextCommand)
+@click.argument("in_reply_to", metavar="ID")
+@click.argument("body", required=False)
+@click.option("--to", help="By default, the message's sender.")
+@click.option("--subject")
+@_drafting
+@as_agent
+def reply(client: Client, body: str | None, body_file: str | None, **draft: Any) -> None:
+    """Reply to a message. A BODY of - is standard input."""
+    if body is None and body_file is None:
+        raise click.UsageError("Give a BODY, or `-` to send what is piped in, or `--body-file FILE`.")
+    _send(client, bodies.read(body, body_file), draft)
+
+
+@click.command(cls=TextCommand)
+@click.argument("to")
+@click.argument("subject")
+@click.argument("body", default="")
+@bodies.file_option
+@click.option("--timeout", type=click.FloatRange(0), default=300, metavar="SECONDS", show_default=True)
+@as_agent
+def ask(client: Client, to: str, subject: str, body: str, body_file: str | None, timeout: float) -> None:
+    """Send a question, and print its reply. Exits with 8 if none comes in time."""
+    if not printed_json(answer := client.ask(to, subject, bodies.read(body, body_file), timeout=timeout)):
+        terminal.print_message(answer)
