@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -46,9 +47,13 @@ def launched(project, *command, mode="auto"):
     )
 
 
+def in_roster(api, name):
+    return next(one for one in api.operator.ok("GET", "/agents")["agents"] if one["name"] == name)
+
+
 def is_waiting(api, name):
-    """A wait is the first thing that makes the agent seen."""
-    return any(one["last_seen"] for one in api.operator.ok("GET", "/agents")["agents"] if one["name"] == name)
+    """A wait is the first thing that makes the agent seen. The proxy's own passive one does not."""
+    return in_roster(api, name)["last_seen"]
 
 
 def test_proxy_passes_on_the_servers_offer_and_outlives_a_restart_and_a_new_token(project, quick, rig):
@@ -143,21 +148,41 @@ def test_wait_blocks_no_other_call_and_is_dropped_when_cancelled_and_stdout_is_a
         send("ping", "ping")
         assert answered() == "ping"
 
+        eventually(lambda: in_roster(quick, "bob")["connected"])
+        assert len(connections()) == 1 and not is_waiting(quick, "bob")
+
         send("tools/call", "wait", name="wait_for_messages", arguments={"timeout": 50})
         eventually(lambda: is_waiting(quick, "bob"))
         send("tools/call", "other", name="list_agents")
-        assert answered() == "other" and connections()
+        assert answered() == "other" and len(connections()) == 2
 
         send("notifications/cancelled", requestId="wait")
-        eventually(lambda: not connections())
+        eventually(lambda: len(connections()) == 1)
         send("tools/call", "send", name="add_message", arguments={"to": ["bob"], "subject": "Late"})
         assert answered() == "send"
 
         send("tools/call", "left", name="wait_for_messages", arguments={"timeout": 50, "from": "ada"})
-        eventually(connections)
+        eventually(lambda: len(connections()) == 2)
         rest, _ = proxy.communicate(timeout=30)
         assert proxy.returncode == 0
         assert {json.loads(line)["id"] for line in rest.splitlines()} <= {"left"}
+
+
+def test_proxy_keeps_its_agent_connected_in_silence_through_an_outage_and_a_new_token(project, quick, rig):
+    project.connected("claude", "ada")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*POSTROOM, "mcp"], env=clean_env(home=project.home), **pipes) as proxy:
+        eventually(lambda: in_roster(quick, "ada")["connected"])
+        quick.process.kill()
+        # In a new journal, nothing is left of the first connection.
+        other = rig.serve(max_wait_seconds=1)
+        (project.home / "agents" / "ada.token").write_text(other.register("ada").token)
+        project.point_at(other)
+        eventually(lambda: in_roster(other, "ada")["connected"])
+
+        waits, connections = set(), psutil.Process(proxy.pid).net_connections
+        eventually(lambda: waits.update(one.laddr for one in connections()) or len(waits) > 1)
+        assert proxy.communicate(timeout=10) == (b"", b"") and proxy.returncode == 0
 
 
 IMPATIENT = """
@@ -222,6 +247,13 @@ def test_results_fit_the_budget_and_following_their_notes_misses_nothing(project
             shares = [len(json.dumps(one["body"], ensure_ascii=False)) for one in (message, other)]
             assert min(shares) > 8000 and max(shares) - min(shares) < 6
 
+            read = message["body"]
+            while note := message.get("body_cut"):
+                id, offset = re.search(r"get_message\(id=(\S+), body_offset=(\d+)\)", note).groups()
+                message = await within(20_000, proxy, "get_message", id=id, body_offset=int(offset))
+                read += message["body"]
+            assert read == large
+
             sent.extend(bob.send(ada, subject="s" * 250, body="b" * 250) for _ in range(90))
             for one in sent[::3]:
                 ada.mark(one)
@@ -229,7 +261,7 @@ def test_results_fit_the_budget_and_following_their_notes_misses_nothing(project
             while (cursor := page["next_cursor"]) is not None:
                 page = await within(20_000, proxy, "list_messages", limit=200, cursor=cursor)
                 assert ("cut" in page) == bool(page["next_cursor"])
-                listed += [one["seq"] for group in page.values() if isinstance(group, list) for one in group]
+                listed += [one["seq"] for group in ("new", "history") for one in page.get(group, ())]
             assert cursor is None and sorted(listed) == [one["seq"] for one in sent]
 
             waited, after = [], 0
@@ -266,5 +298,9 @@ def test_result_without_long_bodies_fits_the_smallest_budget_and_keeps_what_matt
 
     # The last is a released task, which arrives after mail with a higher seq.
     mail = [{"id": "M", "seq": seq, "subject": "s" * 300} for seq in (*range(10, 30), 3)]
-    waited = fitted({"messages": mail, "next_after": 30}, after=9)
-    assert waited["next_after"] == waited["messages"][-1]["seq"] < 29
+    mail[-2]["priority"] = "urgent"
+    for count in (1, 30):
+        important = [{"id": "I", "seq": 100 + seq, "subject": "s" * 300} for seq in range(count)]
+        waited = fitted({"important": important, "messages": mail, "next_after": 30}, after=9)
+        assert waited["next_after"] == waited["messages"][-1]["seq"] < 29
+        assert waited["important"] and "M (urgent)" in waited["cut"]

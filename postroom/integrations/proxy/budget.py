@@ -34,7 +34,7 @@ def _fitted(shortener: Shortener, chars: int) -> Json:
         ("preview", 60),
         ("inner_items", 5),
         ("text", chars // 2),
-        ("entries", max(shortener.important, 1)),
+        ("entries", shortener.essential_entries),
         ("text", 100),
         ("body", 60),
         ("inner_items", 1),

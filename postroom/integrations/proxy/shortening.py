@@ -13,6 +13,7 @@ from postroom.integrations.proxy.protocol import Json, dumps
 
 # An object with more keys than this and no id is a map, such as the presence of each recipient.
 _RECORD_KEYS = 16
+_MOST_NAMED = 3
 
 
 class Limits(NamedTuple):
@@ -31,7 +32,8 @@ class Limits(NamedTuple):
 class _Entry(NamedTuple):
     key: str
     position: int
-    seq: int | None
+    # Empty for an entry that is only a name or an id.
+    fields: Json
 
 
 class Shortener:
@@ -39,19 +41,22 @@ class Shortener:
         self._result, self._arguments = result, arguments
         # A result with an id is about one message, so all its lists are inner ones.
         self._lists = {} if "id" in result else {k: v for k, v in result.items() if isinstance(v, list)}
-        self._entries = [
-            _Entry(key, position, item.get("seq") if isinstance(item, dict) else None)
+        entries = [
+            _Entry(key, position, item if isinstance(item, dict) else {})
             for key, items in self._lists.items()
             for position, item in enumerate(items)
         ]
+        important = [entry for entry in entries if entry.key == "important"]
+        others = [entry for entry in entries if entry.key != "important"]
         if "next_cursor" in result:
             # A page is grouped by freshness, but the end that its cursor goes on from is its oldest mail.
-            self._entries.sort(key=lambda entry: -(entry.seq or 0))
-        self._entries.sort(key=lambda entry: entry.key != "important")
-        self.important = len(self._lists.get("important", ()))
-        self.bodies = sum(
-            map(_has_body, (result, *(item for items in self._lists.values() for item in items)))
-        )
+            others.sort(key=lambda entry: -entry.fields.get("seq", 0))
+        # A page must keep one entry of its own, or following its cursor would give the same page for ever.
+        own = 1 if result.keys() & {"next_cursor", "next_after"} else 0
+        # In the order of keeping.
+        self._entries = important[:1] + others[:own] + important[1:] + others[own:]
+        self.essential_entries = max(len(important) + own, 1)
+        self.bodies = sum(map(_has_body, (result, *(entry.fields for entry in entries))))
 
     def within(self, limits: Limits) -> Json:
         kept, dropped = self._entries[: limits.entries], self._entries[limits.entries :]
@@ -61,29 +66,42 @@ class Shortener:
         for key, position, _ in sorted(kept):
             lists[key].append(_value(self._lists[key][position], limits))
         short = self._result | short | lists
-        return self._without(short, kept, dropped) if dropped else short
+        if dropped:
+            advice = self._rewind(short, _page_seqs(kept), _page_seqs(dropped))
+            short["cut"] = f"{_left_out(dropped)} {advice}"
+        return short
 
-    def _without(self, short: Json, kept: list[_Entry], dropped: list[_Entry]) -> Json:
-        """Add the note, and move the way on back to before what was dropped."""
-        counts = Counter(entry.key for entry in dropped)
-        seqs = [entry.seq for entry in dropped if entry.seq]
-        advice = "Narrow the request, if you need them."
-        if "next_after" in short:
+    def _rewind(self, short: Json, kept: list[int], dropped: list[int]) -> str:
+        """Move the result's way on back to before what was dropped, and say how to get that."""
+        if "next_after" in short and dropped:
             # A released task arrives later than its seq says, so the lowest dropped seq is no guide. No message
             # arrives earlier than its seq, so each of these lies before the first one dropped.
-            passed = [entry.seq for entry in kept if entry.seq and entry.key in counts]
-            short["next_after"] = max(
-                _number(self._arguments.get("after")), *passed, seqs[0] - 1 if seqs else 0
-            )
-            advice = "To get them, mark these or pass next_after as after. If the same ones come again, lower limit."
-        elif "next_cursor" in short and seqs:
-            short["next_cursor"] = str(max(seqs) + 1)
+            short["next_after"] = max(_number(self._arguments.get("after")), *kept, dropped[0] - 1)
+            return "To get them, mark these or pass next_after as after. If the same come again, lower limit."
+        if "next_cursor" in short and dropped:
+            short["next_cursor"] = str(max(dropped) + 1)
             # get_context shows a topic's cursor, but takes none.
-            advice = advice if "topic" in self._arguments else "To get them, pass next_cursor as cursor."
-        elif short.get("next_cursor"):
-            del short["next_cursor"]
-        left_out = ", ".join(f"{count} of {key}" for key, count in counts.items())
-        return short | {"cut": f"Left out to fit: the last {left_out}. {advice}"}
+            if not self._arguments.get("topic"):
+                return "To get them, pass next_cursor as cursor."
+        return "Narrow the request, if you need them."
+
+
+def _page_seqs(entries: list[_Entry]) -> list[int]:
+    """What is under `important` lies beyond the page, and has no bearing on its cursor."""
+    return [entry.fields["seq"] for entry in entries if entry.key != "important" and "seq" in entry.fields]
+
+
+def _left_out(dropped: list[_Entry]) -> str:
+    counts = ", ".join(f"{count} of {key}" for key, count in Counter(entry.key for entry in dropped).items())
+    # The server puts under `important` only what its own page lacks, so it has not pointed to these.
+    pressing = [
+        f"{entry.fields['id']} ({priority})"
+        for priority in ("urgent", "high")
+        for entry in dropped
+        if entry.fields.get("priority") == priority
+    ]
+    named = f" Among them: {', '.join(pressing[:_MOST_NAMED])}." if pressing else ""
+    return f"Left out to fit: the last {counts}.{named}"
 
 
 def _value(value: Any, limits: Limits) -> Any:

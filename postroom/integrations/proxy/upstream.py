@@ -17,6 +17,7 @@ from postroom.integrations.proxy import failures, protocol, threads
 from postroom.integrations.proxy.protocol import Json, RpcError
 
 _CONNECT_SECONDS = 10
+_LOGIN_SECONDS = 30
 # After each such time without an answer, the server is asked for a sign of life. The two together are less than
 # the 60 s after which most clients give up, so that the model hears why.
 QUIET_SECONDS = 40
@@ -37,8 +38,9 @@ async def client(identity: Identity) -> httpx2.AsyncClient:
             raise InvalidRequest(f"Cannot use {login.url}: {error}. Check the URL.") from error
 
     try:
-        return await threads.call(log_in)
-    except PostroomError as error:
+        async with asyncio.timeout(_LOGIN_SECONDS):
+            return await threads.call(log_in)
+    except (TimeoutError, PostroomError) as error:
         # Logging in registers a new name, which is a request too.
         if failures.is_stall(error):
             raise failures.slow(identity.api_url(), changes=False) from error
