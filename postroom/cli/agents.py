@@ -78,6 +78,15 @@ def list_agents(operator: Operator) -> None:
     print_roster(operator.agents())
 
 
+def _presence(agent: Agent) -> str:
+    if agent["disabled"]:
+        return "disabled"
+    # An older server does not say who is connected.
+    if not agent.get("connected"):
+        return agent["presence"]
+    return "active, connected" if agent["presence"] == "active" else "idle, connected"
+
+
 def print_roster(agents: list[Agent]) -> None:
     if printed_json({"agents": agents}):
         return
@@ -85,7 +94,7 @@ def print_roster(agents: list[Agent]) -> None:
         (
             one["name"],
             one["kind"] + (", overseer" if one["overseer"] else ""),
-            "disabled" if one["disabled"] else one["presence"],
+            _presence(one),
             f"last seen {one['last_seen']}" if one["last_seen"] else "never seen",
         )
         for one in agents

@@ -7,10 +7,10 @@ import click
 from postroom.cli import moments, terminal
 from postroom.cli.agents import print_roster
 from postroom.cli.dashes import TextCommand
-from postroom.cli.options import as_agent, choice, printed_json
+from postroom.cli.options import as_agent, choice, printed_json, waiting
 from postroom.clients.blocking import Client
 from postroom.core.errors import TryLater
-from postroom.core.model.vocabulary import Box, Freshness, Kind, State
+from postroom.core.model.vocabulary import Box, Freshness, Kind, Priority, State, TaskState
 
 _since = moments.past("--since", "Only mail sent from then on")
 _until = moments.past("--until", "Only mail sent up to then")
@@ -24,6 +24,10 @@ _until = moments.past("--until", "Only mail sent up to then")
 @click.option("--from", "sender", metavar="NAME")
 @click.option("--thread")
 @click.option("--kind", type=choice(Kind))
+@click.option("--priority", type=choice(Priority))
+@click.option("--task-state", type=choice(TaskState))
+@_since
+@_until
 @click.option("--archived", is_flag=True)
 @click.option("--full", is_flag=True, help="Show whole messages.")
 @click.option("--limit", type=int)
@@ -48,14 +52,27 @@ def inbox(client: Client, **filters: Any) -> None:
 @click.command()
 @click.argument("message_id", metavar="ID")
 @click.option("--peek", is_flag=True, help="Leave it unread.")
+@click.option("--body-offset", type=click.IntRange(0), metavar="CHARS", help="Start this far into the body.")
+@click.option("--body-limit", type=click.IntRange(0), metavar="CHARS", help="Show at most this much of it.")
 @as_agent
-def read(client: Client, message_id: str, peek: bool) -> None:
-    """Show a message, then mark it read."""
-    message = client.get(message_id)
+def read(
+    client: Client, message_id: str, peek: bool, body_offset: int | None, body_limit: int | None
+) -> None:
+    """Show a message, then mark it read if its end was shown. An ID may be a seq, here and everywhere."""
+    message = client.get(message_id, body_offset=body_offset, body_limit=body_limit)
+    start, shown = body_offset or 0, len(message["body"])
+    whole = message.get("body_chars", shown)
+    more = start + shown < whole
     if not printed_json(message):
         terminal.print_message(message)
+        if shown < whole:
+            part = f"Characters {start + 1} to {start + shown}" if shown else "No characters"
+            onward = f"--body-offset {start + shown}" + (f" --body-limit {body_limit}" if body_limit else "")
+            click.echo(
+                f"\n[{part} of {whole} shown. {f'To read on: {onward}' if more else 'That is the end.'}]"
+            )
     # Only after it has been written out: mail that nobody saw must stay unread.
-    if message["state"] == "unread" and not peek:
+    if message["state"] == "unread" and not (peek or more):
         client.mark(message["id"])
 
 
@@ -82,8 +99,7 @@ def search(client: Client, words: tuple[str, ...], **filters: Any) -> None:
 
 
 @click.command()
-@click.option("--after", type=int, default=0, metavar="SEQ")
-@click.option("--from", "sender", metavar="NAME")
+@waiting
 @as_agent
 def watch(client: Client, **filters: Any) -> None:
     """Print new mail as it comes, a line each, until Ctrl-C. This marks nothing."""

@@ -11,6 +11,7 @@ from postroom.cli.terminal import print_json, warn
 from postroom.clients.short_lived import ShortLivedClient, ShortLivedOperator
 from postroom.core.config import spelling
 from postroom.core.errors import SetupError
+from postroom.core.model.vocabulary import Priority
 
 Command = Callable[..., Any]
 _RETRY_SECONDS = 2
@@ -22,6 +23,25 @@ json = click.option("--json", is_flag=True, help="Print the API's answer as JSON
 
 def choice(literal: object) -> "click.Choice[str]":
     return click.Choice(get_args(literal), case_sensitive=False)
+
+
+def waiting(command: Command) -> Command:
+    """Add the options that `wait` and `watch` share."""
+    for option in reversed(
+        (
+            click.option("--after", type=int, default=0, metavar="SEQ"),
+            click.option("--from", "sender", metavar="NAME"),
+            click.option("--min-priority", type=choice(Priority)),
+            click.option(
+                "--important", is_flag=True, help="Only urgent or high mail, and answers to your own work."
+            ),
+            click.option(
+                "--passive", is_flag=True, help="As a watcher: show as connected, and make no mail old."
+            ),
+        )
+    ):
+        command = option(command)
+    return command
 
 
 def given(name: str) -> Any:

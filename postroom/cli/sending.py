@@ -51,10 +51,18 @@ def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
 
 
 def _report(sent: Sent) -> None:
-    away = [name for name, presence in sent["presence"].items() if presence == "away"]
     click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
-    if away:
-        click.echo(f"Away, and will find it on return: {terminal.one_line(', '.join(sorted(away)))}")
+    away = {name for name, presence in sent["presence"].items() if presence == "away"}
+    # An older server gives neither `connected` nor `unread_in_thread`.
+    idle = {name for name in away if sent.get("connected", {}).get(name)}
+    for title, names in (("Idle, and connected", idle), ("Away, and will find it on return", away - idle)):
+        if names:
+            click.echo(f"{title}: {terminal.one_line(', '.join(sorted(names)))}")
+    if unread := sent.get("unread_in_thread"):
+        import shlex
+
+        listing = f"postroom inbox --state unread --thread {shlex.quote(sent['thread'])}"
+        click.echo(terminal.plain(f"You have {unread} unread in this thread. `{listing}` lists that mail."))
 
 
 @click.command(cls=TextCommand)

@@ -45,6 +45,7 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
 def headline(message: Message) -> list[str]:
     task = message["task"]
     labels: list[str | None] = [
+        "important" if message.get("important") else None,
         message["state"],
         message["freshness"],
         message["kind"],
@@ -53,6 +54,8 @@ def headline(message: Message) -> list[str]:
     labels.append(message["priority"] if message["priority"] != "normal" else None)
     return [
         message["id"],
+        # Not "#41", which a shell would take for a comment when it is pasted.
+        f"seq {message['seq']}",
         times.age(message["age_seconds"]),
         f"{message['from']} -> {one_line(', '.join(message['to']), 30)}",
         " ".join(label for label in labels if label),
@@ -71,6 +74,7 @@ def print_message(message: Message) -> None:
     task = message["task"]
     headers = {
         "Id": message["id"],
+        "Seq": message["seq"],
         "From": message["from"],
         "To": ", ".join(message["to"]),
         "Sent": f"{message['sent_at']} ({times.age(message['age_seconds'])} ago)",

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from postroom.cli import bodies, terminal
-from postroom.cli.options import as_agent, as_operator, choice, printed_json
+from postroom.cli.options import as_agent, as_operator, choice, printed_json, waiting
 from postroom.clients.blocking import Client, Operator
 from postroom.core.agents.responses import Permissions
 from postroom.core.errors import Unanswered
@@ -68,8 +68,7 @@ def task(
 
 @click.command()
 @click.option("--timeout", type=click.FloatRange(0), default=30, metavar="SECONDS", show_default=True)
-@click.option("--after", type=int, default=0, metavar="SEQ")
-@click.option("--from", "sender", metavar="NAME")
+@waiting
 @click.option("--reply-to", "in_reply_to", metavar="ID")
 @click.option("--limit", type=int)
 @as_agent

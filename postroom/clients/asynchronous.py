@@ -48,6 +48,10 @@ if TYPE_CHECKING:
     import httpx2
 
 
+def _message_path(id_or_seq: str | int) -> str:
+    return f"/messages/{segment(str(id_or_seq))}"
+
+
 class _AsyncConnection:
     def __init__(self, url: str, token: str, home: locating.HomePath, retry_seconds: float) -> None:
         self.url = url
@@ -149,7 +153,7 @@ class AsyncClient(_AsyncConnection):
         *,
         kind: Kind | None = None,
         priority: Priority | None = None,
-        in_reply_to: str | None = None,
+        in_reply_to: str | int | None = None,
         thread: str | None = None,
         concepts: Sequence[str] | None = None,
         tickets: Sequence[str] | None = None,
@@ -181,8 +185,12 @@ class AsyncClient(_AsyncConnection):
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
-    async def get(self, message_id: str) -> Message:
-        return cast("Message", await self._call("GET", f"/messages/{segment(message_id)}"))
+    async def get(
+        self, message_id: str | int, *, body_offset: int | None = None, body_limit: int | None = None
+    ) -> Message:
+        """One message, whole or with a range of its body, in characters. `body_chars` is the whole length."""
+        query = {"body_offset": body_offset, "body_limit": body_limit}
+        return cast("Message", await self._call("GET", _message_path(message_id), query=query))
 
     async def page(
         self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
@@ -196,7 +204,7 @@ class AsyncClient(_AsyncConnection):
         async for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    async def mark(self, ids: str | Sequence[str], mark: Mark = "read") -> Marked:
+    async def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> Marked:
         return cast("Marked", await self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
 
     async def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
@@ -205,12 +213,12 @@ class AsyncClient(_AsyncConnection):
             "Marked", await self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark})
         )
 
-    async def retract(self, message_id: str) -> Retracted:
-        return cast("Retracted", await self._call("DELETE", f"/messages/{segment(message_id)}"))
+    async def retract(self, message_id: str | int) -> Retracted:
+        return cast("Retracted", await self._call("DELETE", _message_path(message_id)))
 
     async def move_task(
         self,
-        message_id: str,
+        message_id: str | int,
         state: TaskState,
         *,
         note: str | None = None,
@@ -218,7 +226,7 @@ class AsyncClient(_AsyncConnection):
     ) -> Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
-            f"/messages/{segment(message_id)}/task",
+            f"{_message_path(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
         return cast("Task", await self._call("POST", path, body=body, repeatable=False))
@@ -245,12 +253,27 @@ class AsyncClient(_AsyncConnection):
         timeout: float = 30,
         after: int = 0,
         sender: str | None = None,
-        in_reply_to: str | None = None,
+        in_reply_to: str | int | None = None,
         limit: int | None = None,
+        min_priority: Priority | None = None,
+        important: bool = False,
+        passive: bool = False,
     ) -> Waited:
-        """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows."""
+        """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows.
+
+        A `passive` wait is a watcher's: it shows the agent as connected, and is not its session's call.
+        """
         deadline = time.monotonic() + timeout
-        query = {"after": after, "from": sender, "in_reply_to": in_reply_to, "limit": limit}
+        query = {
+            "after": after,
+            "from": sender,
+            "in_reply_to": in_reply_to,
+            "limit": limit,
+            "min_priority": min_priority,
+            # Left out when false, since an older server refuses a name that it does not know.
+            "important": important or None,
+            "passive": passive or None,
+        }
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
@@ -268,11 +291,26 @@ class AsyncClient(_AsyncConnection):
             if waited["messages"] or time.monotonic() >= deadline:
                 return waited
 
-    async def watch(self, *, after: int = 0, sender: str | None = None) -> AsyncIterator[Message]:
+    async def watch(
+        self,
+        *,
+        after: int = 0,
+        sender: str | None = None,
+        min_priority: Priority | None = None,
+        important: bool = False,
+        passive: bool = False,
+    ) -> AsyncIterator[Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
-                waited = await self.wait(timeout=50, after=after, sender=sender)
+                waited = await self.wait(
+                    timeout=50,
+                    after=after,
+                    sender=sender,
+                    min_priority=min_priority,
+                    important=important,
+                    passive=passive,
+                )
             except TryLater:
                 await sleep(1)
                 continue
@@ -349,8 +387,8 @@ class AsyncClient(_AsyncConnection):
         }
         return cast("Found", await self._call("POST", "/search", body=body))
 
-    async def context(self, message_id: str) -> Context:
-        return cast("Context", await self._call("GET", f"/messages/{segment(message_id)}/context"))
+    async def context(self, message_id: str | int) -> Context:
+        return cast("Context", await self._call("GET", f"{_message_path(message_id)}/context"))
 
     async def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
         return cast("Topics", await self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
@@ -418,8 +456,8 @@ class AsyncOperator(_AsyncConnection):
     async def agents(self) -> list[Agent]:
         return cast("Roster", await self._call("GET", "/agents"))["agents"]
 
-    async def purge(self, message_id: str) -> Retracted:
-        path = f"/messages/{segment(message_id)}"
+    async def purge(self, message_id: str | int) -> Retracted:
+        path = _message_path(message_id)
         return cast("Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
 
     async def status(self) -> Status:

@@ -48,6 +48,10 @@ if TYPE_CHECKING:
     import httpx2
 
 
+def _message_path(id_or_seq: str | int) -> str:
+    return f"/messages/{segment(str(id_or_seq))}"
+
+
 class _Connection:
     def __init__(self, url: str, token: str, home: locating.HomePath, retry_seconds: float) -> None:
         self.url = url
@@ -149,7 +153,7 @@ class Client(_Connection):
         *,
         kind: Kind | None = None,
         priority: Priority | None = None,
-        in_reply_to: str | None = None,
+        in_reply_to: str | int | None = None,
         thread: str | None = None,
         concepts: Sequence[str] | None = None,
         tickets: Sequence[str] | None = None,
@@ -181,8 +185,12 @@ class Client(_Connection):
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
-    def get(self, message_id: str) -> Message:
-        return cast("Message", self._call("GET", f"/messages/{segment(message_id)}"))
+    def get(
+        self, message_id: str | int, *, body_offset: int | None = None, body_limit: int | None = None
+    ) -> Message:
+        """One message, whole or with a range of its body, in characters. `body_chars` is the whole length."""
+        query = {"body_offset": body_offset, "body_limit": body_limit}
+        return cast("Message", self._call("GET", _message_path(message_id), query=query))
 
     def page(
         self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
@@ -196,19 +204,19 @@ class Client(_Connection):
         for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    def mark(self, ids: str | Sequence[str], mark: Mark = "read") -> Marked:
+    def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> Marked:
         return cast("Marked", self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
 
     def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
         """Mark all received mail up to a seq, passing over what cannot take that mark."""
         return cast("Marked", self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark}))
 
-    def retract(self, message_id: str) -> Retracted:
-        return cast("Retracted", self._call("DELETE", f"/messages/{segment(message_id)}"))
+    def retract(self, message_id: str | int) -> Retracted:
+        return cast("Retracted", self._call("DELETE", _message_path(message_id)))
 
     def move_task(
         self,
-        message_id: str,
+        message_id: str | int,
         state: TaskState,
         *,
         note: str | None = None,
@@ -216,7 +224,7 @@ class Client(_Connection):
     ) -> Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
-            f"/messages/{segment(message_id)}/task",
+            f"{_message_path(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
         return cast("Task", self._call("POST", path, body=body, repeatable=False))
@@ -243,12 +251,27 @@ class Client(_Connection):
         timeout: float = 30,
         after: int = 0,
         sender: str | None = None,
-        in_reply_to: str | None = None,
+        in_reply_to: str | int | None = None,
         limit: int | None = None,
+        min_priority: Priority | None = None,
+        important: bool = False,
+        passive: bool = False,
     ) -> Waited:
-        """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows."""
+        """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows.
+
+        A `passive` wait is a watcher's: it shows the agent as connected, and is not its session's call.
+        """
         deadline = time.monotonic() + timeout
-        query = {"after": after, "from": sender, "in_reply_to": in_reply_to, "limit": limit}
+        query = {
+            "after": after,
+            "from": sender,
+            "in_reply_to": in_reply_to,
+            "limit": limit,
+            "min_priority": min_priority,
+            # Left out when false, since an older server refuses a name that it does not know.
+            "important": important or None,
+            "passive": passive or None,
+        }
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
@@ -266,11 +289,26 @@ class Client(_Connection):
             if waited["messages"] or time.monotonic() >= deadline:
                 return waited
 
-    def watch(self, *, after: int = 0, sender: str | None = None) -> Iterator[Message]:
+    def watch(
+        self,
+        *,
+        after: int = 0,
+        sender: str | None = None,
+        min_priority: Priority | None = None,
+        important: bool = False,
+        passive: bool = False,
+    ) -> Iterator[Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
-                waited = self.wait(timeout=50, after=after, sender=sender)
+                waited = self.wait(
+                    timeout=50,
+                    after=after,
+                    sender=sender,
+                    min_priority=min_priority,
+                    important=important,
+                    passive=passive,
+                )
             except TryLater:
                 sleep(1)
                 continue
@@ -343,8 +381,8 @@ class Client(_Connection):
         }
         return cast("Found", self._call("POST", "/search", body=body))
 
-    def context(self, message_id: str) -> Context:
-        return cast("Context", self._call("GET", f"/messages/{segment(message_id)}/context"))
+    def context(self, message_id: str | int) -> Context:
+        return cast("Context", self._call("GET", f"{_message_path(message_id)}/context"))
 
     def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
         return cast("Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
@@ -410,8 +448,8 @@ class Operator(_Connection):
     def agents(self) -> list[Agent]:
         return cast("Roster", self._call("GET", "/agents"))["agents"]
 
-    def purge(self, message_id: str) -> Retracted:
-        path = f"/messages/{segment(message_id)}"
+    def purge(self, message_id: str | int) -> Retracted:
+        path = _message_path(message_id)
         return cast("Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
 
     def status(self) -> Status:

@@ -44,3 +44,44 @@ def test_task_is_handed_over_and_finished(cli, names):
     assert cli.json("revoke", "block", ben, "--as", ann) == cli.json("permissions", "--as", ann)
     assert not cli.json("retract", task, "--as", ann)["purged"]
     assert cli.json("purge", task)["purged"]
+
+
+def test_lists_show_the_seq_and_what_is_important_and_can_be_narrowed(cli, names):
+    ann, ben = names
+    task = cli.json("send", ben, "Port it", "--kind", "task", "--as", ann)
+    urgent = cli.json("send", ben, "Stop", "--priority", "urgent", "--as", ann)
+    for narrowed in (
+        ["inbox", "--priority", "urgent", "--since", "1h"],
+        ["wait", "--important"],
+        ["wait", "--min-priority", "high"],
+    ):
+        listed = cli.ok(*narrowed, "--as", ben)
+        assert listed.split()[:3] == [urgent["id"], "seq", str(urgent["seq"])]
+        assert "important" in listed and task["id"] not in listed
+    listed = cli.ok("inbox", "--task-state", "submitted", "--as", ben)
+    assert task["id"] in listed and "important" not in listed
+    assert cli.ok("inbox", "--until", "1h", "--as", ben) == "No mail.\n"
+
+
+def test_long_body_is_read_in_parts_by_its_seq(cli, names):
+    me = ("--as", names[0])
+    seq = cli.json("send", "@me", "Long", "abcdefghij", *me)["seq"]
+    first = cli.ok("read", seq, "--body-limit", 6, *me)
+    assert "\nabcdef\n\n[Characters 1 to 6 of 10 shown. To read on: --body-offset 6 --body-limit 6]" in first
+    last = cli.ok("read", seq, "--body-offset", 6, "--body-limit", 6, *me)
+    assert "unread" in last and "\nghij\n\n[Characters 7 to 10 of 10 shown. That is the end.]" in last
+    whole = cli.ok("read", seq, *me)
+    assert "unread" not in whole and whole.endswith("\nabcdefghij\n")
+
+
+def test_report_tells_idle_from_gone_and_of_crossing_mail(cli, names, api):
+    ann, ben = names
+    api.agent().send(ann, thread="the plan")
+    absent = api.agent("absent").name
+    assert cli.run("wait", "--passive", "--timeout", 0.01, "--as", ben).returncode == 8
+    report = cli.ok("send", f"{ben},{absent}", "Plan", "--thread", "the plan", "--as", ann)
+    assert f"Idle, and connected: {ben}\nAway, and will find it on return: {absent}\n" in report
+    assert "1 unread in this thread" in report and "--thread 'the plan'" in report
+    assert [
+        line for line in cli.ok("agent", "list").splitlines() if ben in line and "idle, connected" in line
+    ]

@@ -1,13 +1,16 @@
 import asyncio
 import json
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 import pytest
 
 import postroom
+from postroom.clients.short_lived import ShortLivedClient
 from tests.support.api import ids
 from tests.support.cli import Cli
 from tests.support.lossy import LossyLink
@@ -63,6 +66,39 @@ def test_errors_are_typed_and_a_replaced_session_is_one(quick):
     quick.process.kill()
     with pytest.raises(postroom.TryLater, match="postroom up"):
         client(alice, retry_seconds=0.2).page()
+
+
+def test_seq_serves_as_an_id_and_a_watch_can_be_narrowed(api):
+    mail = client(api.agent())
+    task = mail.send("@me", "Port it", "abcdef", kind="task")
+    urgent = mail.send(body="Stop", in_reply_to=task["seq"], priority="urgent")
+    assert next(mail.watch(min_priority="high", important=True, passive=True))["id"] == urgent["id"]
+    assert ids(mail.wait(in_reply_to=task["seq"])["messages"]) == [urgent["id"]]
+    assert mail.get(task["seq"], body_offset=2, body_limit=3)["body"] == "cde"
+    assert mail.move_task(task["seq"], "working")["state"] == "working"
+    hour_ago = datetime.now(UTC) - timedelta(hours=1)
+    assert ids(mail.messages(task_state="working", since=hour_ago)) == [task["id"]]
+    assert mail.mark(urgent["seq"])["count"] == 1
+    assert mail.retract(urgent["seq"])["id"] == urgent["id"]
+
+
+@pytest.mark.parametrize("kind", [postroom.Client, ShortLivedClient])
+def test_client_with_no_pool_behaves_as_the_pooled_one(api, kind):
+    alice, odd = api.agent(), "a b&c=d+e#f?/%20 é😀"
+    mail = client(alice, kind, retry_seconds=0)
+    sent = mail.send("@me", "Odd", thread=odd)
+    assert ids(mail.messages(thread=odd, archived=False)) == [sent["id"]]
+    with pytest.raises(postroom.NotFound):
+        mail.get(odd)
+    with pytest.raises(postroom.InvalidRequest) as raised:
+        mail.send("@me", "Large", "x" * 20_000_000)
+    assert raised.value.status == 413
+    with socket.create_server(("127.0.0.1", 0)) as stalled:
+        mail = client(alice, kind, url=f"http://127.0.0.1:{stalled.getsockname()[1]}", retry_seconds=0)
+        with pytest.raises(postroom.Unconfirmed):
+            mail._call("POST", "/messages", body={}, timeout=0.05)
+        with pytest.raises(postroom.TryLater, match="took the request"):
+            mail._call("GET", "/messages", timeout=0.05)
 
 
 def test_async_client_pages_through_everything(api):
