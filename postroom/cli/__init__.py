@@ -31,6 +31,10 @@ _MODULES = (
     "backup",
     "completion",
 )
+# Agents run these all day, so they go straight to their module.
+_FREQUENT = dict.fromkeys(("send", "reply", "ask"), "sending") | dict.fromkeys(
+    ("hook", "mcp"), "integrations"
+)
 _EXIT_CODES: dict[type[errors.PostroomError], int] = {
     errors.InvalidRequest: 2,
     errors.NotAllowed: 3,
@@ -72,7 +76,8 @@ class _Commands(click.Group):
         return [str(command.name) for command in _commands(modules)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return next((command for command in _commands(_MODULES) if command.name == cmd_name), None)
+        modules = (_FREQUENT[cmd_name], *_MODULES) if cmd_name in _FREQUENT else _MODULES
+        return next((command for command in _commands(modules) if command.name == cmd_name), None)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

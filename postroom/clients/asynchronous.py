@@ -10,25 +10,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from postroom import locating
-from postroom.clients import policy
+from postroom.clients import answers, policy
 from postroom.clients.policy import segment
-from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
 from postroom.core.errors import InvalidRequest, SetupError, TryLater, Unanswered, Unconfirmed
-from postroom.core.mailbox.responses import (
-    Attached,
-    Context,
-    Filters,
-    Found,
-    Marked,
-    Message,
-    Page,
-    Retracted,
-    Sent,
-    Task,
-    TopicMail,
-    Topics,
-    Waited,
-)
 from postroom.core.model.vocabulary import (
     JobKind,
     Kind,
@@ -40,8 +24,6 @@ from postroom.core.model.vocabulary import (
     TaskState,
     View,
 )
-from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
-from postroom.core.webhooks.responses import Webhook, Webhooks
 from postroom.home import Home
 
 if TYPE_CHECKING:
@@ -161,7 +143,7 @@ class AsyncClient(_AsyncConnection):
         wake: bool | None = None,
         expires_at: datetime | str | None = None,
         idempotency_key: str | None = None,
-    ) -> Sent:
+    ) -> answers.Sent:
         """Returns once the message is on disk. However often it is tried, it is stored once."""
         key = idempotency_key or uuid.uuid4().hex
         draft = {
@@ -180,41 +162,44 @@ class AsyncClient(_AsyncConnection):
             "idempotency_key": key,
         }
         try:
-            return cast("Sent", await self._call("POST", "/messages", body=draft))
+            return cast("answers.Sent", await self._call("POST", "/messages", body=draft))
         except Unconfirmed as error:
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
     async def get(
         self, message_id: str | int, *, body_offset: int | None = None, body_limit: int | None = None
-    ) -> Message:
+    ) -> answers.Message:
         """One message, whole or with a range of its body, in characters. `body_chars` is the whole length."""
         query = {"body_offset": body_offset, "body_limit": body_limit}
-        return cast("Message", await self._call("GET", _message_path(message_id), query=query))
+        return cast("answers.Message", await self._call("GET", _message_path(message_id), query=query))
 
     async def page(
-        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
-    ) -> Page:
+        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[answers.Filters]
+    ) -> answers.Page:
         """One page of mail, newest first."""
         query = policy.listing(filters) | {"limit": limit, "cursor": cursor}
-        return cast("Page", await self._call("GET", "/messages", query=query))
+        return cast("answers.Page", await self._call("GET", "/messages", query=query))
 
-    async def messages(self, **filters: Unpack[Filters]) -> AsyncIterator[Message]:
+    async def messages(self, **filters: Unpack[answers.Filters]) -> AsyncIterator[answers.Message]:
         """Every message that matches, newest first, fetched a page at a time."""
         async for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    async def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> Marked:
-        return cast("Marked", await self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
-
-    async def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
-        """Mark all received mail up to a seq, passing over what cannot take that mark."""
+    async def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> answers.Marked:
         return cast(
-            "Marked", await self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark})
+            "answers.Marked", await self._call("POST", "/messages/mark", body={"ids": ids, "as": mark})
         )
 
-    async def retract(self, message_id: str | int) -> Retracted:
-        return cast("Retracted", await self._call("DELETE", _message_path(message_id)))
+    async def mark_through(self, seq: int, mark: Mark = "read") -> answers.Marked:
+        """Mark all received mail up to a seq, passing over what cannot take that mark."""
+        return cast(
+            "answers.Marked",
+            await self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark}),
+        )
+
+    async def retract(self, message_id: str | int) -> answers.Retracted:
+        return cast("answers.Retracted", await self._call("DELETE", _message_path(message_id)))
 
     async def move_task(
         self,
@@ -223,13 +208,13 @@ class AsyncClient(_AsyncConnection):
         *,
         note: str | None = None,
         expected: TaskState | None = None,
-    ) -> Task:
+    ) -> answers.Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
             f"{_message_path(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
-        return cast("Task", await self._call("POST", path, body=body, repeatable=False))
+        return cast("answers.Task", await self._call("POST", path, body=body, repeatable=False))
 
     async def attach(
         self,
@@ -237,13 +222,13 @@ class AsyncClient(_AsyncConnection):
         *,
         stale_policy: StalePolicy | None = None,
         stale_after_seconds: float | None = None,
-    ) -> Attached:
+    ) -> answers.Attached:
         """Start a session. Once another replaces it, this client's calls raise Conflict until it attaches again."""
         self._headers.pop("Postroom-Session", None)
         # With a key, a second try cannot start a second session, which would make the first one's new mail old.
         key = session_key or uuid.uuid4().hex
         body = {"session_key": key, "stale_policy": stale_policy, "stale_after_seconds": stale_after_seconds}
-        attached = cast("Attached", await self._call("POST", "/attach", body=body))
+        attached = cast("answers.Attached", await self._call("POST", "/attach", body=body))
         self._headers["Postroom-Session"] = attached["session"]
         return attached
 
@@ -258,7 +243,7 @@ class AsyncClient(_AsyncConnection):
         min_priority: Priority | None = None,
         important: bool = False,
         passive: bool = False,
-    ) -> Waited:
+    ) -> answers.Waited:
         """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows.
 
         A `passive` wait is a watcher's: it shows the agent as connected, and is not its session's call.
@@ -277,7 +262,7 @@ class AsyncClient(_AsyncConnection):
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
-                waited: Waited = await self._call(
+                waited: answers.Waited = await self._call(
                     "GET",
                     "/wait",
                     query=query | {"timeout": seconds},
@@ -299,7 +284,7 @@ class AsyncClient(_AsyncConnection):
         min_priority: Priority | None = None,
         important: bool = False,
         passive: bool = False,
-    ) -> AsyncIterator[Message]:
+    ) -> AsyncIterator[answers.Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
@@ -327,7 +312,7 @@ class AsyncClient(_AsyncConnection):
         timeout: float = 300,
         priority: Priority | None = None,
         thread: str | None = None,
-    ) -> Message:
+    ) -> answers.Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
@@ -356,15 +341,18 @@ class AsyncClient(_AsyncConnection):
                     extra={"id": sent["id"]},
                 )
 
-    async def permissions(self) -> Permissions:
-        return cast("Permissions", await self._call("GET", "/permissions"))
+    async def permissions(self) -> answers.Permissions:
+        return cast("answers.Permissions", await self._call("GET", "/permissions"))
 
-    async def grant(self, scope: Permission, agent: str) -> Permissions:
-        return cast("Permissions", await self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}"))
-
-    async def revoke(self, scope: Permission, agent: str) -> Permissions:
+    async def grant(self, scope: Permission, agent: str) -> answers.Permissions:
         return cast(
-            "Permissions", await self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}")
+            "answers.Permissions", await self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}")
+        )
+
+    async def revoke(self, scope: Permission, agent: str) -> answers.Permissions:
+        return cast(
+            "answers.Permissions",
+            await self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}"),
         )
 
     async def search(
@@ -376,7 +364,7 @@ class AsyncClient(_AsyncConnection):
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
-    ) -> Found:
+    ) -> answers.Found:
         body = {
             "query": query,
             "limit": limit,
@@ -385,17 +373,21 @@ class AsyncClient(_AsyncConnection):
             "since": since,
             "until": until,
         }
-        return cast("Found", await self._call("POST", "/search", body=body))
+        return cast("answers.Found", await self._call("POST", "/search", body=body))
 
-    async def context(self, message_id: str | int) -> Context:
-        return cast("Context", await self._call("GET", f"{_message_path(message_id)}/context"))
+    async def context(self, message_id: str | int) -> answers.Context:
+        return cast("answers.Context", await self._call("GET", f"{_message_path(message_id)}/context"))
 
-    async def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
-        return cast("Topics", await self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
+    async def topics(self, *, limit: int | None = None, cursor: str | None = None) -> answers.Topics:
+        return cast(
+            "answers.Topics", await self._call("GET", "/topics", query={"limit": limit, "cursor": cursor})
+        )
 
-    async def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> TopicMail:
+    async def topic(
+        self, name: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> answers.TopicMail:
         query = {"limit": limit, "cursor": cursor}
-        return cast("TopicMail", await self._call("GET", f"/topics/{segment(name)}", query=query))
+        return cast("answers.TopicMail", await self._call("GET", f"/topics/{segment(name)}", query=query))
 
     async def add_webhook(
         self,
@@ -406,24 +398,25 @@ class AsyncClient(_AsyncConnection):
         kinds: Sequence[Kind] | None = None,
         min_priority: Priority | None = None,
         thread: str | None = None,
-    ) -> Webhook:
+    ) -> answers.Webhook:
         filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
         body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("Webhook", await self._call("POST", "/webhooks", body=body, repeatable=False))
+        return cast("answers.Webhook", await self._call("POST", "/webhooks", body=body, repeatable=False))
 
-    async def webhooks(self) -> list[Webhook]:
-        return cast("Webhooks", await self._call("GET", "/webhooks"))["webhooks"]
+    async def webhooks(self) -> list[answers.Webhook]:
+        return cast("answers.Webhooks", await self._call("GET", "/webhooks"))["webhooks"]
 
-    async def remove_webhook(self, webhook_id: str) -> Webhook:
+    async def remove_webhook(self, webhook_id: str) -> answers.Webhook:
         return cast(
-            "Webhook", await self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False)
+            "answers.Webhook",
+            await self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False),
         )
 
-    async def resume_webhook(self, webhook_id: str) -> Webhook:
-        return cast("Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
+    async def resume_webhook(self, webhook_id: str) -> answers.Webhook:
+        return cast("answers.Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
 
-    async def agents(self) -> list[Agent]:
-        return cast("Roster", await self._call("GET", "/agents"))["agents"]
+    async def agents(self) -> list[answers.Agent]:
+        return cast("answers.Roster", await self._call("GET", "/agents"))["agents"]
 
 
 class AsyncOperator(_AsyncConnection):
@@ -440,28 +433,30 @@ class AsyncOperator(_AsyncConnection):
         url = url or locating.url(home)
         super().__init__(url, token or locating.operator_token(home, url), home, retry_seconds)
 
-    async def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> Credentials:
+    async def register(
+        self, name: str, *, kind: str = "agent", overseer: bool = False
+    ) -> answers.Credentials:
         body = {"name": name, "kind": kind, "overseer": overseer}
-        return cast("Credentials", await self._call("POST", "/agents", body=body, repeatable=False))
+        return cast("answers.Credentials", await self._call("POST", "/agents", body=body, repeatable=False))
 
-    async def replace_token(self, name: str) -> Credentials:
-        return cast("Credentials", await self._call("POST", f"/agents/{segment(name)}/token"))
+    async def replace_token(self, name: str) -> answers.Credentials:
+        return cast("answers.Credentials", await self._call("POST", f"/agents/{segment(name)}/token"))
 
-    async def disable(self, name: str) -> Agent:
-        return cast("Agent", await self._call("POST", f"/agents/{segment(name)}/disable"))
+    async def disable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", await self._call("POST", f"/agents/{segment(name)}/disable"))
 
-    async def enable(self, name: str) -> Agent:
-        return cast("Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
+    async def enable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
 
-    async def agents(self) -> list[Agent]:
-        return cast("Roster", await self._call("GET", "/agents"))["agents"]
+    async def agents(self) -> list[answers.Agent]:
+        return cast("answers.Roster", await self._call("GET", "/agents"))["agents"]
 
-    async def purge(self, message_id: str | int) -> Retracted:
+    async def purge(self, message_id: str | int) -> answers.Retracted:
         path = _message_path(message_id)
-        return cast("Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
+        return cast("answers.Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
 
-    async def status(self) -> Status:
-        return cast("Status", await self._call("GET", "/status"))
+    async def status(self) -> answers.Status:
+        return cast("answers.Status", await self._call("GET", "/status"))
 
     async def start_job(
         self,
@@ -470,23 +465,24 @@ class AsyncOperator(_AsyncConnection):
         *,
         limit: int | None = None,
         repair: bool = False,
-    ) -> Job:
+    ) -> answers.Job:
         body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
-        return cast("Job", await self._call("POST", "/jobs", body=body))
+        return cast("answers.Job", await self._call("POST", "/jobs", body=body))
 
-    async def job(self, job_id: str) -> Job:
-        return cast("Job", await self._call("GET", f"/jobs/{segment(job_id)}"))
+    async def job(self, job_id: str) -> answers.Job:
+        return cast("answers.Job", await self._call("GET", f"/jobs/{segment(job_id)}"))
 
-    async def jobs(self) -> list[Job]:
-        return cast("Jobs", await self._call("GET", "/jobs"))["jobs"]
+    async def jobs(self) -> list[answers.Job]:
+        return cast("answers.Jobs", await self._call("GET", "/jobs"))["jobs"]
 
-    async def dead_letters(self) -> AsyncIterator[DeadLetter]:
+    async def dead_letters(self) -> AsyncIterator[answers.DeadLetter]:
         async for letter in self._every("/dead-letters", "dead_letters", {}):
             yield letter
 
-    async def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> Retried:
+    async def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> answers.Retried:
         return cast(
-            "Retried", await self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq})
+            "answers.Retried",
+            await self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}),
         )
 
     async def console_link(self, name: str | None = None) -> str:

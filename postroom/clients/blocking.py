@@ -10,25 +10,9 @@ from time import sleep
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from postroom import locating
-from postroom.clients import policy
+from postroom.clients import answers, policy
 from postroom.clients.policy import segment
-from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
 from postroom.core.errors import InvalidRequest, SetupError, TryLater, Unanswered, Unconfirmed
-from postroom.core.mailbox.responses import (
-    Attached,
-    Context,
-    Filters,
-    Found,
-    Marked,
-    Message,
-    Page,
-    Retracted,
-    Sent,
-    Task,
-    TopicMail,
-    Topics,
-    Waited,
-)
 from postroom.core.model.vocabulary import (
     JobKind,
     Kind,
@@ -40,8 +24,6 @@ from postroom.core.model.vocabulary import (
     TaskState,
     View,
 )
-from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
-from postroom.core.webhooks.responses import Webhook, Webhooks
 from postroom.home import Home
 
 if TYPE_CHECKING:
@@ -161,7 +143,7 @@ class Client(_Connection):
         wake: bool | None = None,
         expires_at: datetime | str | None = None,
         idempotency_key: str | None = None,
-    ) -> Sent:
+    ) -> answers.Sent:
         """Returns once the message is on disk. However often it is tried, it is stored once."""
         key = idempotency_key or uuid.uuid4().hex
         draft = {
@@ -180,39 +162,42 @@ class Client(_Connection):
             "idempotency_key": key,
         }
         try:
-            return cast("Sent", self._call("POST", "/messages", body=draft))
+            return cast("answers.Sent", self._call("POST", "/messages", body=draft))
         except Unconfirmed as error:
             detail = f"{error.detail} Its idempotency key is {key}."
             raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
     def get(
         self, message_id: str | int, *, body_offset: int | None = None, body_limit: int | None = None
-    ) -> Message:
+    ) -> answers.Message:
         """One message, whole or with a range of its body, in characters. `body_chars` is the whole length."""
         query = {"body_offset": body_offset, "body_limit": body_limit}
-        return cast("Message", self._call("GET", _message_path(message_id), query=query))
+        return cast("answers.Message", self._call("GET", _message_path(message_id), query=query))
 
     def page(
-        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[Filters]
-    ) -> Page:
+        self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[answers.Filters]
+    ) -> answers.Page:
         """One page of mail, newest first."""
         query = policy.listing(filters) | {"limit": limit, "cursor": cursor}
-        return cast("Page", self._call("GET", "/messages", query=query))
+        return cast("answers.Page", self._call("GET", "/messages", query=query))
 
-    def messages(self, **filters: Unpack[Filters]) -> Iterator[Message]:
+    def messages(self, **filters: Unpack[answers.Filters]) -> Iterator[answers.Message]:
         """Every message that matches, newest first, fetched a page at a time."""
         for message in self._every("/messages", "messages", policy.listing(filters)):
             yield message
 
-    def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> Marked:
-        return cast("Marked", self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
+    def mark(self, ids: str | int | Sequence[str | int], mark: Mark = "read") -> answers.Marked:
+        return cast("answers.Marked", self._call("POST", "/messages/mark", body={"ids": ids, "as": mark}))
 
-    def mark_through(self, seq: int, mark: Mark = "read") -> Marked:
+    def mark_through(self, seq: int, mark: Mark = "read") -> answers.Marked:
         """Mark all received mail up to a seq, passing over what cannot take that mark."""
-        return cast("Marked", self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark}))
+        return cast(
+            "answers.Marked",
+            self._call("POST", "/messages/mark", body={"through_seq": seq, "as": mark}),
+        )
 
-    def retract(self, message_id: str | int) -> Retracted:
-        return cast("Retracted", self._call("DELETE", _message_path(message_id)))
+    def retract(self, message_id: str | int) -> answers.Retracted:
+        return cast("answers.Retracted", self._call("DELETE", _message_path(message_id)))
 
     def move_task(
         self,
@@ -221,13 +206,13 @@ class Client(_Connection):
         *,
         note: str | None = None,
         expected: TaskState | None = None,
-    ) -> Task:
+    ) -> answers.Task:
         """After Unconfirmed, `get` the task to see whether the move was made."""
         path, body = (
             f"{_message_path(message_id)}/task",
             {"state": state, "note": note, "expected": expected},
         )
-        return cast("Task", self._call("POST", path, body=body, repeatable=False))
+        return cast("answers.Task", self._call("POST", path, body=body, repeatable=False))
 
     def attach(
         self,
@@ -235,13 +220,13 @@ class Client(_Connection):
         *,
         stale_policy: StalePolicy | None = None,
         stale_after_seconds: float | None = None,
-    ) -> Attached:
+    ) -> answers.Attached:
         """Start a session. Once another replaces it, this client's calls raise Conflict until it attaches again."""
         self._headers.pop("Postroom-Session", None)
         # With a key, a second try cannot start a second session, which would make the first one's new mail old.
         key = session_key or uuid.uuid4().hex
         body = {"session_key": key, "stale_policy": stale_policy, "stale_after_seconds": stale_after_seconds}
-        attached = cast("Attached", self._call("POST", "/attach", body=body))
+        attached = cast("answers.Attached", self._call("POST", "/attach", body=body))
         self._headers["Postroom-Session"] = attached["session"]
         return attached
 
@@ -256,7 +241,7 @@ class Client(_Connection):
         min_priority: Priority | None = None,
         important: bool = False,
         passive: bool = False,
-    ) -> Waited:
+    ) -> answers.Waited:
         """New mail, oldest first, or none after `timeout` seconds, which may be longer than the API allows.
 
         A `passive` wait is a watcher's: it shows the agent as connected, and is not its session's call.
@@ -275,7 +260,7 @@ class Client(_Connection):
         while True:
             seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
             try:
-                waited: Waited = self._call(
+                waited: answers.Waited = self._call(
                     "GET",
                     "/wait",
                     query=query | {"timeout": seconds},
@@ -297,7 +282,7 @@ class Client(_Connection):
         min_priority: Priority | None = None,
         important: bool = False,
         passive: bool = False,
-    ) -> Iterator[Message]:
+    ) -> Iterator[answers.Message]:
         """New mail as it comes, without end and through any outage. It marks nothing."""
         while True:
             try:
@@ -325,7 +310,7 @@ class Client(_Connection):
         timeout: float = 300,
         priority: Priority | None = None,
         thread: str | None = None,
-    ) -> Message:
+    ) -> answers.Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
@@ -352,14 +337,19 @@ class Client(_Connection):
                     extra={"id": sent["id"]},
                 )
 
-    def permissions(self) -> Permissions:
-        return cast("Permissions", self._call("GET", "/permissions"))
+    def permissions(self) -> answers.Permissions:
+        return cast("answers.Permissions", self._call("GET", "/permissions"))
 
-    def grant(self, scope: Permission, agent: str) -> Permissions:
-        return cast("Permissions", self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}"))
+    def grant(self, scope: Permission, agent: str) -> answers.Permissions:
+        return cast(
+            "answers.Permissions", self._call("PUT", f"/permissions/{segment(scope)}/{segment(agent)}")
+        )
 
-    def revoke(self, scope: Permission, agent: str) -> Permissions:
-        return cast("Permissions", self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}"))
+    def revoke(self, scope: Permission, agent: str) -> answers.Permissions:
+        return cast(
+            "answers.Permissions",
+            self._call("DELETE", f"/permissions/{segment(scope)}/{segment(agent)}"),
+        )
 
     def search(
         self,
@@ -370,7 +360,7 @@ class Client(_Connection):
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
-    ) -> Found:
+    ) -> answers.Found:
         body = {
             "query": query,
             "limit": limit,
@@ -379,17 +369,17 @@ class Client(_Connection):
             "since": since,
             "until": until,
         }
-        return cast("Found", self._call("POST", "/search", body=body))
+        return cast("answers.Found", self._call("POST", "/search", body=body))
 
-    def context(self, message_id: str | int) -> Context:
-        return cast("Context", self._call("GET", f"{_message_path(message_id)}/context"))
+    def context(self, message_id: str | int) -> answers.Context:
+        return cast("answers.Context", self._call("GET", f"{_message_path(message_id)}/context"))
 
-    def topics(self, *, limit: int | None = None, cursor: str | None = None) -> Topics:
-        return cast("Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
+    def topics(self, *, limit: int | None = None, cursor: str | None = None) -> answers.Topics:
+        return cast("answers.Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
 
-    def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> TopicMail:
+    def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> answers.TopicMail:
         query = {"limit": limit, "cursor": cursor}
-        return cast("TopicMail", self._call("GET", f"/topics/{segment(name)}", query=query))
+        return cast("answers.TopicMail", self._call("GET", f"/topics/{segment(name)}", query=query))
 
     def add_webhook(
         self,
@@ -400,22 +390,25 @@ class Client(_Connection):
         kinds: Sequence[Kind] | None = None,
         min_priority: Priority | None = None,
         thread: str | None = None,
-    ) -> Webhook:
+    ) -> answers.Webhook:
         filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
         body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("Webhook", self._call("POST", "/webhooks", body=body, repeatable=False))
+        return cast("answers.Webhook", self._call("POST", "/webhooks", body=body, repeatable=False))
 
-    def webhooks(self) -> list[Webhook]:
-        return cast("Webhooks", self._call("GET", "/webhooks"))["webhooks"]
+    def webhooks(self) -> list[answers.Webhook]:
+        return cast("answers.Webhooks", self._call("GET", "/webhooks"))["webhooks"]
 
-    def remove_webhook(self, webhook_id: str) -> Webhook:
-        return cast("Webhook", self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False))
+    def remove_webhook(self, webhook_id: str) -> answers.Webhook:
+        return cast(
+            "answers.Webhook",
+            self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False),
+        )
 
-    def resume_webhook(self, webhook_id: str) -> Webhook:
-        return cast("Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
+    def resume_webhook(self, webhook_id: str) -> answers.Webhook:
+        return cast("answers.Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
 
-    def agents(self) -> list[Agent]:
-        return cast("Roster", self._call("GET", "/agents"))["agents"]
+    def agents(self) -> list[answers.Agent]:
+        return cast("answers.Roster", self._call("GET", "/agents"))["agents"]
 
 
 class Operator(_Connection):
@@ -432,28 +425,28 @@ class Operator(_Connection):
         url = url or locating.url(home)
         super().__init__(url, token or locating.operator_token(home, url), home, retry_seconds)
 
-    def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> Credentials:
+    def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> answers.Credentials:
         body = {"name": name, "kind": kind, "overseer": overseer}
-        return cast("Credentials", self._call("POST", "/agents", body=body, repeatable=False))
+        return cast("answers.Credentials", self._call("POST", "/agents", body=body, repeatable=False))
 
-    def replace_token(self, name: str) -> Credentials:
-        return cast("Credentials", self._call("POST", f"/agents/{segment(name)}/token"))
+    def replace_token(self, name: str) -> answers.Credentials:
+        return cast("answers.Credentials", self._call("POST", f"/agents/{segment(name)}/token"))
 
-    def disable(self, name: str) -> Agent:
-        return cast("Agent", self._call("POST", f"/agents/{segment(name)}/disable"))
+    def disable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", self._call("POST", f"/agents/{segment(name)}/disable"))
 
-    def enable(self, name: str) -> Agent:
-        return cast("Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
+    def enable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
 
-    def agents(self) -> list[Agent]:
-        return cast("Roster", self._call("GET", "/agents"))["agents"]
+    def agents(self) -> list[answers.Agent]:
+        return cast("answers.Roster", self._call("GET", "/agents"))["agents"]
 
-    def purge(self, message_id: str | int) -> Retracted:
+    def purge(self, message_id: str | int) -> answers.Retracted:
         path = _message_path(message_id)
-        return cast("Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
+        return cast("answers.Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
 
-    def status(self) -> Status:
-        return cast("Status", self._call("GET", "/status"))
+    def status(self) -> answers.Status:
+        return cast("answers.Status", self._call("GET", "/status"))
 
     def start_job(
         self,
@@ -462,22 +455,25 @@ class Operator(_Connection):
         *,
         limit: int | None = None,
         repair: bool = False,
-    ) -> Job:
+    ) -> answers.Job:
         body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
-        return cast("Job", self._call("POST", "/jobs", body=body))
+        return cast("answers.Job", self._call("POST", "/jobs", body=body))
 
-    def job(self, job_id: str) -> Job:
-        return cast("Job", self._call("GET", f"/jobs/{segment(job_id)}"))
+    def job(self, job_id: str) -> answers.Job:
+        return cast("answers.Job", self._call("GET", f"/jobs/{segment(job_id)}"))
 
-    def jobs(self) -> list[Job]:
-        return cast("Jobs", self._call("GET", "/jobs"))["jobs"]
+    def jobs(self) -> list[answers.Job]:
+        return cast("answers.Jobs", self._call("GET", "/jobs"))["jobs"]
 
-    def dead_letters(self) -> Iterator[DeadLetter]:
+    def dead_letters(self) -> Iterator[answers.DeadLetter]:
         for letter in self._every("/dead-letters", "dead_letters", {}):
             yield letter
 
-    def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> Retried:
-        return cast("Retried", self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}))
+    def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> answers.Retried:
+        return cast(
+            "answers.Retried",
+            self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}),
+        )
 
     def console_link(self, name: str | None = None) -> str:
         """Not public: the URL that `postroom console` opens."""

@@ -1,4 +1,5 @@
 import json
+import re
 import uuid
 
 import pytest
@@ -44,6 +45,16 @@ def test_task_is_handed_over_and_finished(cli, names):
     assert cli.json("revoke", "block", ben, "--as", ann) == cli.json("permissions", "--as", ann)
     assert not cli.json("retract", task, "--as", ann)["purged"]
     assert cli.json("purge", task)["purged"]
+
+
+def test_send_imports_only_what_it_needs(cli, names):
+    done = cli.run("send", names[1], "Subject", "Body", "--as", names[0], PYTHONVERBOSE="1")
+    loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
+    assert done.returncode == 0 and "postroom.cli.sending" in loaded
+    heavy = {"httpx2", "pydantic", "redis", "asyncio", "rich", "typing_extensions", "difflib", "dotenv"}
+    other_commands = {f"postroom.cli.{name}" for name in ("stack", "services", "mail", "agents", "work")}
+    assert not loaded & (heavy | other_commands)
+    assert not [name for name in loaded if name.endswith(".responses")]
 
 
 def test_lists_show_the_seq_and_what_is_important_and_can_be_narrowed(cli, names):

@@ -1,0 +1,64 @@
+"""The types of the API's answers, loaded only if something evaluates the clients' annotations.
+
+Building them takes a tenth of a short command's time, and at run time the answers are plain dicts.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
+    from postroom.core.mailbox.responses import (
+        Attached,
+        Context,
+        Filters,
+        Found,
+        Marked,
+        Message,
+        Page,
+        Retracted,
+        Sent,
+        Task,
+        TopicMail,
+        Topics,
+        Waited,
+    )
+    from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
+    from postroom.core.webhooks.responses import Webhook, Webhooks
+else:
+
+    def __getattr__(name):
+        if name in __all__:
+            for feature in ("mailbox", "agents", "pipeline", "webhooks"):
+                responses = importlib.import_module(f"postroom.core.{feature}.responses")
+                if hasattr(responses, name):
+                    return getattr(responses, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "Agent",
+    "Attached",
+    "Context",
+    "Credentials",
+    "DeadLetter",
+    "Filters",
+    "Found",
+    "Job",
+    "Jobs",
+    "Marked",
+    "Message",
+    "Page",
+    "Permissions",
+    "Retracted",
+    "Retried",
+    "Roster",
+    "Sent",
+    "Status",
+    "Task",
+    "TopicMail",
+    "Topics",
+    "Waited",
+    "Webhook",
+    "Webhooks",
+]
