@@ -22,7 +22,7 @@ def test_context_never_passes_through_unreadable_mail(api):
     leaf = alice.reply(hidden, to=[bob, carol])
     api.settle()
     assert ids(bob.context(leaf)["ancestors"]) == ids([root, hidden])
-    assert ids(bob.context(root)["replies"]) == ids([hidden, leaf])
+    assert ids(bob.context({"id": root["seq"]})["replies"]) == ids([hidden, leaf])
     assert carol.context(leaf)["ancestors"] == carol.context(root)["replies"] == []
     assert refusal(carol.request("GET", f"/messages/{hidden['id']}/context")) == (404, "not_found")
 

@@ -31,7 +31,7 @@ def play(api, webhook_url):
 
 def seen(api, tokens):
     """Everything but what depends on the clock or on the views."""
-    passing = ("age_seconds", "stages", "presence", "last_seen")
+    passing = ("age_seconds", "stages", "presence", "connected", "last_seen")
     found = {}
     for name, token in tokens.items():
         agent = Caller(api, token)
