@@ -2,19 +2,16 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from postroom.core.config import environment
 from postroom.core.errors import SetupError
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     path: Path
 
     @classmethod
@@ -62,6 +59,8 @@ def write_private(path: Path, text: str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Replace a file whole and durably, readable by its owner alone, or on an error not at all."""
+    import tempfile
+
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device

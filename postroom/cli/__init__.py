@@ -19,6 +19,7 @@ _MODULES = (
     "services",
     "sending",
     "mail",
+    "connecting",
     "integrations",
     "work",
     "graph",
@@ -96,8 +97,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    # A fifth of a short command's time went to collecting garbage among its imports, and again as it exited.
-    gc.set_threshold(50_000)
+    # Collecting garbage as it exits would take a tenth of a short command's time.
     atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -17,6 +17,7 @@ Command = Callable[..., Any]
 _RETRY_SECONDS = 2
 
 home = click.option("--home", metavar="DIR", help="The local stack's folder. By default POSTROOM_HOME.")
+url = click.option("--url", metavar="URL", help="A Postroom other than the home's. By default POSTROOM_URL.")
 agent = click.option("--as", "agent", metavar="NAME", help="The agent to act as. By default POSTROOM_AGENT.")
 json = click.option("--json", is_flag=True, help="Print the API's answer as JSON.")
 

@@ -1,91 +1,117 @@
-"""Where each client keeps its settings, and what it wants a hook to print. docs/connect.md names the sources."""
+"""How each client's hooks speak to its model. The hooks import this at every call, so it imports little."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Sequence
 from typing import Any
 
-_HOOK_TIMEOUT_SECONDS = 10
+Output = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    """The defaults are Claude Code's, which the others follow in part."""
+    """Claude Code's, which the others follow in part."""
 
-    name: str
-    next_step: str
-    servers_file: str
-    hooks_file: str
-    servers_key: str = "mcpServers"
-    # What a server's entry and the hooks file need besides the commands.
-    server_fields: dict[str, Any] = field(default_factory=dict)
-    hooks_file_fields: dict[str, Any] = field(default_factory=dict)
-    start_event: str = "SessionStart"
-    stop_event: str = "Stop"
-    hook_timeout: int = _HOOK_TIMEOUT_SECONDS
-    # Whether an event lists groups of hooks, or the hooks themselves.
-    grouped: bool = True
-    # What the client would take for a variable in a path.
-    expands: str | None = r"\$\{"
-    go_on: str = "block"
+    name = "claude"
+    # The files of a project that may name its agent.
+    files: Sequence[str] = (".mcp.json", ".claude/settings.local.json")
+    # The event of a hook whose input does not name one.
+    start_event, prompt_event, tool_event, stop_event = (
+        "SessionStart",
+        "UserPromptSubmit",
+        "PostToolUse",
+        "Stop",
+    )
+    # Whether the text that prolongs a turn, or starts one, reaches the model as its user's own words.
+    speaks_as_user = False
+    # The SessionStart sources whose output the client throws away.
+    deaf_after: Sequence[str] = ()
+    # Whether a wake is only a bare prompt, sent between turns, to which the prompt's hook adds the news.
+    wakes_by_prompt = False
+    # Whether the process that runs a hook is known to be the client's own.
+    has_known_process = True
 
-    def briefing(self, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": self.start_event, "additionalContext": text}}
+    def context(self, event: str, text: str) -> Output:
+        """Adds to what the model reads next."""
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
-    def warning(self, line: str) -> dict[str, Any]:
-        """For the user as well as the model."""
-        return {"systemMessage": line, **self.briefing(line)}
+    def follow_up(self, text: str, *, calm: bool) -> Output:
+        """Prolongs a turn. The `calm` form does not look like an error, and older clients lack it."""
+        return self.context(self.stop_event, text) if calm else {"decision": "block", "reason": text}
 
-    def follow_up(self, text: str) -> dict[str, Any]:
-        return {"decision": self.go_on, "reason": text}
+    def aside(self, text: str) -> Output:
+        """Shown to the user, and not to the model."""
+        return {"systemMessage": text}
+
+    def can_be_woken(self) -> bool:
+        # `claude -p` would wait for its watcher to end.
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+
+class _Codex(Dialect):
+    name = "codex"
+    files = (".codex/config.toml", ".codex/hooks.json")
+    speaks_as_user = True
+    wakes_by_prompt = True
+
+    def follow_up(self, text: str, *, calm: bool) -> Output:
+        return super().follow_up(text, calm=False)
+
+    def can_be_woken(self) -> bool:
+        from postroom.integrations import host
+
+        return not host.find().is_codex_exec
+
+
+class _Gemini(Dialect):
+    name = "gemini"
+    files = (".gemini/settings.json",)
+    prompt_event, tool_event, stop_event = "BeforeAgent", "AfterTool", "AfterAgent"
+    speaks_as_user = True
+    deaf_after = ("clear", "resume")
+    wakes_by_prompt = True
+
+    def follow_up(self, text: str, *, calm: bool) -> Output:
+        return {"decision": "deny", "reason": text}
+
+    def can_be_woken(self) -> bool:
+        from postroom.integrations import host
+
+        return {"-p", "--prompt"}.isdisjoint(word.partition("=")[0] for word in host.find().command)
+
+
+class _OpenCode(Dialect):
+    """What Postroom's own plugin reads."""
+
+    name = "opencode"
+    files = (".opencode/opencode.json", ".opencode/plugins/postroom.js")
+
+    def context(self, event: str, text: str) -> Output:
+        return {"context": text}
+
+    def follow_up(self, text: str, *, calm: bool) -> Output:
+        return {"context": text}
+
+    def can_be_woken(self) -> bool:
+        return True
 
 
 class _Cursor(Dialect):
-    def briefing(self, text: str) -> dict[str, Any]:
+    name = "cursor"
+    files = (".cursor/mcp.json", ".cursor/hooks.json")
+    start_event, stop_event = "sessionStart", "stop"
+    speaks_as_user = True
+    has_known_process = False
+
+    def context(self, event: str, text: str) -> Output:
         return {"additional_context": text}
 
-    def warning(self, line: str) -> dict[str, Any]:
-        return self.briefing(line)
+    def aside(self, text: str) -> Output:
+        return {}
 
-    def follow_up(self, text: str) -> dict[str, Any]:
+    def follow_up(self, text: str, *, calm: bool) -> Output:
         return {"followup_message": text}
 
+    def can_be_woken(self) -> bool:
+        return False
 
-_ALL = (
-    Dialect(
-        name="claude",
-        next_step="Start Claude Code here, trust the folder, and approve the postroom server.",
-        servers_file=".mcp.json",
-        hooks_file=".claude/settings.local.json",
-        server_fields={"type": "stdio"},
-    ),
-    Dialect(
-        name="codex",
-        next_step="Start Codex here, trust the project, and trust the two hooks in /hooks. Then start it again.",
-        servers_file=".codex/config.toml",
-        hooks_file=".codex/hooks.json",
-        servers_key="mcp_servers",
-        server_fields={"env_vars": ["POSTROOM_AGENT"]},
-        expands=None,
-    ),
-    Dialect(
-        name="gemini",
-        next_step="Start Gemini CLI here, and trust the folder.",
-        servers_file=".gemini/settings.json",
-        hooks_file=".gemini/settings.json",
-        stop_event="AfterAgent",
-        hook_timeout=_HOOK_TIMEOUT_SECONDS * 1000,
-        expands=r"\$[\w{]",
-        go_on="deny",
-    ),
-    _Cursor(
-        name="cursor",
-        next_step="Open this folder in Cursor, trust it, and turn the postroom server on in the MCP settings.",
-        servers_file=".cursor/mcp.json",
-        hooks_file=".cursor/hooks.json",
-        server_fields={"type": "stdio", "env": {"POSTROOM_AGENT": "${env:POSTROOM_AGENT}"}},
-        hooks_file_fields={"version": 1},
-        start_event="sessionStart",
-        stop_event="stop",
-        grouped=False,
-    ),
-)
-DIALECTS = {dialect.name: dialect for dialect in _ALL}
+
+DIALECTS = {dialect.name: dialect for dialect in (Dialect(), _Codex(), _Gemini(), _OpenCode(), _Cursor())}

@@ -4,24 +4,21 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from postroom import locating
-from postroom.clients.blocking import Operator
 from postroom.core.config import environment, textfiles
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
 from postroom.home import Home, write_private
 
 
-@dataclass(frozen=True)
 class Login:
-    url: str
-    token: str = field(repr=False)
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self.token = url, token
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(NamedTuple):
     """The options that a client's settings pass. What they leave out is found as the CLI finds it."""
 
     name: str | None = None
@@ -30,7 +27,7 @@ class Identity:
 
     def login(self) -> Login:
         """Read afresh at each call. A new name is registered, if the home holds the operator's token."""
-        url, name = self.api_url(), self._chosen_name()
+        url, name = self.api_url(), self.chosen_name()
         if not name:
             return Login(url, locating.agent_token(self.home, url, None))
         path = locating.token_file(self.home, url, name)
@@ -55,22 +52,33 @@ class Identity:
             raise InvalidRequest("--url is wrong: write it as http://HOST:PORT.")
         return self.url.rstrip("/")
 
-    def _chosen_name(self) -> str | None:
+    def chosen_name(self) -> str | None:
         if self.name:
-            # Not from .env, which every terminal and client in the folder shares.
-            own = os.environ.get("POSTROOM_AGENT", "").strip()
-            # A client may pass on the settings' ${...} as it stands when the variable is unset.
-            return locating.agent_name(own if own and not own.startswith("${") else self.name)
+            return locating.agent_name(_terminals_name() or self.name)
         variables = environment.variables()
         name = None if "POSTROOM_TOKEN" in variables else variables.get("POSTROOM_AGENT")
         return name and locating.agent_name(name)
 
 
+def _terminals_name() -> str | None:
+    """POSTROOM_AGENT, if it was set for this client. Not from .env, which every client in the folder shares."""
+    name = os.environ.get("POSTROOM_AGENT", "").strip()
+    # A client may pass on the settings' ${...} as it stands when the variable is unset.
+    if not name or name.startswith("${"):
+        return None
+    from postroom.integrations import host
+
+    # The daemon has the environment of whichever terminal started it, in any project.
+    return None if host.find().is_codex_daemon else name
+
+
 def register(home: str | None, url: str, name: str) -> None:
     """Register the agent and keep its token, unless one is kept. No token is ever replaced."""
+    from postroom.clients.short_lived import ShortLivedOperator
+
     path = locating.token_file(home, url, name)
     # A client starts its hook and the proxy together, and only one of them would be given the token.
-    with Operator(url=url, home=home, retry_seconds=0) as operator, locked(path.parent):
+    with ShortLivedOperator(url=url, home=home, retry_seconds=0) as operator, locked(path.parent):
         if path.exists():
             return
         # Asking first also keeps a stalled server from registering the name after its caller has given up.

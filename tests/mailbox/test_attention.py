@@ -84,7 +84,7 @@ def test_wait_filters_by_priority_and_importance_however_much_it_passes_over(rig
     api = rig.serve(rig.journal(), max_scan=2)
     alice, bob = api.agents("alice", "bob")
     low = [alice.send(bob, priority="low") for _ in range(5)]
-    alice.send(bob, priority="high", wake=False)
+    quiet = alice.send(bob, priority="high", wake=False)
     answer = alice.reply(bob.send(alice, kind="question"))
     high, urgent = alice.send(bob, priority="high"), alice.send(bob, priority="urgent")
 
@@ -95,7 +95,8 @@ def test_wait_filters_by_priority_and_importance_however_much_it_passes_over(rig
         return ids(found)
 
     assert everything(min_priority="low") == ids([*low, answer, high, urgent])
-    assert everything(min_priority="normal") == everything(important=True) == ids([answer, high, urgent])
+    assert everything(min_priority="normal") == ids([answer, high, urgent])
+    assert everything(important=True) == ids([quiet, answer, high, urgent])
     assert everything(min_priority="HIGH") == ids([high, urgent])
     assert everything(min_priority="urgent", important=True) == [urgent["id"]]
 

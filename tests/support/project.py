@@ -66,9 +66,12 @@ class Project:
         return self.settings(CLIENTS[client][0])["mcp_servers" if client == "codex" else "mcpServers"]
 
     def hooks(self, client, event):
-        _, path, start, stop = CLIENTS[client]
-        entries = self.settings(path)["hooks"][start if event == "session-start" else stop]
-        return entries if client == "cursor" else [hook for entry in entries for hook in entry["hooks"]]
+        """The entries that run this hook of Postroom's, under any of the client's events."""
+        entries = [
+            entry for listed in self.settings(CLIENTS[client][1])["hooks"].values() for entry in listed
+        ]
+        hooks = [hook for entry in entries for hook in entry.get("hooks", [entry])]
+        return [hook for hook in hooks if f"-m postroom hook {event} " in hook["command"]]
 
     def hook(self, event, said=None, client="claude", *, stdout=subprocess.PIPE, **env):
         """Run the command that `connect` wrote, and give what it printed, parsed."""

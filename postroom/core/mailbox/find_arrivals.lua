@@ -33,13 +33,21 @@ if args.in_reply_to then
     local claim = not d.wakes and event_at(seq).message.notice
     return not claim and not message_fields(seq, 'retracted')
   end
+elseif args.important then
+  local old_through = old_through_of(me.name)
+  ranges = important_ranges(me.name)
+  -- Quiet mail counts too, so that a working agent hears of an urgent broadcast.
+  matches = function(seq)
+    local d = delivery(seq, me.name)
+    return d.state == 'unread' and not d.archived and freshness(d, seq, old_through) == 'new'
+  end
 else
   local old_through = old_through_of(me.name)
   ranges = waking_ranges(me.name)
   local pair = from and { { key = key('pair', me.name, from, 0) } }
   if pair and size(pair) < size(ranges) then ranges = pair end
   -- Waking mail that is high or urgent is always important, so those indexes hold all that such a wait can want.
-  if args.important or reaches(args.min_priority or 'low', 'high') then
+  if reaches(args.min_priority or 'low', 'high') then
     local important = important_ranges(me.name)
     if args.min_priority == 'urgent' then important = { important[1] } end
     if size(important) < size(ranges) then ranges = important end

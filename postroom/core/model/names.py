@@ -1,7 +1,6 @@
 """Names and ids: from what people type, to their one spelling."""
 
 import re
-import uuid
 
 BROADCAST = "*"
 ME = "@me"
@@ -36,6 +35,9 @@ def message_id(typed: str) -> str:
     """The one spelling of an id, or of a seq. Other text becomes an id that no message has, so it is not found."""
     if seq := _SEQ.fullmatch(typed.strip()):
         return str(int(seq[1]))
+    # Imported late, since the hooks need only this module's names, and must start quickly.
+    import uuid
+
     try:
         return f"MESSAGE:{uuid.UUID(typed.strip().lower().removeprefix('message:'))}"
     except ValueError:

@@ -1,17 +1,17 @@
 """The answer to each MCP request. Only a tool's call needs Postroom, so a client can start while it is down."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
+from postroom.clients import reachability
 from postroom.core.errors import PostroomError
+from postroom.home import Home
 from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import budget, protocol, threads, upstream
+from postroom.integrations.proxy.naming import Naming
 from postroom.integrations.proxy.offer import Offers
 from postroom.integrations.proxy.protocol import Json, RpcError
-
-Refusal = Callable[[Json], str | None]
 
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _UNCACHED = {"cacheScope": "private", "ttlMs": 0}
@@ -21,8 +21,9 @@ _UNCACHED = {"cacheScope": "private", "ttlMs": 0}
 class Methods:
     identity: Identity
     offers: Offers
+    naming: Naming
+    client: str | None
     result_chars: int | None
-    refusal: Refusal | None
 
     async def answer(self, method: str, params: Json) -> Json:
         """The result, in the shape of the request's own protocol version. Raises RpcError."""
@@ -63,6 +64,9 @@ class Methods:
         try:
             return {"tools": (await self.offers.get()).tools}
         except PostroomError as error:
+            # Codex would refuse to start at all. The instructions say what is wrong.
+            if self.client == "codex":
+                return {"tools": []}
             raise RpcError(protocol.INTERNAL_ERROR, error.detail) from error
 
     async def _call(self, params: Json) -> Json:
@@ -74,13 +78,18 @@ class Methods:
 
     async def _outcome(self, params: Json, name: str, arguments: Json) -> Json:
         try:
-            if (refusal := self.refusal) and (
-                reason := await threads.call(lambda: refusal(params))
-            ) is not None:
+            if reason := await threads.call(lambda: self.naming.refusal(params)):
                 return _tool_error(reason)
-            return await upstream.call_tool(self.identity, name, arguments)
+            result = await upstream.call_tool(self.identity, name, arguments)
         except PostroomError as error:
-            return _tool_error(error.detail)
+            return _tool_error(reachability.explain(Home.find(self.identity.home), error).detail)
+        if isinstance(answer := result.get("structuredContent"), dict) and (warning := self.naming.warning()):
+            answer = {"warning": warning, **answer}
+            return result | {
+                "content": [{"type": "text", "text": protocol.dumps(answer)}],
+                "structuredContent": answer,
+            }
+        return result
 
 
 def _is_stateless(params: Json) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,23 @@ class JsonText:
         for begin, end, replacement in reversed(list(self._splices(start, new))):
             text = text[:begin] + replacement + text[end:]
         return text
+
+    def without(self, path: Sequence[str | int]) -> str:
+        """The text less the member that these keys and indexes lead to, and its comma."""
+        start = self._skip(0)
+        for key in path:
+            members = self._members(start)
+            member = next(one for one in members if one.key == key)
+            start = member.value_start
+        begin, end, text = member.start, member.end, self._text
+        if len(members) > 1:
+            comma = self._bare.index(",", (members[-2] if member is members[-1] else member).end)
+            text = text[:comma] + text[comma + 1 :]
+            if comma < begin:
+                begin, end = begin - 1, end - 1
+        # Its line goes with it, unless what follows would then join a comment on the line above.
+        alone = not text[end:].partition("\n")[0].strip()
+        return (text[:begin].rstrip() if alone else text[:begin]) + text[end:]
 
     def _splices(self, start: int, new: Any) -> Iterator[tuple[int, int, str]]:
         """What to put between which offsets, in order, to turn the value at `start` into `new`."""

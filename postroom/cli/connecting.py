@@ -1,0 +1,115 @@
+"""Plugging coding agents in: `connect`, `disconnect` and `doctor`."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from postroom import locating
+from postroom.cli import options, terminal
+from postroom.core.config import spelling
+from postroom.core.errors import SetupError
+from postroom.home import Home
+from postroom.integrations import projects
+from postroom.integrations.commands import Commands
+from postroom.integrations.dialects import DIALECTS, Dialect
+from postroom.integrations.identity import Identity, register
+
+_client = click.Choice(tuple(DIALECTS), case_sensitive=False)
+_dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+
+
+@click.command()
+@click.argument("client", type=_client)
+@click.option("--as", "name", metavar="NAME", required=True, help="The agent. A new one is registered.")
+@click.option("--no-wake", is_flag=True, help="Never start a turn while the client is idle.")
+@_dry_run
+@options.home
+@options.url
+def connect(client: str, name: str, no_wake: bool, dry_run: bool, home: str | None, url: str | None) -> None:
+    """Give a coding agent its mail tools and hooks, in this folder's project."""
+    from postroom.integrations.setup import connecting, notes, obstacles
+
+    options.warn_of_misspellings()
+    name, url, found, project = (
+        locating.agent_name(name),
+        url or locating.remote_url(home),
+        Home.find(home),
+        Path.cwd(),
+    )
+    identity = Identity(name, home, url)
+    commands = Commands(DIALECTS[client], Identity(name, str(found.path), url and identity.api_url()))
+    plan = connecting.plan(
+        commands, project, wake=not no_wake, added=notes.added(found, project, client) or ()
+    )
+    if not _has_token(identity, name):
+        if not dry_run:
+            register(home, identity.api_url(), name)
+        click.echo(f"{'Would register' if dry_run else 'Registered'} {name}.")
+    if not dry_run:
+        notes.keep(found, project, client, plan.added)
+    for file in plan.files:
+        click.echo(terminal.plain(file.apply(dry_run=dry_run)))
+    if shared := projects.sharing(found, project, name):
+        terminal.warn(shared)
+    if not dry_run:
+        for obstacle in obstacles.find(client, project, plan.setup):
+            terminal.warn(obstacle)
+        click.echo(plan.setup.next_step)
+
+
+def _has_token(identity: Identity, name: str) -> bool:
+    with suppress(SetupError):
+        return locating.token_file(identity.home, identity.api_url(), name).exists()
+    # No stack runs in the home, which keeps its tokens all the same.
+    return Home.find(identity.home).token_file(name).exists()
+
+
+@click.command()
+@click.argument("client", type=_client, required=False)
+@_dry_run
+@options.home
+def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
+    """Remove what `connect` wrote in this project, for one client or all. The agent and its mail stay."""
+    from postroom.integrations.setup import disconnecting
+
+    project = projects.containing(Path.cwd()) or Path.cwd()
+    # Every plan is made first, so that a file which cannot be edited stops them all.
+    plans = [disconnecting.plan(dialect, project, home) for dialect in _dialects(client)]
+    changed = [file for plan in plans for file in plan.files if file.changed]
+    for file in changed:
+        click.echo(terminal.plain(file.apply(dry_run=dry_run)))
+    if not dry_run:
+        for plan in plans:
+            plan.tidy()
+    if not changed:
+        click.echo(terminal.plain(f"{client or 'Nothing'} is {'not ' * bool(client)}connected in {project}."))
+    elif not dry_run:
+        click.echo("A client that is running keeps its tools until you start it again.")
+
+
+@click.command()
+@click.argument("client", type=_client, required=False)
+@options.home
+def doctor(client: str | None, home: str | None) -> None:
+    """Check this project's set-up, from its settings to the server, and say what to mend. Exits with 1 if any."""
+    from postroom.integrations.setup.doctor import Finding, examine
+
+    project = projects.containing(Path.cwd()) or Path.cwd()
+    findings = {dialect.name: list(examine(dialect, project, home)) for dialect in _dialects(client)}
+    if not any(findings.values()):
+        advice = f"Run `postroom connect {client or 'CLIENT'} --as NAME` there."
+        findings["project"] = [
+            Finding(False, f"Nothing connects {client or 'a client'} in {project}. {advice}")
+        ]
+    findings["settings"] = [Finding(False, text) for text in spelling.misspellings()]
+    for subject, found in findings.items():
+        for one in found:
+            click.echo(terminal.plain(f"{'ok  ' if one.ok else 'MEND'}  {subject}: {one.text}"))
+    if not all(one.ok for found in findings.values() for one in found):
+        raise SystemExit(1)
+
+
+def _dialects(client: str | None) -> Iterable[Dialect]:
+    return [DIALECTS[client]] if client else DIALECTS.values()

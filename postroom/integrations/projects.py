@@ -1,0 +1,76 @@
+"""The projects that were connected to a home, so that two of them never share a name unawares."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from postroom.home import Home
+from postroom.integrations import desk
+from postroom.integrations.dialects import DIALECTS
+from postroom.integrations.identity import locked
+
+_NAME = re.compile(rb"--as\W+([a-z0-9][\w.-]*)")
+
+
+def containing(folder: Path) -> Path | None:
+    """The nearest folder, from this one up, whose settings name an agent."""
+    return next((one for one in (folder, *folder.parents) if names_in(one)), None)
+
+
+def names_in(project: Path) -> set[str]:
+    texts = [_text(project / file) for dialect in DIALECTS.values() for file in dialect.files]
+    return {name.decode() for text in texts if b"postroom" in text for name in _NAME.findall(text)}
+
+
+def mentions_postroom(file: Path) -> bool:
+    return b"postroom" in _text(file)
+
+
+def _text(file: Path) -> bytes:
+    """Enough to find ASCII words in, whichever Unicode encoding it has."""
+    try:
+        return file.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return b""
+
+
+def records(home: Home) -> dict[str, Any]:
+    """By folder, what `connect` noted there."""
+    return {folder: noted for folder, noted in desk.read(_file(home)).items() if isinstance(noted, dict)}
+
+
+@contextmanager
+def changing(home: Home) -> Iterator[dict[str, Any]]:
+    with locked(_file(home).parent):
+        yield (found := records(home))
+        desk.write(_file(home), found)
+
+
+def sharing(home: Home, project: Path, name: str) -> str | None:
+    """A warning, if another project has this name too."""
+    for other in map(Path, records(home)):
+        if other != project and name in names_in(other):
+            return (
+                f"{name} is also the agent of {str(other)!a}, so both projects have one mailbox and one session. "
+                f"For a name of its own, run `postroom connect CLIENT --as {name}-2` here, or start the client "
+                f"with POSTROOM_AGENT={name}-2."
+            )
+    return None
+
+
+def unasked_sharing(home: Home, project: Path | None, name: str | None) -> str | None:
+    """The same for a project that has settings without a `connect`, as a new worktree does."""
+    if not project or not name or str(project) in records(home) or name not in names_in(project):
+        return None
+    if warning := sharing(home, project, name):
+        return f"Postroom: {warning}"
+    # It was moved, or was connected by a release that kept no record.
+    with changing(home) as found:
+        found.setdefault(str(project), {})
+    return None
+
+
+def _file(home: Home) -> Path:
+    return home.path / "hooks" / "projects.json"

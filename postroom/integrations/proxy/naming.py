@@ -1,0 +1,68 @@
+"""The proxy's part in keeping one name to one live client. seat.py has the rules."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from postroom.core.errors import PostroomError
+from postroom.home import Home
+from postroom.integrations import host, projects, seat
+from postroom.integrations.desk import Desk
+from postroom.integrations.hooks import said
+from postroom.integrations.identity import Identity
+from postroom.integrations.proxy import threads
+from postroom.integrations.proxy.protocol import Json
+
+_RETRY_SECONDS = 1
+
+
+class Naming:
+    """`client` is None under the first release's settings and under a user's own. Such a proxy is never refused."""
+
+    def __init__(self, identity: Identity, client: str | None) -> None:
+        self._identity, self._client = identity, client
+        self._project = projects.containing(Path.cwd())
+        self._warned = False
+
+    async def take_seat(self) -> None:
+        """Runs until this proxy is the one that shows that the seat's client lives."""
+        # Without `connect`'s setting, the daemon keeps a proxy for a minute after its terminal has closed.
+        while self._project and (self._client or not host.find().is_codex_daemon):
+            with suppress(OSError, PostroomError):
+                if (await threads.call(self._sit)).is_this_proxys():
+                    return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    def refusal(self, params: Json) -> str | None:
+        """Why this client may not make that call."""
+        if not (self._project and self._client) or self._client == "cursor":
+            return None
+        try:
+            found = self._sit()
+        except OSError:
+            return None
+        # Under Codex's daemon all terminals are one process, but each call names its session.
+        meta = params.get("_meta")
+        session = said.session_key(meta.get("sessionId")) if isinstance(meta, dict) else None
+        another_terminal = (
+            session and host.find().is_codex_daemon and found.session_key not in (None, session)
+        )
+        if another_terminal or not (found.is_this_proxys() or found.client == host.find().process):
+            return seat.refusal(found, self._identity.chosen_name(), self._client)
+        return None
+
+    def warning(self) -> str | None:
+        """Given once. A new worktree may have the server's settings and no hooks, so the proxy says it too."""
+        if self._warned:
+            return None
+        self._warned = True
+        with suppress(OSError, PostroomError):
+            home, name = Home.find(self._identity.home), self._identity.chosen_name()
+            return projects.unasked_sharing(home, self._project, name)
+        return None
+
+    def _sit(self) -> seat.Seat:
+        assert self._project
+        desk = Desk(self._identity)
+        with desk.locked():
+            return seat.take_for_proxy(desk, self._project)

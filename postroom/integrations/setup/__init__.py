@@ -1,0 +1,1 @@
+"""A client's settings: what `connect` writes there, `disconnect` removes, and `doctor` checks."""
