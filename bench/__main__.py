@@ -4,9 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, report, scale, stack
+from bench import acks, commands, report, scale, stack, wake
 
-PARTS = {"acks": acks, "stack": stack, "scale": scale}
+USUAL = {"acks": acks, "commands": commands, "stack": stack, "scale": scale}
+PARTS = USUAL | {"wake": wake}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
@@ -16,7 +17,7 @@ if unknown := set(asked.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()}")
 report.ROUNDS = asked.rounds
 report.heading()
-for name in asked.parts or PARTS:
+for name in asked.parts or USUAL:
     # Beside the checkout, because a temporary folder may be in memory, where an fsync costs nothing.
     with tempfile.TemporaryDirectory(prefix=".bench-", dir=".") as folder:
         PARTS[name].run(Path(folder).absolute())

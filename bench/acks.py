@@ -3,11 +3,9 @@
 import json
 import os
 import statistics
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 from mcp.types import LATEST_PROTOCOL_VERSION
 
@@ -67,20 +65,6 @@ def run(folder):
             lambda: _wait_p50(api, alice, carol, waiter=True),
             lambda: _wait_p50(api, alice, bob, waiter=False),
             at_most=2,
-        )
-        env = clean_env(url=api.url, token=alice.token)
-        command = [
-            Path(sys.executable).with_name("postroom"),
-            "send",
-            bob.name,
-            "Subject",
-            load.prose(load.BODY_BYTES),
-        ]
-        compare(
-            "`postroom send`, to importing click and httpx2",
-            lambda: _process_p50(command, env),
-            lambda: _process_p50([sys.executable, "-c", "import click, httpx2"], env),
-            at_most=1.5,
         )
 
 
@@ -143,9 +127,3 @@ def _wait_p50(api, sender, recipient, *, waiter):
                 after = json.loads(sending.answer())["seq"]
                 assert json.loads(answer)["next_after"] == after
     return statistics.median(spans)
-
-
-def _process_p50(command, env):
-    return load.median_seconds(
-        lambda _: subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL), 3
-    )

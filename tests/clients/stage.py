@@ -1,0 +1,71 @@
+"""A real client in a connected project, with its scripted model."""
+
+import re
+import sys
+
+import psutil
+
+from tests.clients import claude, codex, gemini, opencode
+from tests.clients.model import Model, Say, Shell
+from tests.support.project import Project
+from tests.support.stack import alive, eventually
+
+CLIENTS = {module.Driver.name: module for module in (claude, codex, gemini, opencode)}
+
+
+class Stage:
+    def __init__(self, client, name, folder, api, *options):
+        (folder := folder / name).mkdir()
+        self.wire, self.project = CLIENTS[client], Project(folder, api)
+        done = self.project.connect(client, name, *options)
+        assert (done.returncode, done.stderr) == (0, "")
+        self.agent, self.model = self.project.agent(name), Model(self.wire)
+        self.driver = self.wire.Driver(self.project.folder, folder / "user", self.model)
+        self._terminals = []
+
+    def open(self, *options, **env):
+        self._terminals.append(self.driver.open(*options, **env))
+        return self._terminals[-1]
+
+    def turn(self, terminal, prompt, *steps):
+        """A whole turn, at the user's prompt."""
+        self.model.will(*steps, *self.ending(f"Ended: {prompt}"))
+        self.driver.ask(terminal, prompt)
+        terminal.shows(f"Ended: {prompt}")
+
+    def ending(self, words):
+        """A turn's last steps. Gemini's model starts the watcher, as the prompt's hook has asked it to."""
+
+        def start_watcher(request):
+            *_, command = re.findall(r"do not wait for it:\n(.*?)</hook_context>", _texts(request.body))
+            return Shell(command.strip(), background=True)
+
+        return [start_watcher, Say(words)] if self.driver.name == "gemini" else [Say(words)]
+
+    def processes(self, words=""):
+        """Postroom's own, that this project's client has started."""
+        found = []
+        for process in psutil.process_iter(["cmdline"]):
+            command = process.info["cmdline"] or [""]
+            ours = command[0] == sys.executable and str(self.project.home) in command
+            if ours and words in " ".join(command) and alive(process.pid):
+                found.append(process)
+        return found
+
+    def until_watched(self):
+        eventually(lambda: any(one.net_connections() for one in self.processes("hook wake")))
+
+    def close(self):
+        for terminal in self._terminals:
+            terminal.close()
+        self.model.close()
+        # Codex's daemon, and its updater, outlive their terminals.
+        for process in psutil.process_iter(["cmdline"]):
+            if (process.info["cmdline"] or [""])[0].startswith(self.driver.env["HOME"]):
+                process.kill()
+
+
+def _texts(value):
+    if isinstance(value, dict | list):
+        return "".join(map(_texts, value.values() if isinstance(value, dict) else value))
+    return value if isinstance(value, str) else ""
