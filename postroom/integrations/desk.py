@@ -1,5 +1,6 @@
 """What the hooks and the proxy keep about one agent, in a folder of the home."""
 
+import fcntl
 import hashlib
 import json
 import time
@@ -32,6 +33,17 @@ class Desk:
 
     def file(self, session_key: str | None, suffix: str) -> Path:
         return self.folder / f"{_digest(session_key) if session_key else 'unnamed'}{suffix}"
+
+    def is_watched(self, session_key: str | None) -> bool | None:
+        """Whether the session's watcher runs, or None if it never had one. Hold the lock."""
+        try:
+            with self.file(session_key, ".watcher").open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return None
+        except BlockingIOError:
+            return True
+        return False
 
     def forget_old(self) -> None:
         for path in self.folder.iterdir():

@@ -20,6 +20,13 @@ class Host:
     process: Process
     command: tuple[str, ...]
 
+    def is_under(self, process: Process | None) -> bool:
+        """Whether that is this process, or one of its ancestors."""
+        with suppress(psutil.Error):
+            line = [self.process.pid, *(one.pid for one in psutil.Process(self.process.pid).parents())]
+            return process in map(Process.of, line)
+        return False
+
     @property
     def is_codex(self) -> bool:
         return bool(self.command) and PurePath(self.command[0]).name.startswith("codex")

@@ -48,12 +48,15 @@ def take_for_session(
     A session that `replaces` another comes from /clear or the like. One that does not `hold` leaves the seat free.
     """
     seat, me, here = load(at), host.find(), str(project) if project else None
-    held = seat.is_held()
+    # The daemon's proxies cannot tell whose they are, but a watcher ends with its own terminal.
+    held = seat.is_held() and not (
+        me.is_codex_daemon and seat.session_key and at.is_watched(seat.session_key) is False
+    )
     if held and _is_anothers(seat, session_key, here, replaces=replaces):
         return seat
     # The daemon outlives its terminals, so there only a proxy can show that the client lives.
     lives = [me.process] if hold and not me.is_codex_daemon else []
-    with_proxy = seat if held and seat.proxy else Seat(lasts_while=lives)
+    with_proxy = seat if held and seat.proxy and me.is_under(seat.client) else Seat(lasts_while=lives)
     _save(at, replace(with_proxy, project=here, session_key=session_key, client=me.process))
     return None
 
@@ -67,9 +70,9 @@ def _is_anothers(seat: Seat, session_key: str, project: str | None, *, replaces:
         return False
     if seat.client != me.process:
         return True
-    # One process has two live clients if the first one's proxy still runs. But a Codex that runs without the
-    # daemon is one terminal, which keeps its old proxy after /new.
-    return seat.proxy is not None and not replaces and (me.is_codex_daemon or not me.is_codex)
+    # One process has two live clients if the first one's proxy still runs. But outside the daemon, a client keeps
+    # its proxy through /clear, and Codex does so through /new as well.
+    return seat.proxy is not None and (me.is_codex_daemon or not (replaces or me.is_codex))
 
 
 def take_for_proxy(at: Desk, project: Path) -> Seat:

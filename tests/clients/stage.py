@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 
 import psutil
 
@@ -40,7 +41,20 @@ class Stage:
             *_, command = re.findall(r"do not wait for it:\n(.*?)</hook_context>", _texts(request.body))
             return Shell(command.strip(), background=True)
 
-        return [start_watcher, Say(words)] if self.driver.name == "gemini" else [Say(words)]
+        def end_once_watched(_):
+            self.until_watched()
+            return Say(words)
+
+        return [start_watcher, end_once_watched] if self.driver.name == "gemini" else [Say(words)]
+
+    def clear(self, terminal, words):
+        """Start a new conversation, in a terminal that shows these words of the old one."""
+        terminal.type("/new" if self.driver.name == "opencode" else "/clear")
+        # Its list of commands must have opened, and the new thread must have loaded. No screen tells either.
+        time.sleep(1)
+        terminal.press("Enter")
+        terminal.forgets(words)
+        time.sleep(3)
 
     def processes(self, words=""):
         """Postroom's own, that this project's client has started."""

@@ -19,6 +19,13 @@ class Terminal:
         """With what has scrolled off it."""
         return self._run("capture-pane", "-p", "-J", "-S", "-")
 
+    def forgets(self, words):
+        """Wait until they are no longer in view."""
+        try:
+            eventually(lambda: words not in self._run("capture-pane", "-p", "-J"))
+        except AssertionError:
+            raise AssertionError(f"The screen still shows {words!r}:\n{self.screen}") from None
+
     def shows(self, words, seconds=60):
         try:
             eventually(lambda: words in self.screen, seconds)

@@ -24,9 +24,10 @@ def restart(api):
 def sending(send, step):
     """A step of the model's, while which mail comes."""
 
-    def meanwhile(_):
+    def meanwhile(request):
+        answer = step(request) if callable(step) else step
         send()
-        return step
+        return answer
 
     return meanwhile
 
@@ -54,7 +55,9 @@ def test_headless_run_is_briefed_uses_the_tools_hears_urgent_mail_once_and_ends(
 
     assert done.returncode == 0, done.stdout + done.stderr
     first, _, third, fourth, *later = (request.text for request in stage.model.requests)
-    assert "you are ada" in first and "SENDER waiting" in first and "add_message" in first
+    assert "you are ada" in first and "SENDER waiting" in first
+    # Codex names only the server until the model asks for more.
+    assert ("mcp__postroom: " if client == "codex" else "add_message") in first
     assert [message["subject"] for message in peer.page()["messages"]] == ["From a headless run"]
     assert third.count("SENDER urgent") == 1 and "SENDER ordinary" not in third
     assert all(text.count("SENDER urgent") == 1 for text in (fourth, *later))

@@ -3,7 +3,6 @@ import pytest
 from tests.clients.model import Say, Shell, Use
 from tests.clients.stage import CLIENTS
 from tests.support.project import names
-from tests.support.stack import eventually
 
 REFUSAL = "another client that is still running"
 
@@ -30,8 +29,8 @@ def test_second_terminal_is_turned_away_and_a_cleared_one_is_not(connect, quick,
     stage, peer = connect(client), quick.register("peer")
     first = stage.open()
     stage.turn(first, "One")
-    task = peer.send("ada", kind="task", wake=True)
     stage.model.will(*stage.ending("Woken"))
+    task = peer.send("ada", kind="task")
     first.shows("Woken")
     stage.agent.move(task, "working")
 
@@ -43,10 +42,11 @@ def test_second_terminal_is_turned_away_and_a_cleared_one_is_not(connect, quick,
     assert "As ada" not in str(peer.page()) and stage.agent.standing(task) == ("read", "pending")
     second.close()
 
-    stage.driver.ask(first, "/new" if client in ("codex", "opencode") else "/clear")
-    eventually(lambda: "Woken" not in first.screen.rpartition("\n" * 60)[2] or client == "codex")
+    stage.clear(first, "Woken")
     asked = len(stage.model.requests)
-    stage.turn(first, "Three", *[Shell("true")] * (client == "gemini"))
+    stage.model.will(Say("Cleared"))
+    stage.driver.ask(first, "Three")
+    first.shows("Cleared")
     assert "Stale work (1)" in stage.model.requests[asked].text
     assert "POSTROOM_AGENT" not in stage.model.requests[asked].text
     stage.until_watched()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -39,7 +38,8 @@ class Session:
         self.hook, self.said, self.dialect = hook, said, hook.dialect
         self.desk = Desk(hook.identity)
         self.key = said.session_key or self.desk.seated_session()
-        self.watcher_lock = self.desk.file(said.session_key, ".watcher")
+        # Gemini CLI's watcher is told of no session, and serves whichever has the name.
+        self.watcher_key = None if self.dialect.name == "gemini" else said.session_key
 
     def turned_away(self) -> str | None:
         """Take the agent's name, unless another live client has it: then say so. Hold the desk's lock."""
@@ -77,12 +77,7 @@ class Session:
         return False
 
     def is_watched(self) -> bool:
-        with suppress(FileNotFoundError), self.watcher_lock.open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return bool(self.desk.is_watched(self.watcher_key))
 
     def client(self) -> Client:
         from postroom.clients.short_lived import ShortLivedClient

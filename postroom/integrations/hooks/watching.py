@@ -79,15 +79,20 @@ class _Watcher:
         """Wait once. Gives an exit code if that is the end."""
         if not self._is_only_watcher(session):
             return 0
-        if not self._is_seated(session):
-            time.sleep(_LOOK_SECONDS if time.monotonic() < self._started + _START_SECONDS else 2)
+        if not self._has_started(session) and time.monotonic() < self._started + _START_SECONDS:
+            time.sleep(_LOOK_SECONDS)
             return None
+        if not self._take_seat(session):
+            return 0
         bookmark = session.bookmark()
         if bookmark.briefing_owed and not self._attached:
             # Only then is the last session's work stale.
             session.attach()
             self._attached = True
         if not (burst_end := self._burst(session, max(bookmark.after, self._after))):
+            return None
+        if not self._said.session_key and session.desk.seated_session() != session.key:
+            # A /clear came during the wait.
             return None
         if session.is_working() or self._wake_is_queued(session):
             time.sleep(_LOOK_SECONDS * 2)
@@ -97,11 +102,12 @@ class _Watcher:
         return code
 
     def _is_only_watcher(self, session: Session) -> bool:
-        if self._lock and self._lock.name == str(session.watcher_lock):
+        path = session.desk.file(session.watcher_key, ".watcher")
+        if self._lock and self._lock.name == str(path):
             return True
         # The desk's lock keeps a hook that is only looking from being taken for a watcher.
         with session.desk.locked():
-            lock = session.watcher_lock.open("w")
+            lock = path.open("w")
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -110,16 +116,19 @@ class _Watcher:
         self._lock, self._seated, self._after = lock, None, 0
         return True
 
-    def _is_seated(self, session: Session) -> bool:
+    def _has_started(self, session: Session) -> bool:
         with session.desk.locked():
-            started = session.desk.seated_session() == session.key and session.bookmark_file.exists()
-            if not started and session.key:
-                if self._is_replaced() or time.monotonic() < self._started + _START_SECONDS:
-                    return False
-                if session.turned_away():
-                    return False
-                if not session.bookmark_file.exists():
-                    session.save(Bookmark(briefing_owed=True))
+            return not session.key or (
+                session.desk.seated_session() == session.key and session.bookmark_file.exists()
+            )
+
+    def _take_seat(self, session: Session) -> bool:
+        """Usually the start's hook has done so."""
+        with session.desk.locked():
+            if self._is_replaced() or session.turned_away():
+                return False
+            if session.key and not session.bookmark_file.exists():
+                session.save(Bookmark(briefing_owed=True))
         self._seated = session
         return True
 

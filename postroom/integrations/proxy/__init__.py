@@ -32,7 +32,7 @@ async def _serve(identity: Identity, client: str | None, result_chars: int | Non
     offers, naming = Offers(identity), Naming(identity, client)
     connection = Connection(Methods(identity, offers, naming, client, result_chars).answer)
     # The first fetch starts before the client asks, and has the processor to itself until it ends.
-    holding = asyncio.gather(presence.hold(identity, after=offers.fetch()), naming.take_seat())
+    holding = asyncio.gather(presence.hold(identity, after=offers.fetch()), naming.keep_seat())
     await connection.serve()
     holding.cancel()
     with suppress(asyncio.CancelledError):

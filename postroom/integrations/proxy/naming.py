@@ -13,7 +13,7 @@ from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import threads
 from postroom.integrations.proxy.protocol import Json
 
-_RETRY_SECONDS = 1
+_RETRY_SECONDS = 2
 
 
 class Naming:
@@ -24,13 +24,12 @@ class Naming:
         self._project = projects.containing(Path.cwd())
         self._warned = False
 
-    async def take_seat(self) -> None:
-        """Runs until this proxy is the one that shows that the seat's client lives."""
+    async def keep_seat(self) -> None:
+        """Takes the seat whenever it is vacant, so that it shows that this client lives. Runs until it is cancelled."""
         # Without `connect`'s setting, the daemon keeps a proxy for a minute after its terminal has closed.
         while self._project and (self._client or not host.find().is_codex_daemon):
             with suppress(OSError, PostroomError):
-                if (await threads.call(self._sit)).is_this_proxys():
-                    return
+                await threads.call(self._sit)
             await asyncio.sleep(_RETRY_SECONDS)
 
     def refusal(self, params: Json) -> str | None:

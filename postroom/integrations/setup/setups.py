@@ -89,7 +89,9 @@ def _claude(commands: Commands, project: Path, wake: bool) -> Setup:
 
 def _codex(commands: Commands, project: Path, wake: bool) -> Setup:
     servers_file = ".codex/config.toml"
-    watcher = HookEntry("SessionStart", "wake", {"timeout": _WATCHER_SECONDS, "async": True})
+    watcher = {"timeout": _WATCHER_SECONDS, "async": True}
+    # The first lasts as long as the thread. The second is for a terminal that got its name only later.
+    watchers = [HookEntry(event, "wake", watcher) for event in ("SessionStart", "UserPromptSubmit")]
     return Setup(
         next_step="Start Codex here, trust the project, and trust Postroom's hooks in /hooks. Then start it again.",
         servers_file=servers_file,
@@ -106,7 +108,7 @@ def _codex(commands: Commands, project: Path, wake: bool) -> Setup:
             HookEntry("UserPromptSubmit", "prompt"),
             HookEntry("PostToolUse", "tool"),
             HookEntry("Stop", "stop"),
-            *([watcher] if wake else ()),
+            *(watchers if wake else ()),
         ],
         # Otherwise the daemon keeps a closed terminal's thread for a minute, with its name, and wakes it unseen.
         extras=[Extra(servers_file, ("thread_unload_delay_secs",), 0)],
