@@ -19,7 +19,7 @@ test:
 test-fast: .venv/installed-dev
 	$(PYTEST) tests/unit tests/mailbox tests/journal tests/interfaces
 
-# Real coding clients, in a network namespace. They take about 2 GB of the user's cache, so CI leaves them out.
+# Real coding clients, in a network namespace. They take 1.5 GB of the user's cache, so CI leaves them out.
 test-clients: .venv/installed-dev
 	$(BIN)/python -m tests.clients.installing
 	$(BIN)/python -m tests.clients.isolated $(BIN)/pytest tests/clients $(ARGS)

@@ -24,7 +24,7 @@ class Host:
         """Whether that is this process, or one of its ancestors."""
         with suppress(psutil.Error):
             line = [self.process.pid, *(one.pid for one in psutil.Process(self.process.pid).parents())]
-            return process in map(Process.of, line)
+            return any(Process.of(pid) == process for pid in line)
         return False
 
     @property

@@ -56,7 +56,8 @@ def take_for_session(
         return seat
     # The daemon outlives its terminals, so there only a proxy can show that the client lives.
     lives = [me.process] if hold and not me.is_codex_daemon else []
-    with_proxy = seat if held and seat.proxy and me.is_under(seat.client) else Seat(lasts_while=lives)
+    has_proxy = held and seat.proxy and (seat.client == me.process or (hold and me.is_under(seat.client)))
+    with_proxy = seat if has_proxy else Seat(lasts_while=lives)
     _save(at, replace(with_proxy, project=here, session_key=session_key, client=me.process))
     return None
 

@@ -8,6 +8,7 @@ from postroom.core.errors import PostroomError
 from postroom.home import Home
 from postroom.integrations import host, projects, seat
 from postroom.integrations.desk import Desk
+from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.hooks import said
 from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import threads
@@ -22,19 +23,20 @@ class Naming:
     def __init__(self, identity: Identity, client: str | None) -> None:
         self._identity, self._client = identity, client
         self._project = projects.containing(Path.cwd())
+        self._sits = bool(self._project) and (not client or DIALECTS[client].has_known_process)
         self._warned = False
 
     async def keep_seat(self) -> None:
         """Takes the seat whenever it is vacant, so that it shows that this client lives. Runs until it is cancelled."""
         # Without `connect`'s setting, the daemon keeps a proxy for a minute after its terminal has closed.
-        while self._project and (self._client or not host.find().is_codex_daemon):
+        while self._sits and (self._client or not host.find().is_codex_daemon):
             with suppress(OSError, PostroomError):
                 await threads.call(self._sit)
             await asyncio.sleep(_RETRY_SECONDS)
 
     def refusal(self, params: Json) -> str | None:
         """Why this client may not make that call."""
-        if not (self._project and self._client) or self._client == "cursor":
+        if not (self._sits and self._client):
             return None
         try:
             found = self._sit()
