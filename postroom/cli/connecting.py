@@ -32,23 +32,17 @@ def connect(client: str, name: str, no_wake: bool, dry_run: bool, home: str | No
     from postroom.integrations.setup import connecting, notes, obstacles
 
     options.warn_of_misspellings()
-    name, url, found, project = (
-        locating.agent_name(name),
-        url or locating.remote_url(home),
-        Home.find(home),
-        Path.cwd(),
-    )
+    name, url = locating.agent_name(name), url or locating.remote_url(home)
+    found, project = Home.find(home), Path.cwd()
     identity = Identity(name, home, url)
     commands = Commands(DIALECTS[client], Identity(name, str(found.path), url and identity.api_url()))
-    plan = connecting.plan(
-        commands, project, wake=not no_wake, added=notes.added(found, project, client) or ()
-    )
+    plan = connecting.plan(commands, project, wake=not no_wake)
     if not _has_token(identity, name):
         if not dry_run:
             register(home, identity.api_url(), name)
         click.echo(f"{'Would register' if dry_run else 'Registered'} {name}.")
     if not dry_run:
-        notes.keep(found, project, client, plan.added)
+        notes.keep(found, project, client, plan.note)
     for file in plan.files:
         click.echo(terminal.plain(file.apply(dry_run=dry_run)))
     if shared := projects.sharing(found, project, name):
@@ -72,17 +66,21 @@ def _has_token(identity: Identity, name: str) -> bool:
 @options.home
 def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
     """Remove what `connect` wrote in this project, for one client or all. The agent and its mail stay."""
-    from postroom.integrations.setup import disconnecting
+    from postroom.integrations.setup import client_files, disconnecting
 
-    project = projects.containing(Path.cwd()) or Path.cwd()
+    project = projects.meant(Path.cwd())
     # Every plan is made first, so that a file which cannot be edited stops them all.
-    plans = [disconnecting.plan(dialect, project, home) for dialect in _dialects(client)]
-    changed = [file for plan in plans for file in plan.files if file.changed]
+    plans = {
+        dialect.name: disconnecting.plan(dialect, project, home)
+        for dialect in _dialects(client)
+        if client_files.are_mentioned(dialect, project)
+    }
+    changed = [file for plan in plans.values() for file in plan.files.values() if file.changed]
     for file in changed:
         click.echo(terminal.plain(file.apply(dry_run=dry_run)))
     if not dry_run:
-        for plan in plans:
-            plan.tidy()
+        for name, plan in plans.items():
+            disconnecting.tidy(name, plan)
     if not changed:
         click.echo(terminal.plain(f"{client or 'Nothing'} is {'not ' * bool(client)}connected in {project}."))
     elif not dry_run:
@@ -96,7 +94,7 @@ def doctor(client: str | None, home: str | None) -> None:
     """Check this project's set-up, from its settings to the server, and say what to mend. Exits with 1 if any."""
     from postroom.integrations.setup.doctor import Finding, examine
 
-    project = projects.containing(Path.cwd()) or Path.cwd()
+    project = projects.meant(Path.cwd())
     findings = {dialect.name: list(examine(dialect, project, home)) for dialect in _dialects(client)}
     if not any(findings.values()):
         advice = f"Run `postroom connect {client or 'CLIENT'} --as NAME` there."
@@ -106,7 +104,9 @@ def doctor(client: str | None, home: str | None) -> None:
     findings["settings"] = [Finding(False, text) for text in spelling.misspellings()]
     for subject, found in findings.items():
         for one in found:
-            click.echo(terminal.plain(f"{'ok  ' if one.ok else 'MEND'}  {subject}: {one.text}"))
+            # A line break in a path must not forge a finding.
+            text = terminal.plain(one.text).replace("\n", "\\n")
+            click.echo(f"{'ok  ' if one.ok else 'MEND'}  {subject}: {text}")
     if not all(one.ok for found in findings.values() for one in found):
         raise SystemExit(1)
 

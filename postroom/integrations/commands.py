@@ -1,5 +1,6 @@
 """The commands that a client's settings run: how they are written, and how they are known again."""
 
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,9 @@ def recognise(command: object) -> Written | None:
     if not isinstance(words, list) or not words:
         return None
     words = [str(word) for word in words]
+    # No process can be given such a word.
+    if re.search("[\0\ud800-\udfff]", "".join(words)):
+        return None
     length = len(PROGRAM) if words[1:4] == list(PROGRAM[1:]) else int(PurePath(words[0]).name == "postroom")
     match words[length:] if length else None:
         case ["mcp" as does, *rest] | ["hook", does, *rest]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,13 @@ _NAME = re.compile(rb"--as\W+([a-z0-9][\w.-]*)")
 def containing(folder: Path) -> Path | None:
     """The nearest folder, from this one up, whose settings name an agent."""
     return next((one for one in (folder, *folder.parents) if names_in(one)), None)
+
+
+def meant(folder: Path) -> Path:
+    """The project that a command in this folder is about. That is never one outside the folder's repository."""
+    root = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+    found = containing(folder)
+    return found if found and (not root or found.is_relative_to(root)) else folder
 
 
 def names_in(project: Path) -> set[str]:
@@ -50,14 +58,16 @@ def changing(home: Home) -> Iterator[dict[str, Any]]:
 
 def sharing(home: Home, project: Path, name: str) -> str | None:
     """A warning, if another project has this name too."""
-    for other in map(Path, records(home)):
-        if other != project and name in names_in(other):
-            return (
-                f"{name} is also the agent of {str(other)!a}, so both projects have one mailbox and one session. "
-                f"For a name of its own, run `postroom connect CLIENT --as {name}-2` here, or start the client "
-                f"with POSTROOM_AGENT={name}-2."
-            )
-    return None
+    others = {other: names_in(other) for other in map(Path, records(home)) if other != project}
+    if not (other := next((other for other, names in others.items() if name in names), None)):
+        return None
+    taken = set().union(*others.values())
+    free = next(f"{name}-{number}" for number in count(2) if f"{name}-{number}" not in taken)
+    return (
+        f"{name} is also the agent of {str(other)!a}, so both projects have one mailbox and one session. "
+        f"For a name of its own, run `postroom connect CLIENT --as {free}` in this project, or start the client "
+        f"with POSTROOM_AGENT={free}."
+    )
 
 
 def unasked_sharing(home: Home, project: Path | None, name: str | None) -> str | None:

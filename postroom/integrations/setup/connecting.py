@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 
 from postroom.core.errors import InvalidRequest
 from postroom.integrations.commands import PROGRAM, Commands
-from postroom.integrations.setup import disconnecting, entries, setups
+from postroom.integrations.setup import entries, setups
+from postroom.integrations.setup.client_files import ALLOWED, USERS_POLICIES, ClientFiles
+from postroom.integrations.setup.notes import Note
 from postroom.integrations.setup.settings_files import SettingsFile, Unfit, at
 from postroom.integrations.setup.setups import OWN_FILE_MARK, SERVER, Extra, Setup
 
@@ -20,33 +22,34 @@ class Plan(NamedTuple):
     setup: Setup
     # Changed in memory.
     files: Sequence[SettingsFile]
-    # The settings outside Postroom's own entries that `connect` has set, this time or before.
-    added: Sequence[Extra]
+    note: Note
 
 
-def plan(commands: Commands, project: Path, *, wake: bool, added: Sequence[Extra]) -> Plan:
-    """Raises if any of the files cannot take its change. `added` is that of the last plan."""
-    setup, fullest = (
-        setups.for_client(commands, project, wake=wake),
-        disconnecting.fullest(commands.dialect, project),
-    )
+def plan(commands: Commands, project: Path, *, wake: bool) -> Plan:
+    """Raises if any of the files cannot take its change."""
+    setup = setups.for_client(commands, project, wake=wake)
     _check_words(commands, setup)
-    files = {name: SettingsFile(project / name) for name in (*setup.settings_files, *fullest.own_files)}
-    extras = [*setup.extras, *_allowance(files[setup.servers_file], setup, commands)]
-    for extra in added:
+    found = ClientFiles(commands.dialect, project, commands.identity.home)
+    # A note that has outlived its entries says nothing about the settings that are there now.
+    files, last = found.files, found.note if found.written else Note()
+    empty = list(dict.fromkeys([*last.empty, *found.empty_places()]))
+    extras = _extras(setup, files[setup.servers_file].settings(), last)
+    added = [one for one in extras if one in last.added or _is_unset(one, files[one.file].settings())]
+    for extra in last.added:
         if extra not in extras:
-            disconnecting.remove_extra(files[extra.file], extra)
-    added = [extra for extra in extras if extra in added or _is_unset(extra, files[extra.file].settings())]
+            found.remove_extra(extra)
+    if not wake:
+        found.remove_hooks(only="wake")
+        found.remove_own_files()
     files[setup.servers_file].change(lambda settings: _put_server(settings, setup, commands))
-    wanted = [(entry.client_event, entry.event) for entry in setup.hooks]
-    disconnecting.remove_hooks(files[setup.hooks_file], keep=wanted)
     files[setup.hooks_file].change(lambda settings: _put_hooks(settings, setup, commands))
     for extra in added:
         files[extra.file].change(partial(_put_extra, extra=extra))
-    for name in fullest.own_files:
-        if name in setup.own_files or files[name].is_marked(OWN_FILE_MARK):
-            files[name].replace(setup.own_files.get(name, ""), OWN_FILE_MARK)
-    return Plan(setup, [file for file in files.values() if file.changed or not file.is_empty], added)
+    for name, text in setup.own_files.items():
+        files[name].replace(text, OWN_FILE_MARK)
+    wanted = {*setup.settings_files, *setup.own_files}
+    touched = [file for name, file in files.items() if file.changed or name in wanted]
+    return Plan(setup, touched, Note(added, empty, wake))
 
 
 def _check_words(commands: Commands, setup: Setup) -> None:
@@ -60,10 +63,15 @@ def _check_words(commands: Commands, setup: Setup) -> None:
             )
 
 
-def _allowance(file: SettingsFile, setup: Setup, commands: Commands) -> list[Extra]:
-    """Gemini CLI loads only the servers in this list, if it has any."""
-    allowed = Extra(setup.servers_file, ("mcp", "allowed"), SERVER, listed=True)
-    return [allowed] if commands.dialect.name == "gemini" and at(file.settings(), allowed.place) else []
+def _extras(setup: Setup, settings: Any, last: Note) -> list[Extra]:
+    """The set-up's, fitted to the lists that a Gemini CLI project already has."""
+    extras = list(setup.extras)
+    if setup.servers_file == ALLOWED.file and at(settings, ALLOWED.place):
+        extras.append(ALLOWED)
+    # A list of the user's own has shut that folder out, and its rules may allow more.
+    if at(settings, USERS_POLICIES.place) and USERS_POLICIES not in last.added:
+        return [extra for extra in extras if extra != USERS_POLICIES]
+    return extras
 
 
 def _is_unset(extra: Extra, settings: Any) -> bool:

@@ -1,26 +1,29 @@
-"""Checking a project's set-up, from its settings files to the server. It changes no settings and no mail."""
+"""Checking a project's set-up, from its settings files to the server. It changes no file and no mail.
+
+The settings may have come with a clone, so it runs no program that they name.
+"""
 
 import asyncio
+import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from postroom import locating
 from postroom.clients import reachability
-from postroom.core.errors import PostroomError
+from postroom.core.errors import NotAllowed, PostroomError
 from postroom.home import Home
 from postroom.integrations import projects, seat
-from postroom.integrations.commands import Commands, Written
+from postroom.integrations.commands import PROGRAM, Commands
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import upstream
 from postroom.integrations.proxy.protocol import RpcError
-from postroom.integrations.setup import connecting, disconnecting, entries, notes, obstacles
-from postroom.integrations.setup.settings_files import Place, SettingsFile
+from postroom.integrations.setup import client_files, connecting, obstacles
+from postroom.integrations.setup.client_files import ClientFiles
 
 _PATIENCE_SECONDS = 10
 
@@ -32,78 +35,68 @@ class Finding(NamedTuple):
 
 def examine(dialect: Dialect, project: Path, home: str | None) -> Iterator[Finding]:
     """Nothing, if the client is not connected here. `home` is for settings that name none."""
-    setup = disconnecting.fullest(dialect, project)
-    if not disconnecting.is_mentioned(setup, project):
+    if not client_files.are_mentioned(dialect, project):
         return
     try:
-        server = entries.server(SettingsFile(project / setup.servers_file).settings(), setup)
-        hooks = dict(entries.hooks(SettingsFile(project / setup.hooks_file).settings()))
-        if written := server or next(iter(hooks.values()), None):
-            said = written.options
-            identity = Identity(said.get("--as"), said.get("--home", home), said.get("--url"))
-            yield from _settings(dialect, project, identity, written, hooks)
-            yield from _server(project, identity)
+        found = ClientFiles(dialect, project, home)
+        if not found.written:
+            return
+        said, program = found.written.options, found.written.program
+        identity = Identity(said.get("--as"), said.get("--home", home), said.get("--url"))
+        if tuple(program) == PROGRAM and identity.name:
+            yield from _settings(dialect, found, identity)
+            yield from _server(project, identity, identity.chosen_name() or identity.name)
+            return
+        # No token goes to an address from settings that this installation did not write.
+        fault = "not as this installation would" if shutil.which(program[0]) else "which is gone"
+        yield Finding(False, f"The settings run {program[0]}, {fault}. {_again(dialect, found, identity)}")
     except PostroomError as error:
         yield Finding(False, error.detail)
 
 
-def _settings(
-    dialect: Dialect, project: Path, identity: Identity, written: Written, hooks: dict[Place, Written]
-) -> Iterator[Finding]:
-    words = ["postroom", "connect", dialect.name, "--as", identity.name or "NAME"]
+def _again(dialect: Dialect, found: ClientFiles, identity: Identity) -> str:
+    name, home, url = identity
+    words = ["postroom", "connect", dialect.name, "--as", name or "NAME"]
+    # A clone's settings name a home on someone else's machine.
     words += [
-        word
-        for name in ("--home", "--url")
-        if name in written.options
-        for word in (name, written.options[name])
+        *(["--home", home] if home and os.access(home, os.W_OK) else ()),
+        *(["--url", url] if url else ()),
     ]
-    again = f"Run `{shlex.join(words)}` here."
-    added = notes.added(Home.find(identity.home), project, dialect.name) or ()
-    plans = [
-        connecting.plan(Commands(dialect, identity), project, wake=wake, added=added)
-        for wake in (True, False)
-    ]
-    current = next((plan for plan in plans if not any(file.changed for file in plan.files)), None)
-    if fault := _fault_in_starting(written):
-        yield Finding(False, f"The settings run {written.program[0]}, which {fault}. {again}")
-    elif not current:
-        changed = ", ".join(str(file.path.relative_to(project)) for file in plans[0].files if file.changed)
-        yield Finding(
-            False, f"The settings are incomplete, older, or another installation's ({changed}). {again}"
-        )
+    return f"Run `{shlex.join(words)}{' --no-wake' * (found.note.wake is False)}` in {found.project}."
+
+
+def _settings(dialect: Dialect, found: ClientFiles, identity: Identity) -> Iterator[Finding]:
+    """They are right if `connect` would change nothing."""
+    project, commands = found.project, Commands(dialect, identity)
+    wakes = (True, False) if found.note.wake is None else (found.note.wake,)
+    plans = [connecting.plan(commands, project, wake=wake) for wake in wakes]
+    plan = next((one for one in plans if not any(file.changed for file in one.files)), plans[0])
+    if changed := ", ".join(str(file.path.relative_to(project)) for file in plan.files if file.changed):
+        yield Finding(False, f"Incomplete or out of date: {changed}. {_again(dialect, found, identity)}")
     else:
-        unwoken = " Nothing wakes it, as --no-wake asked." * (current is plans[1])
-        yield Finding(True, f"The settings are up to date, and their program starts.{unwoken}")
-    found = list(obstacles.find(dialect.name, project, (current or plans[0]).setup))
+        unwoken = "" if plan.note.wake else " Nothing wakes it, as --no-wake asked."
+        yield Finding(True, f"The settings are up to date.{unwoken}")
+    faults = list(obstacles.find(dialect.name, project, plan.setup))
     if dialect.name == "codex":
-        found += obstacles.codex_distrust(project, list(hooks))
-        if current is plans[0] and not shutil.which("codex"):
-            found.append("A wake runs `codex queue`, and codex is not on the PATH. Put it there.")
-    yield from (Finding(False, text) for text in found)
+        faults += obstacles.codex_distrust(project, project / plan.setup.hooks_file, found.hooks)
+        if plan.note.wake and not shutil.which("codex"):
+            faults.append("A wake runs `codex queue`, and codex is not on the PATH. Put it there.")
+    yield from (Finding(False, text) for text in faults)
 
 
-def _fault_in_starting(written: Written) -> str | None:
-    try:
-        command = [*written.program, "--version"]
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS * 3
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"does not start ({getattr(error, 'strerror', None) or 'it hangs'})"
-    return "has no working Postroom" if done.returncode else None
-
-
-def _server(project: Path, identity: Identity) -> Iterator[Finding]:
-    home, name, url = Home.find(identity.home), identity.chosen_name(), identity.api_url()
-    if name and name != identity.name:
+def _server(project: Path, identity: Identity, name: str) -> Iterator[Finding]:
+    home, url = Home.find(identity.home), identity.api_url()
+    if name != identity.name:
         yield Finding(True, f"POSTROOM_AGENT is set, so a client that starts in this terminal is {name}.")
-    if name and name in projects.names_in(project) and (shared := projects.sharing(home, project, name)):
+    if name in projects.names_in(project) and (shared := projects.sharing(home, project, name)):
         yield Finding(False, shared)
-    if name and not (path := locating.token_file(identity.home, url, name)).exists():
-        mend = (
-            f"`postroom agent add {name}` registers it, or `postroom agent token {name}` replaces a lost one."
+    # Logging in without it would register the name.
+    if not (path := locating.token_file(identity.home, url, name)).exists():
+        yield Finding(
+            False,
+            f"There is no token for {name} in {path}. {_agent_command(identity, 'token', name)} replaces a lost "
+            f"one, and {_agent_command(identity, 'add', name)} registers a new name.",
         )
-        yield Finding(False, f"There is no token for {name} in {path}. {mend}")
         return
     try:
         _, listed = asyncio.run(upstream.describe(identity, _PATIENCE_SECONDS))
@@ -111,13 +104,26 @@ def _server(project: Path, identity: Identity) -> Iterator[Finding]:
         raise PostroomError(
             f"{url}/mcp answered, but not as Postroom does: {error}. Check the URL."
         ) from error
+    except NotAllowed as error:
+        # The server does not say which it is.
+        raise PostroomError(
+            f"Postroom at {url} refuses the token of {name}. If {_agent_command(identity, 'list')} shows it "
+            f"disabled, run {_agent_command(identity, 'enable', name)}. Otherwise the token was replaced: put the "
+            f"new one in {path}, or run {_agent_command(identity, 'token', name)}."
+        ) from error
     except PostroomError as error:
         raise reachability.explain(home, error) from error
     tools = listed.get("tools", ())
-    yield Finding(
-        True, f"Postroom at {url} takes the token of {name or 'the agent'}, and offers {len(tools)} tools."
-    )
+    yield Finding(True, f"Postroom at {url} takes the token of {name}, and offers {len(tools)} tools.")
     if not any("min_priority" in tool["inputSchema"].get("properties", ()) for tool in tools):
         yield Finding(False, "That Postroom is too old to wake a client. Upgrade it, and start it again.")
     if (held := seat.load(Desk(identity))).is_held() and held.client:
         yield Finding(True, f"A client has the name now: process {held.client.pid}, in {held.project}.")
+
+
+def _agent_command(identity: Identity, *words: str) -> str:
+    """As it must be typed in this terminal to reach the Postroom of the settings."""
+    home = Home.find(identity.home)
+    needed = {"POSTROOM_HOME": home != Home.find() and str(home.path), "POSTROOM_URL": identity.url}
+    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in needed.items() if value)
+    return f"`{variables}postroom agent {shlex.join(words)}`"

@@ -23,6 +23,11 @@ def hooks(settings: Any) -> Iterator[tuple[Place, Written]]:
                 yield place, found
 
 
+def has_any_hook(settings: Any) -> bool:
+    """Of anyone's."""
+    return isinstance(events := at(settings, ("hooks",)), dict) and any(events.values())
+
+
 def _items(settings: Any, place: Place) -> Iterator[Place]:
     items = at(settings, place)
     for index in range(len(items) if isinstance(items, list) else 0):

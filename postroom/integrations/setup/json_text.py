@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*")|,(?=\s*[\]}])')
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
 
@@ -29,8 +30,15 @@ class JsonText:
         indented = re.search(r'^([ \t]+)"', self._bare, re.MULTILINE)
         self._step = indented[1] if indented else "  "
 
-    def value(self) -> Any:
-        return json.loads(self._bare)
+    def value(self, *, trailing_commas: bool = False) -> Any:
+        """Only OpenCode reads a comma after a last member, so a text that is to be changed may have none."""
+
+        def blanked(found: re.Match[str]) -> str:
+            if not (found[1] or trailing_commas):
+                raise json.JSONDecodeError("Plain JSON has no trailing comma", self._text, found.start())
+            return found[1] or " "
+
+        return json.loads(_STRING_OR_LAST_COMMA.sub(blanked, self._bare))
 
     def changed_to(self, new: Any) -> str:
         text, start = self._text, len(self._bare) - len(self._bare.lstrip())
@@ -42,18 +50,22 @@ class JsonText:
         """The text less the member that these keys and indexes lead to, and its comma."""
         start = self._skip(0)
         for key in path:
-            members = self._members(start)
+            opening, members = start, self._members(start)
             member = next(one for one in members if one.key == key)
             start = member.value_start
-        begin, end, text = member.start, member.end, self._text
-        if len(members) > 1:
-            comma = self._bare.index(",", (members[-2] if member is members[-1] else member).end)
-            text = text[:comma] + text[comma + 1 :]
-            if comma < begin:
-                begin, end = begin - 1, end - 1
+        before, after = self._text[: member.start], self._text[member.end :]
+        if member is not members[-1]:
+            comma = self._bare.index(",", member.end) - member.end
+            after = after[:comma] + after[comma + 1 :]
+        elif len(members) > 1:
+            comma = self._bare.index(",", members[-2].end)
+            before = before[:comma] + before[comma + 1 :]
+        elif not before[opening + 1 :].strip() and after.lstrip()[0] in "]}":
+            return before.rstrip() + after.lstrip()
         # Its line goes with it, unless what follows would then join a comment on the line above.
-        alone = not text[end:].partition("\n")[0].strip()
-        return (text[:begin].rstrip() if alone else text[:begin]) + text[end:]
+        if not after.partition("\n")[0].strip():
+            return before.rstrip() + after
+        return before.rstrip(" ") + after if member is members[-1] else before + after.lstrip(" ")
 
     def _splices(self, start: int, new: Any) -> Iterator[tuple[int, int, str]]:
         """What to put between which offsets, in order, to turn the value at `start` into `new`."""
@@ -87,6 +99,11 @@ class JsonText:
     def _additions(
         self, start: int, close: int, members: list[_Member], added: dict[str | int, Any]
     ) -> Iterator[tuple[int, int, str]]:
+        if members and "\n" not in self._text[members[-1].end : close]:
+            # On the same line, so that taking them out again leaves the line as it was.
+            values = added if self._bare[start] == "{" else list(added.values())
+            yield members[-1].end, members[-1].end, f", {json.dumps(values, ensure_ascii=False)[1:-1]}"
+            return
         outer = self._margin(start)
         own_line = members and "\n" in self._bare[start : members[-1].start]
         inner = self._margin(members[-1].start) if own_line else outer + self._step

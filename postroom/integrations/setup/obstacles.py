@@ -1,8 +1,11 @@
 """Settings of the user's own that keep a client from loading Postroom's server or hooks, or from being woken."""
 
+import hashlib
+import json
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +27,13 @@ def find(client: str, project: Path, setup: Setup) -> Iterator[str]:
             and extra.place[0] not in ("$schema", "version")
         ):
             name, wanted = ".".join(map(str, extra.place)), str(extra.value).lower()
-            yield f"Waking needs `{name}` to be {wanted}. Change it in {project / extra.file}."
+            yield f"Postroom needs `{name}` to be {wanted}. Change it in {project / extra.file}."
     if client == "claude":
         yield from _claude(project)
     elif client == "gemini":
         yield from _gemini(project)
+    elif client == "opencode":
+        yield from _opencode(project, own)
 
 
 def _claude(project: Path) -> Iterator[str]:
@@ -52,25 +57,55 @@ def _gemini(project: Path) -> Iterator[str]:
     files = [system, project / ".gemini/settings.json", user, defaults]
     if file := _first_to_say(files, ("hooksConfig", "enabled"), False):
         yield f"Gemini CLI runs no hooks. Remove `hooksConfig.enabled` from {file}."
+    # Gemini CLI takes what all the lists have in common, and sets no limit if that is nothing.
+    lists = {file: set(map(str, found)) for file in files if (found := _list(file, ("mcp", "allowed")))}
+    is_limited = bool(lists and set.intersection(*lists.values()))
     for file in files:
-        if (allowed := _list(file, ("mcp", "allowed"))) and SERVER not in allowed:
+        if is_limited and file in lists and SERVER not in lists[file]:
             yield f'Gemini CLI will not load the postroom server. Add "postroom" to `mcp.allowed` in {file}.'
         if SERVER in _list(file, ("mcp", "excluded")):
             yield f"Gemini CLI will not load the postroom server. Remove it from `mcp.excluded` in {file}."
 
 
-def codex_distrust(project: Path, hooks: list[Place]) -> Iterator[str]:
+def _opencode(project: Path, own: Path) -> Iterator[str]:
+    """It merges all of these, so that another entry's `enabled` or `environment` would become ours."""
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    for folder in (user, project, own.parent):
+        for file in (folder / "opencode.json", folder / "opencode.jsonc"):
+            if file != own and _read(file, ("mcp", SERVER)) is not None:
+                yield f"OpenCode merges another server named postroom with this one. Remove it from {file}."
+
+
+def codex_distrust(project: Path, hooks_file: Path, hooks: Iterable[Place]) -> Iterator[str]:
     """Codex passes over an untrusted project or hook without a word. Just after `connect` that is to be expected."""
     user = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
-    levels = (_read(user, ("projects", str(folder), "trust_level")) for folder in (project, *project.parents))
-    if "trusted" not in levels:
-        yield "Codex does not trust this project, so it ignores its settings. Start Codex here, and trust it."
-    state = _read(user, ("hooks", "state"))
-    trusted = (
-        [key for key in state if key.startswith(f"{project}/.codex/")] if isinstance(state, dict) else []
+    settings = _read(user, ())
+    levels = (at(settings, ("projects", str(one), "trust_level")) for one in (project, *project.parents))
+    if next(filter(None, levels), None) != "trusted":
+        yield "Codex does not trust this project, so it ignores its settings. Start Codex there, and trust it."
+    if file := _first_to_say([project / ".codex/config.toml", user], ("features", "hooks"), False):
+        yield f"Codex runs no hooks. Remove `features.hooks` from {file}."
+    states = at(settings, ("hooks", "state"))
+    if skipped := {str(place[1]) for place in hooks if not _codex_runs(hooks_file, place, states)}:
+        yield (
+            f"Codex skips Postroom's hooks for {', '.join(sorted(skipped))}, which are new, changed or turned off. "
+            "Trust them in /hooks."
+        )
+
+
+def _codex_runs(file: Path, place: Place, states: Any) -> bool:
+    event = re.sub("(?<=.)(?=[A-Z])", "_", str(place[1])).lower()
+    state = at(states, (f"{file}:{event}:{place[2]}:{place[-1]}",))
+    trusted, hook = at(state, ("trusted_hash",)), {"async": False, "timeout": 600} | _read(file, place)
+    if not trusted or at(state, ("enabled",)) is False:
+        return False
+    # How Codex hashes a matcher, or a field that the user has added, is not known.
+    if _read(file, (*place[:3], "matcher")) or hook.keys() != {"async", "command", "timeout", "type"}:
+        return True
+    text = json.dumps(
+        {"event_name": event, "hooks": [hook]}, ensure_ascii=False, separators=(",", ":"), sort_keys=True
     )
-    if len(trusted) < len(hooks):
-        yield "Codex has not been told to trust Postroom's hooks, so it skips them. Trust them in /hooks."
+    return bool(trusted == f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}")
 
 
 def _first_to_say(files: list[Path], place: Place, value: bool) -> Path | None:
@@ -85,6 +120,6 @@ def _list(file: Path, place: Place) -> list[Any]:
 
 def _read(file: Path, place: Place) -> Any:
     try:
-        return at(SettingsFile(file).settings(), place)
+        return at(SettingsFile(file).settings(trailing_commas=True), place)
     except PostroomError:
         return None

@@ -10,7 +10,7 @@ import re
 import shutil
 import tomllib
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import takewhile, zip_longest
 from pathlib import Path
@@ -52,6 +52,7 @@ class SettingsFile:
         self._newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
         self._text: str = text.replace(self._newline, "\n")
         self._before: str = self._text
+        self._stays_if_empty = path.is_symlink()
 
     @property
     def changed(self) -> bool:
@@ -61,9 +62,13 @@ class SettingsFile:
     def is_toml(self) -> bool:
         return self.path.suffix == ".toml"
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, *, trailing_commas: bool = False) -> dict[str, Any]:
         with self._explained():
-            return _toml_value(self._text) if self.is_toml else self._json_settings()[1]
+            if self.is_toml:
+                return _toml_value(self._text)
+            if not isinstance(value := self._document().value(trailing_commas=trailing_commas), dict):
+                raise self._refusal(1, "The settings are not a JSON object")
+            return value
 
     def change(self, change: Change) -> None:
         """In memory only."""
@@ -71,17 +76,15 @@ class SettingsFile:
             self._text = self._toml(change) if self.is_toml else self._json(change)
         self._check_writable()
 
-    def remove(self, find: Callable[[Any], Iterable[Place]]) -> None:
-        """Remove, in memory, each value that `find` places in the settings, and whatever held nothing else."""
-        before = self._text
-        while place := next(iter(find(settings := self.settings())), None):
-            while len(place) > 1 and len(at(settings, place[:-1])) == 1:
-                place = place[:-1]
-            with self._explained():
-                self._text = (
-                    self._toml_without(place) if self.is_toml else JsonText(self._text).without(place)
-                )
-        if self._text != before and not self._text.strip("{} \t\r\n"):
+    def remove(self, place: Place, *, keep: Collection[Place]) -> None:
+        """Remove, in memory, a value and whatever held nothing else, up to the file, but for the places to `keep`."""
+        settings = self.settings()
+        while len(place) > 1 and len(at(settings, place[:-1])) == 1 and place[:-1] not in keep:
+            place = place[:-1]
+        with self._explained():
+            self._text = self._toml_without(place) if self.is_toml else self._document().without(place)
+        self._stays_if_empty |= () in keep
+        if self._text.strip() in ("", "{}") and not self._stays_if_empty:
             self._text = ""
         self._check_writable()
 
@@ -94,10 +97,6 @@ class SettingsFile:
             raise self._refusal(1, "Postroom did not write this file, and needs its name: rename it")
         self._text = text
         self._check_writable()
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._text
 
     def apply(self, *, dry_run: bool) -> str:
         """Save any change. Gives what to tell the user."""
@@ -116,11 +115,10 @@ class SettingsFile:
 
     def _save(self) -> None:
         """Replace the file whole, behind any symlink, with the mode that it had. One left empty is deleted."""
-        text = self._text or ("{}\n" if self.path.suffix.startswith(".json") else "")
-        data = self._bom + text.replace("\n", self._newline).encode(self._encoding)
+        data = self._bom + self._text.replace("\n", self._newline).encode(self._encoding)
         draft = self._target.with_name(f".{self._target.name}.{uuid.uuid4().hex[:8]}")
         try:
-            if not self._text and not self.path.is_symlink():
+            if not self._text and not self._stays_if_empty:
                 return self.path.unlink(missing_ok=True)
             draft.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -150,16 +148,12 @@ class SettingsFile:
         except Unfit as error:
             raise self._refusal(self._line_of(error.key), str(error)) from None
 
-    def _json_settings(self) -> tuple[JsonText, dict[str, Any]]:
-        document = JsonText(self._text if self._text.strip() else "{}\n")
-        if not isinstance(value := document.value(), dict):
-            raise self._refusal(1, "The settings are not a JSON object")
-        return document, value
+    def _document(self) -> JsonText:
+        return JsonText(self._text if self._text.strip() else "{}\n")
 
     def _json(self, change: Change) -> str:
-        document, value = self._json_settings()
-        change(value)
-        return document.changed_to(value) if value else self._text
+        change(value := self.settings())
+        return self._document().changed_to(value) if value else self._text
 
     def _toml(self, change: Change) -> str:
         before = _toml_value(self._text)
@@ -187,11 +181,7 @@ class SettingsFile:
 
         remove(wanted := _toml_value(self._text))
         # tomlkit counts the comments above the next table as part of the one that goes.
-        table = re.escape(".".join(map(str, place)))
-        header = rf"^[ \t]*\[{table}(\.[^\n\]]+)?\].*"
-        text = re.sub(
-            rf"(\n(?=^\[))?{header}(\n[ \t]*[^\s\[#].*|\n[ \t]*\].*)*\n?", "", self._text, flags=re.M
-        )
+        text = _without_lines(self._text, ".".join(map(str, place)))
         return text if _means(text, wanted) else self._toml_edited(remove, wanted)
 
     def _toml_edited(self, change: Change, wanted: dict[str, Any]) -> str:
@@ -244,6 +234,21 @@ def at(settings: Any, place: Place) -> Any:
 def _toml_value(text: str) -> dict[str, Any]:
     # As text, even a NaN equals itself.
     return tomllib.loads(text, parse_float=str)
+
+
+def _without_lines(toml: str, name: str) -> str:
+    """Less a plain value, or a table and those in it, if written the usual way. Every line of comment stays."""
+    kept: list[str] = []
+    table = ""
+    for line in re.findall(r".*\n|.+", toml):
+        if header := re.match(r"\s*\[+([^\]]*)\]", line):
+            table = re.sub(r"""[\s"']""", "", header[1])
+        is_ours = f"{table}.".startswith(f"{name}.") or (not table and line.partition("=")[0].strip() == name)
+        if not is_ours or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+        elif header and kept[-1:] == ["\n"]:
+            kept.pop()
+    return "".join(kept)
 
 
 def _means(toml: str, wanted: dict[str, Any]) -> bool:
