@@ -5,13 +5,15 @@ The server damps a long chain of replies. This also catches acknowledgements tha
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 from postroom.core.mailbox.responses import Message
 from postroom.integrations.hooks.session import Session
 
 _ROUNDS = 10
 _GAP_SECONDS = 600
+# How far back in the outbox an exchange is looked for. Among many agents, one page holds too little of each.
+_MOST_SENT = 1000
 
 
 def worth_a_wake(session: Session, messages: Sequence[Message], idle_wakes: Mapping[str, int]) -> bool:
@@ -19,7 +21,8 @@ def worth_a_wake(session: Session, messages: Sequence[Message], idle_wakes: Mapp
     if not all(map(_asks_nothing, messages)) or any(idle_wakes.get(name, 0) < _ROUNDS for name in senders):
         return bool(messages)
     with session.client() as client:
-        sent = client.page(box="outbox")["messages"]
+        outbox = islice(client.messages(box="outbox"), _MOST_SENT)
+        sent = list(takewhile(lambda one: one["age_seconds"] < _ROUNDS * _GAP_SECONDS, outbox))
     latest = {message["from"]: message for message in sorted(messages, key=lambda message: message["seq"])}
     return not all(_is_answered_in_kind(message, sent) for message in latest.values())
 

@@ -58,10 +58,10 @@ def briefed(session: Session) -> News:
 def waking(session: Session, bookmark: Bookmark, *, passive: bool) -> News:
     """The mail that wakes, and the urgent. If time runs out, what is not important is left for the next hook."""
     found, after, whole = _fetch(session, bookmark.after, passive=passive)
-    if whole:
-        further, urgent_after = _urgent(session, bookmark)
-    else:
-        further, urgent_after = _fetch(session, bookmark.after, passive=True, important=True)[:2]
+    further, urgent_after = _urgent(session, bookmark)
+    if not whole:
+        # `_urgent` alone knows which urgent and high broadcasts were told already.
+        further += [one for one in _important(session, after)[0] if one["priority"] not in ("urgent", "high")]
     untold = {one["id"]: one for one in found + further if one["id"] not in bookmark.shown}
     fetched = {message["id"] for message in found}
     ahead = [one for one in (*([] if whole else bookmark.shown), *untold) if one not in fetched]
@@ -80,14 +80,17 @@ def urgent(session: Session, bookmark: Bookmark) -> News:
 
 
 def _urgent(session: Session, bookmark: Bookmark) -> tuple[list[Message], int]:
+    found, after = _important(session, max(bookmark.after, bookmark.urgent_after), min_priority="high")
+    return found, after if found else bookmark.urgent_after
+
+
+def _important(session: Session, after: int, **filters: Any) -> tuple[list[Message], int]:
     """Passive, because the other mail may not be shown, and so must not grow old."""
-    start = max(bookmark.after, bookmark.urgent_after)
     try:
-        found, after, _ = _fetch(session, start, passive=True, important=True, min_priority="high")
+        return _fetch(session, after, passive=True, important=True, **filters)[:2]
     except InvalidRequest:
         # A server of the first release has no such filters, and the hooks go on working with it.
-        return [], bookmark.urgent_after
-    return found, after if found else bookmark.urgent_after
+        return [], after
 
 
 def _fetch(session: Session, after: int, *, passive: bool, **filters: Any) -> tuple[list[Message], int, bool]:
