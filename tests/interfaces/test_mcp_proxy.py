@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import uuid
 
 import psutil
 import pytest
@@ -40,8 +41,8 @@ async def within(chars, client, tool, **arguments):
     return result.structured_content
 
 
-def launched(project, *command, mode="auto"):
-    env = clean_env(home=project.home, agent="ada")
+def launched(project, *command, mode="auto", agent="ada"):
+    env = clean_env(home=project.home, agent=agent)
     return Client(
         StdioServerParameters(command=command[0], args=list(command[1:]), env=env), mode=mode, cache=None
     )
@@ -114,10 +115,12 @@ def test_proxy_that_never_reached_postroom_starts_and_names_the_mend(tmp_path):
     asyncio.run(play())
 
 
-def test_wait_blocks_no_other_call_and_is_dropped_when_cancelled_and_stdout_is_all_protocol(project, quick):
-    project.connected("codex", "ada")
+def test_wait_blocks_no_other_call_and_is_dropped_when_cancelled_and_stdout_is_all_protocol(api, tmp_path):
+    project, ada, bob = Project(tmp_path, api), *(f"{name}-{uuid.uuid4().hex[:8]}" for name in ("ada", "bob"))
+    project.connected("codex", ada)
+    before = names(api)
     server = project.servers("codex")["postroom"]
-    command, env = [server["command"], *server["args"]], project.env | {"POSTROOM_AGENT": "bob"}
+    command, env = [server["command"], *server["args"]], project.env | {"POSTROOM_AGENT": bob}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=project.folder, env=env, text=True, **pipes) as proxy:
 
@@ -135,7 +138,7 @@ def test_wait_blocks_no_other_call_and_is_dropped_when_cancelled_and_stdout_is_a
         connections = psutil.Process(proxy.pid).net_connections
         client = {"name": "test", "version": "1"}
         send("initialize", "hello", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
-        assert answered() == "hello" and names(quick) == ["ada", "bob"]
+        assert answered() == "hello" and names(api) == sorted([*before, bob])
         send("notifications/initialized")
         for line, code in [
             ("{not json", -32700),
@@ -148,20 +151,20 @@ def test_wait_blocks_no_other_call_and_is_dropped_when_cancelled_and_stdout_is_a
         send("ping", "ping")
         assert answered() == "ping"
 
-        eventually(lambda: in_roster(quick, "bob")["connected"])
-        assert len(connections()) == 1 and not is_waiting(quick, "bob")
+        eventually(lambda: in_roster(api, bob)["connected"])
+        assert len(connections()) == 1 and not is_waiting(api, bob)
 
         send("tools/call", "wait", name="wait_for_messages", arguments={"timeout": 50})
-        eventually(lambda: is_waiting(quick, "bob"))
+        eventually(lambda: is_waiting(api, bob))
         send("tools/call", "other", name="list_agents")
         assert answered() == "other" and len(connections()) == 2
 
         send("notifications/cancelled", requestId="wait")
         eventually(lambda: len(connections()) == 1)
-        send("tools/call", "send", name="add_message", arguments={"to": ["bob"], "subject": "Late"})
+        send("tools/call", "send", name="add_message", arguments={"to": [bob], "subject": "Late"})
         assert answered() == "send"
 
-        send("tools/call", "left", name="wait_for_messages", arguments={"timeout": 50, "from": "ada"})
+        send("tools/call", "left", name="wait_for_messages", arguments={"timeout": 50, "from": ada})
         eventually(lambda: len(connections()) == 2)
         rest, _ = proxy.communicate(timeout=30)
         assert proxy.returncode == 0
@@ -193,11 +196,12 @@ from postroom.integrations.identity import Identity
 proxy.offer.PREFER_FRESH_SECONDS, proxy.upstream.QUIET_SECONDS = 0.2, 0.2
 proxy.offer.PATIENCE_SECONDS = proxy.upstream.SIGN_OF_LIFE_SECONDS = float(sys.argv[1])
 
-def refusal(params):
+def refusal(naming, params):
     assert not {"mcp", "mcp_types", "pydantic"} & sys.modules.keys(), "These would slow the start."
     return "Not from here." if params["arguments"].get("subject") == "Refused" else None
 
-proxy.run(Identity(), refusal=refusal)
+proxy.Naming.refusal = refusal
+proxy.run(Identity())
 """
 
 
@@ -231,8 +235,9 @@ def test_slow_postroom_is_waited_for_and_never_called_down_and_a_refused_call_is
     asyncio.run(play())
 
 
-def test_results_fit_the_budget_and_following_their_notes_misses_nothing(project, quick):
-    ada, bob = project.connected("claude", "ada"), quick.register("bob")
+def test_results_fit_the_budget_and_following_their_notes_misses_nothing(api, tmp_path):
+    project, bob = Project(tmp_path, api), api.agent()
+    ada = project.connected("claude", f"{bob.name}-ada")
     large = "".join(f'{line}: "é\\🙂\x01" and so on\n' for line in range(9500))
     assert len(large.encode()) > 250_000
     bodies = [large, "Short, and so whole. " * 40, "x" * 30_000]
@@ -241,7 +246,7 @@ def test_results_fit_the_budget_and_following_their_notes_misses_nothing(project
     assert refused.returncode == 2 and str(budget.MIN_CHARS) in refused.stderr
 
     async def play():
-        async with launched(project, *POSTROOM, "mcp", "--result-chars", "20000") as proxy:
+        async with launched(project, *POSTROOM, "mcp", "--result-chars", "20000", agent=ada.name) as proxy:
             message, short, other = (await within(20_000, proxy, "wait_for_messages"))["messages"]
             assert short["body"] == bodies[1] and "body_cut" not in short
             shares = [len(json.dumps(one["body"], ensure_ascii=False)) for one in (message, other)]
