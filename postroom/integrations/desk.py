@@ -28,6 +28,10 @@ class Desk:
         key = read(self.seat_file).get("session_key")
         return key if isinstance(key, str) else None
 
+    def is_plainly_seated(self, session_key: str) -> bool:
+        seat = read(self.seat_file)
+        return seat.get("session_key") == session_key and not seat.get("contested")
+
     def locked(self) -> AbstractContextManager[None]:
         return locked(self.folder)
 

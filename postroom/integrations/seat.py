@@ -22,6 +22,8 @@ class Seat:
     proxy: Process | None = None
     # The seat is vacant once any of these has ended, or if there are none.
     lasts_while: Sequence[Process] = ()
+    # Another live client has resumed the same session, so a hook's session key no longer says whose hook it is.
+    contested: bool = False
 
     def is_held(self) -> bool:
         return bool(self.lasts_while) and all(process.runs() for process in self.lasts_while)
@@ -35,7 +37,7 @@ def load(at: Desk) -> Seat:
     try:
         client, proxy = (stored[name] and Process(**stored[name]) for name in ("client", "proxy"))
         lasts_while = [Process(**one) for one in stored["lasts_while"]]
-        return Seat(stored["project"], stored["session_key"], client, proxy, lasts_while)
+        return Seat(stored["project"], stored["session_key"], client, proxy, lasts_while, stored["contested"])
     except (KeyError, TypeError):
         return Seat()
 
@@ -53,12 +55,17 @@ def take_for_session(
         me.is_codex_daemon and seat.session_key and at.is_watched(seat.session_key) is False
     )
     if held and _is_anothers(seat, session_key, here, replaces=replaces):
+        if seat.session_key == session_key and not seat.contested:
+            _save(at, replace(seat, contested=True))
         return seat
     # The daemon outlives its terminals, so there only a proxy can show that the client lives.
     lives = [me.process] if hold and not me.is_codex_daemon else []
     has_proxy = held and seat.proxy and (seat.client == me.process or (hold and me.is_under(seat.client)))
     with_proxy = seat if has_proxy else Seat(lasts_while=lives)
-    _save(at, replace(with_proxy, project=here, session_key=session_key, client=me.process))
+    contested = held and seat.contested and seat.session_key == session_key
+    taken = replace(with_proxy, project=here, session_key=session_key, client=me.process, contested=contested)
+    if taken != seat:
+        _save(at, taken)
     return None
 
 
@@ -68,7 +75,7 @@ def _is_anothers(seat: Seat, session_key: str, project: str | None, *, replaces:
         # In one project all clients have the same hooks, so the first whose hook runs may as well have the name.
         return seat.client != me.process and seat.project != project
     if seat.session_key == session_key:
-        return False
+        return seat.client is not None and seat.client != me.process and seat.client.runs()
     if seat.client != me.process:
         return True
     # One process has two live clients if the first one's proxy still runs. But outside the daemon, a client keeps

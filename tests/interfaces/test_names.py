@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.support.stack import alive, eventually
 from tests.support.stand_in import Workplace, context, told
 
 
@@ -49,6 +50,35 @@ def test_child_and_second_terminal_are_turned_away_until_the_first_has_ended(pla
     briefing = second.hook("stop")
     assert is_welcome(briefing, waiting) and "in a new session" in context(briefing)
     assert its_tools.call()["agent"] == ada.name
+
+
+def test_second_terminal_that_resumes_a_live_session_takes_neither_its_mail_nor_its_tools(place, api):
+    ada, first, second = place.join("claude"), place.open("claude"), place.open("claude")
+    first.start()
+    tools, second.session = first.proxy(), first.session
+    assert is_refusal(second.start("resume"), ada)
+    sent = api.agent().send(ada, priority="urgent")
+    assert second.hook("tool") is None
+    assert told(first.hook("tool")) == [sent["id"]]
+    sent = api.agent().send(ada)
+    assert second.hook("stop") is None
+    assert "mail came while you worked" in context(stopped := first.hook("stop")) and told(stopped) == [
+        sent["id"]
+    ]
+    assert tools.call()["agent"] == ada.name
+
+
+def test_codex_terminal_with_no_prompt_yet_gets_the_name_once_another_of_the_daemons_has_closed(place, api):
+    ada, daemon = place.join("codex"), place.open("codex", "app-server", "--managed-daemon")
+    daemon.proxy().call("list_agents")
+    daemon.start()
+    daemon.watch().waiting()
+    sent = api.agent().send(ada, wake=False)
+    assert is_refusal(daemon.hook("session-start", session_id="waited"), ada)
+    (watcher,) = (one for one in daemon.children() if "wake" in one.cmdline())
+    watcher.kill()
+    eventually(lambda: not alive(watcher.pid))
+    assert is_welcome(daemon.hook("prompt", session_id="waited"), sent)
 
 
 def test_clear_a_resume_and_one_headless_run_after_another_keep_the_name_without_a_hint(place, api):

@@ -12,6 +12,8 @@ import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import psutil
+
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.identity import Identity
@@ -120,6 +122,9 @@ class StandIn:
         """The client alone, so that its children are told nothing."""
         self._process.kill()
         self._process.wait()
+
+    def children(self):
+        return psutil.Process(self._process.pid).children(recursive=True)
 
     def launch(self, command, env, descriptors):
         socket.send_fds(self._requests, [json.dumps([command, self.env | env]).encode()], descriptors)

@@ -43,7 +43,7 @@ class Session:
 
     def turned_away(self) -> str | None:
         """Take the agent's name, unless another live client has it: then say so. Hold the desk's lock."""
-        if not self.key or (self.hook.event != "session-start" and self.desk.seated_session() == self.key):
+        if not self.key or (self.hook.event != "session-start" and self.desk.is_plainly_seated(self.key)):
             return None
         from postroom.integrations import projects, seat
 

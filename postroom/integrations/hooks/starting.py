@@ -37,7 +37,9 @@ def _start(session: Session, voice: Voice) -> None:
             stack.enter_context(session.desk.locked())
             session.desk.forget_old()
             refusal = session.turned_away()
-            session.save(Bookmark(briefing_owed=True))
+            # A second client of the very same session shares its bookmark, and must leave it be.
+            if not (refusal and session.desk.seated_session() == session.key):
+                session.save(Bookmark(briefing_owed=True))
             warnings = _warnings(hook)
         if refusal:
             voice.say(_output(hook, [refusal]))
