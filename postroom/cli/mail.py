@@ -72,7 +72,7 @@ def read(
                 f"\n[{part} of {whole} shown. {f'To read on: {onward}' if more else 'That is the end.'}]"
             )
     # Only after it has been written out: mail that nobody saw must stay unread.
-    if message["state"] == "unread" and not (peek or more):
+    if message["state"] == "unread" and not (peek or more or (whole and not shown)):
         client.mark(message["id"])
 
 

@@ -67,7 +67,11 @@ def _deadline(message: Message) -> str | None:
     if not (expires_at := message.get("expires_at")):
         return None
     seconds = (datetime.fromisoformat(expires_at) - datetime.now(UTC)).total_seconds()
-    return f"{expires_at} ({f'in {times.age(seconds)}' if seconds > 0 else f'{times.age(-seconds)} ago'})"
+    if seconds <= 0:
+        return f"{expires_at} ({times.age(-seconds)} ago)"
+    # An age is rounded down, so a deadline in 1h 58m would read as in 1h.
+    rest = seconds % (86400 if seconds >= 86400 else 3600)
+    return f"{expires_at} (in {times.age(seconds)}{f' {times.age(rest)}' if seconds >= 3600 and rest >= 60 else ''})"
 
 
 def print_message(message: Message) -> None:

@@ -79,6 +79,7 @@ def test_long_body_is_read_in_parts_by_its_seq(cli, names):
     seq = cli.json("send", "@me", "Long", "abcdefghij", *me)["seq"]
     first = cli.ok("read", seq, "--body-limit", 6, *me)
     assert "\nabcdef\n\n[Characters 1 to 6 of 10 shown. To read on: --body-offset 6 --body-limit 6]" in first
+    assert "No characters of 10 shown" in cli.ok("read", seq, "--body-offset", 1000, *me)
     last = cli.ok("read", seq, "--body-offset", 6, "--body-limit", 6, *me)
     assert "unread" in last and "\nghij\n\n[Characters 7 to 10 of 10 shown. That is the end.]" in last
     whole = cli.ok("read", seq, *me)

@@ -68,6 +68,13 @@ def test_urgent_and_high_mail_is_told_once_mid_turn_and_the_rest_waits_without_g
     assert told(claude.hook("stop")) == [note["id"]]
     assert claude.hook("tool") is None
 
+    task = peer.send(ada, kind="task")
+    ada.move(task, "working")
+    answer = peer.reply(ada.send(peer, kind="question"))
+    peer.move(task, "canceled")
+    assert "Task canceled" in context(canceled := claude.hook("tool")) and len(told(canceled)) == 1
+    assert told(claude.hook("stop")) == [answer["id"]]
+
     unheard = peer.send(ada, kind="question")
     assert claude.hook("tool") is None
     ada.attach(session_key="tomorrow")

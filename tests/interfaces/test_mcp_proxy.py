@@ -303,9 +303,12 @@ def test_result_without_long_bodies_fits_the_smallest_budget_and_keeps_what_matt
 
     # The last is a released task, which arrives after mail with a higher seq.
     mail = [{"id": "M", "seq": seq, "subject": "s" * 300} for seq in (*range(10, 30), 3)]
-    mail[-2]["priority"] = "urgent"
+    mail[-2] |= {"priority": "urgent", "important": True}
     for count in (1, 30):
         important = [{"id": "I", "seq": 100 + seq, "subject": "s" * 300} for seq in range(count)]
         waited = fitted({"important": important, "messages": mail, "next_after": 30}, after=9)
         assert waited["next_after"] == waited["messages"][-1]["seq"] < 29
-        assert waited["important"] and "M (urgent)" in waited["cut"]
+        assert next(iter(waited)) == "important" and [one["seq"] for one in waited["important"][:2]] == [
+            29,
+            100,
+        ]

@@ -200,5 +200,11 @@ def test_acknowledgements_stop_waking_but_a_question_urgent_mail_and_reports_do_
 
     after_rounds(10, peer)
     assert wakes(peer, priority="urgent")
+    asked = ada.send(peer, kind="question")
+    for _ in range(9):
+        ada.send(peer, "Thanks", priority="urgent")
+    after_rounds(10, peer)
+    watcher = claude.watch().waiting(past=peer.send(ada, "Thanks", priority="urgent"))
+    assert peer.reply(asked, priority="high")["id"] in told(woken(watcher))
     after_rounds(10, builds)
     assert wakes(builds)

@@ -35,6 +35,16 @@ def test_important_mail_is_urgent_or_high_or_answers_the_callers_own_work(api):
     assert (important(lead), "important" in lead.get(answer)) == ([], False)
 
 
+def test_end_of_a_task_is_important_to_its_assignee_and_not_to_one_who_never_claimed_it(api):
+    lead, worker = api.agents("lead", "worker")
+    lead.move(lead.send(worker, kind="task"), "canceled")
+    assert important(worker) == []
+    worker.move(task := lead.send(worker, "Port the parser", kind="task"), "working")
+    lead.move(task, "canceled")
+    assert len(important(worker)) == 1
+    assert f'"Task canceled", about your task #{task["seq"]} "Port the parser"' in worker.attach()["notice"]
+
+
 def test_next_session_is_told_of_a_failed_task_and_of_urgent_mail_that_is_old(api):
     lead, worker = api.agents("lead", "worker")
     lead.attach()

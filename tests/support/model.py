@@ -28,8 +28,8 @@ class Mail:
     assignee: str | None = None
     retracted: bool = False
     priority: str = "normal"
-    # Who sent the question or task that this answers.
-    asker: str | None = None
+    # Whose own question or task this answers or ends.
+    askers: tuple = ()
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Model:
             mail
             for mail in reversed(self.mail)
             if (d := mail.deliveries.get(name)) and d.state == "unread" and not (d.archived or mail.retracted)
-            if mail.priority in ("urgent", "high") or mail.asker == name
+            if mail.priority in ("urgent", "high") or name in mail.askers
         ]
         return sorted(found, key=lambda mail: mail.priority != "urgent")
 
@@ -176,9 +176,9 @@ class Model:
 
     def _notify(self, sender, names, parent, *, answers=True):
         if to := [name for name in names if name != sender and not self._blocks(name, sender)]:
-            self._deliver(sender, to, "answer", parent, answers=answers)
+            self._deliver(sender, to, "answer", parent, answers=answers, ends=parent.task == "canceled")
 
-    def _deliver(self, sender, to, kind, parent, *, answers=True):
+    def _deliver(self, sender, to, kind, parent, *, answers=True, ends=False):
         if not to:
             raise Refused
         mail = Mail(
@@ -190,5 +190,5 @@ class Model:
         )
         mail.thread = parent.thread if parent else mail
         if answers and parent and parent.kind in ("question", "task"):
-            mail.asker = parent.sender
+            mail.askers = (parent.sender, parent.assignee if ends else None)
         self.mail.append(mail)

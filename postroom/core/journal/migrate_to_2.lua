@@ -29,12 +29,13 @@ local function index_message(seq)
   local name, m = key('message', seq), cjson.decode(call('XRANGE', key('journal'), seq, seq)[1][2][2]).message
   local recipients, asker = m.recipients or m.to, nil
   if m.parent and (m.wake or not m.notice) then
-    local sender, kind = unpack(call('HMGET', key('message', m.parent), 'from', 'kind'))
+    local sender, kind, assignee = unpack(call('HMGET', key('message', m.parent), 'from', 'kind', 'assignee'))
     if kind == 'question' or kind == 'task' then asker = sender end
+    if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
   end
   for field, value in pairs({ priority = m.priority, asker = asker, sent_at = m.sent_at }) do call('HSET', name, field, value) end
   for _, agent in ipairs(recipients) do
-    if m.priority == 'urgent' or m.priority == 'high' or agent == asker then
+    if m.priority == 'urgent' or m.priority == 'high' or agent == asker or asker == '*' then
       local bucket, retracted = unpack(call('HMGET', name, '@' .. agent, 'retracted'))
       if not retracted and bucket:match('^%l+:unread:%l+:0') then
         call('ZADD', key('important', agent, m.priority == 'urgent' and 'urgent' or 'other'), seq, seq)

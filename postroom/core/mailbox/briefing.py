@@ -21,7 +21,7 @@ _SUBJECT_CHARS = 100
 _LISTS_CHARS = 8500
 _IMPORTANT_CHARS = 4000
 
-_IMPORTANT = "unread, and urgent, high or an answer to your own question or task. Read it first"
+_IMPORTANT = "unread, and urgent, high or the answer or end of your own question or task. Read it first"
 _STALE = (
     "from before this session, NOT part of this conversation. Do not act on one until you mark it: resumed "
     "(still wanted), done (a question that needs nothing more), quarantined (set aside) or abandoned (not doing it)"

@@ -12,7 +12,7 @@ class Bookmark(NamedTuple):
     # The ids that were told out of turn, by the briefing or after a tool call. A released task waits at a later
     # place than its seq, so `after` would miss it.
     shown: Sequence[str] = ()
-    # As `after`, for urgent and high mail alone.
+    # As `after`, for the mail that is told mid-turn.
     urgent_after: int = 0
     # The session's start could not attach, or its notice did not reach the model.
     briefing_owed: bool = False

@@ -35,8 +35,9 @@ def counted(idle_wakes: Mapping[str, int], messages: Sequence[Message]) -> dict[
 
 
 def _asks_nothing(message: Message) -> bool:
-    awaited = "notice" in message or (message.get("important") and message["priority"] != "high")
-    return message["kind"] in ("note", "answer") and message["priority"] != "urgent" and not awaited
+    # A high reply may be no awaited answer, but the server damps a chain of those. It damps no urgent one.
+    awaited = message.get("important") and message["in_reply_to"] and message["priority"] != "urgent"
+    return message["kind"] in ("note", "answer") and not (awaited or "notice" in message)
 
 
 def _is_answered_in_kind(received: Message, sent: Sequence[Message]) -> bool:
@@ -44,4 +45,5 @@ def _is_answered_in_kind(received: Message, sent: Sequence[Message]) -> bool:
     answers = [one for one in sent if {received["from"], "*"} & set(one["to"])][: _ROUNDS - 1]
     times = [datetime.fromisoformat(message["sent_at"]).timestamp() for message in (received, *answers)]
     quick = all(later - earlier < _GAP_SECONDS for later, earlier in pairwise(times))
-    return len(answers) == _ROUNDS - 1 and quick and all(map(_asks_nothing, answers))
+    as_urgent = received["priority"] != "urgent" or all(one["priority"] == "urgent" for one in answers)
+    return len(answers) == _ROUNDS - 1 and quick and as_urgent and all(map(_asks_nothing, answers))

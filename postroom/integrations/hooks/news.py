@@ -61,7 +61,7 @@ def waking(session: Session, bookmark: Bookmark, *, passive: bool) -> News:
     further, urgent_after = _urgent(session, bookmark)
     if not whole:
         # `_urgent` alone knows which urgent and high broadcasts were told already.
-        further += [one for one in _important(session, after)[0] if one["priority"] not in ("urgent", "high")]
+        further += [one for one in _important(session, after)[0] if not _is_pressing(one)]
     untold = {one["id"]: one for one in found + further if one["id"] not in bookmark.shown}
     fetched = {message["id"] for message in found}
     ahead = [one for one in (*([] if whole else bookmark.shown), *untold) if one not in fetched]
@@ -70,7 +70,7 @@ def waking(session: Session, bookmark: Bookmark, *, passive: bool) -> News:
 
 
 def urgent(session: Session, bookmark: Bookmark) -> News:
-    """Urgent and high mail alone."""
+    """Only the mail that cannot wait for the turn's end."""
     found, urgent_after = _urgent(session, bookmark)
     untold = [message for message in found if message["id"] not in bookmark.shown]
     told = bookmark._replace(
@@ -80,14 +80,18 @@ def urgent(session: Session, bookmark: Bookmark) -> News:
 
 
 def _urgent(session: Session, bookmark: Bookmark) -> tuple[list[Message], int]:
-    found, after = _important(session, max(bookmark.after, bookmark.urgent_after), min_priority="high")
-    return found, after if found else bookmark.urgent_after
+    found, after = _important(session, max(bookmark.after, bookmark.urgent_after))
+    return list(filter(_is_pressing, found)), after if found else bookmark.urgent_after
 
 
-def _important(session: Session, after: int, **filters: Any) -> tuple[list[Message], int]:
+def _is_pressing(message: Message) -> bool:
+    return message["priority"] in ("urgent", "high") or message.get("notice") == "canceled"
+
+
+def _important(session: Session, after: int) -> tuple[list[Message], int]:
     """Passive, because the other mail may not be shown, and so must not grow old."""
     try:
-        return _fetch(session, after, passive=True, important=True, **filters)[:2]
+        return _fetch(session, after, passive=True, important=True)[:2]
     except InvalidRequest:
         # A server of the first release has no such filters, and the hooks go on working with it.
         return [], after

@@ -9,7 +9,7 @@ from postroom.integrations.hooks.voice import Voice
 
 _OPENINGS = {
     "prompt": "mail has come",
-    "tool": "urgent or high mail has just come, and may change what you are doing",
+    "tool": "important mail has just come, and may change what you are doing",
     "stop": "mail came while you worked",
 }
 

@@ -14,6 +14,8 @@ from postroom.integrations.proxy.protocol import Json, dumps
 # An object with more keys than this and no id is a map, such as the presence of each recipient.
 _RECORD_KEYS = 16
 _MOST_NAMED = 3
+_NAMING = ("id", "seq", "from", "subject", "kind", "priority")
+_NAMED_CHARS = 64
 
 
 class Limits(NamedTuple):
@@ -69,6 +71,9 @@ class Shortener:
         if dropped:
             advice = self._rewind(short, _page_seqs(kept), _page_seqs(dropped))
             short["cut"] = f"{_left_out(dropped)} {advice}"
+            if hidden := _hidden(dropped):
+                leading = sorted([*hidden, *short.get("important", ())], key=_after_urgent)
+                return {"important": leading} | {key: one for key, one in short.items() if key != "important"}
         return short
 
     def _rewind(self, short: Json, kept: list[int], dropped: list[int]) -> str:
@@ -93,15 +98,24 @@ def _page_seqs(entries: list[_Entry]) -> list[int]:
 
 def _left_out(dropped: list[_Entry]) -> str:
     counts = ", ".join(f"{count} of {key}" for key, count in Counter(entry.key for entry in dropped).items())
-    # The server puts under `important` only what its own page lacks, so it has not pointed to these.
-    pressing = [
-        f"{entry.fields['id']} ({priority})"
-        for priority in ("urgent", "high")
-        for entry in dropped
-        if entry.fields.get("priority") == priority
+    return f"Left out to fit: the last {counts}."
+
+
+def _hidden(dropped: list[_Entry]) -> list[Json]:
+    """The server puts under `important` only what its own page lacks, so it has not pointed to these."""
+    found = [entry.fields for entry in dropped if entry.fields.get("important")]
+    return [
+        {
+            key: _text(one, _NAMED_CHARS) if isinstance(one, str) else one
+            for key, one in fields.items()
+            if key in _NAMING
+        }
+        for fields in sorted(found, key=_after_urgent)[:_MOST_NAMED]
     ]
-    named = f" Among them: {', '.join(pressing[:_MOST_NAMED])}." if pressing else ""
-    return f"Left out to fit: the last {counts}.{named}"
+
+
+def _after_urgent(message: Any) -> bool:
+    return not (isinstance(message, dict) and message.get("priority") == "urgent")
 
 
 def _value(value: Any, limits: Limits) -> Any:

@@ -38,7 +38,10 @@ export const Postroom = async ({ client }) => {
     if (!signal.aborted) watcher = undefined
     if (!text) return
     const parts = [{ type: "text", text, synthetic: true }]
-    await client.session.promptAsync({ path: { id }, body: { agent, model, variant: model.variant, parts } })
+    const body = { agent, model, variant: model.variant, parts }
+    const { error } = await client.session.promptAsync({ path: { id }, body }).catch((error) => ({ error }))
+    // With no turn there is no next idle, at which a watcher would start.
+    if (error) return watch({ id, agent, model })
     // The screen does not show a synthetic part.
     await client.tui.showToast({ body: { message: "Postroom: mail has come", variant: "info" } })
   }

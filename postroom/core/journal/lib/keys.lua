@@ -24,7 +24,7 @@ end
 --   ids                       hash: a message's UUID -> seq
 --   message:SEQ               hash: from, kind, version, retracted, purged, subject_from, open (deliveries),
 --                             task, assignee, expires_at, priority (unless normal), asker (who sent the work that it
---                             answers), sent_at (of an import), and @RECIPIENT -> bucket
+--                             answers, or * for all recipients), sent_at (of an import), and @RECIPIENT -> bucket
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
 --   moves:SEQ                 list of the events that moved a task
 --   webhook:ID                hash: owner, route (JSON)

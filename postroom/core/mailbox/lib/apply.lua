@@ -66,9 +66,11 @@ local function apply_message(m, seq, text)
   local asker
   if m.parent then
     index(seq, 'replies', m.parent)
-    local sender, kind = message_fields(m.parent, 'from', 'kind')
+    local sender, kind, assignee = message_fields(m.parent, 'from', 'kind', 'assignee')
     -- The one quiet notice is that of a claim, which is no answer. A damping notice never replies to work.
     asker = WORK[kind] and (m.wake or not m.notice) and sender
+    -- A claimed task is its assignee's own too, and these notices go to nobody but the two of them.
+    if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
     if asker then call('HSET', name, 'asker', asker) end
   end
   if m.priority then call('HSET', name, 'priority', m.priority) end

@@ -1,4 +1,4 @@
--- Important mail is unread, unarchived and not retracted, and is urgent or high or answers its recipient's own work.
+-- Important mail is unread, unarchived and not retracted, and is urgent or high or answers or ends its recipient's own work.
 -- Each agent has two indexes of it, so that the urgent mail can be read first. apply.lua keeps them.
 --
 -- @include journal/lib/keys.lua
@@ -7,5 +7,5 @@
 -- `priority` and `asker` are the message's fields.
 local function important_key(agent, priority, asker)
   if priority == 'urgent' then return key('important', agent, 'urgent') end
-  if priority == 'high' or asker == agent then return key('important', agent, 'other') end
+  if priority == 'high' or asker == agent or asker == '*' then return key('important', agent, 'other') end
 end
