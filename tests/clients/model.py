@@ -34,6 +34,11 @@ class Shell:
 
 
 @dataclass(frozen=True)
+class Refuse:
+    """Answer with an API error."""
+
+
+@dataclass(frozen=True)
 class Request:
     at: float
     body: dict
@@ -57,6 +62,9 @@ class Model:
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or b"{}")
                 step = model._next(body) if wire.is_turn(self.path, body) else None
+                if step == Refuse():
+                    self.send_error(400)
+                    return
                 kind, content = wire.answer(self.path, body, step)
                 self.send_response(200)
                 self.send_header("content-type", kind)
@@ -72,7 +80,7 @@ class Model:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def will(self, *steps):
-        """The answers to the next requests. A step may be a function of the request. With none left, it says so."""
+        """The answers to the next requests. A step may be a function of the request. After the last, it ends each turn."""
         for step in steps:
             self._steps.put(step)
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.clients.model import Say, Shell, Use
+from tests.clients.model import Refuse, Say, Shell, Use
 from tests.clients.stage import CLIENTS
 from tests.support.stack import eventually
 
@@ -146,7 +146,7 @@ def test_idle_claude_answers_a_question_from_codex_after_a_restart_with_no_key_p
     assert "Yes, for the bookmark." in coder.model.requests[2].text
 
 
-def test_wake_answers_no_dialog_and_survives_an_interrupted_turn(connect, quick):
+def test_wake_answers_no_dialog_and_survives_an_interrupted_or_failed_turn(connect, quick):
     stage, peer = connect("claude"), quick.register("peer")
     (settings := stage.project.folder / ".claude/settings.json").write_text(
         '{"permissions": {"ask": ["Bash"]}}'
@@ -167,5 +167,10 @@ def test_wake_answers_no_dialog_and_survives_an_interrupted_turn(connect, quick)
     terminal.shows("Heard")
     assert not made.exists()
     stage.until_watched()
+    stage.model.will(*[Refuse()] * 9)
     peer.send("ada", "After the interruption")
     stage.model.hears("After the interruption")
+    terminal.shows("API Error")
+    stage.until_watched()
+    peer.send("ada", "After the error")
+    stage.model.hears("After the error")

@@ -15,8 +15,8 @@ from tests.support.paths import ROOT
 from tests.support.rig import Process, free_port
 from tests.support.stack import START_SECONDS, clean_env, eventually
 
-# `make test` is what runs this file, and test_chaos.py runs a short `make chaos`.
-RUN_ELSEWHERE = {"make test", "make chaos"}
+# `make test` is what runs this file, and test_chaos.py runs a short `make chaos`. The real clients stay outside CI.
+RUN_ELSEWHERE = {"make test", "make test-clients", "make chaos"}
 
 
 def blocks(page, language):
