@@ -80,7 +80,7 @@ class Model:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def will(self, *steps):
-        """The answers to the next requests. A step may be a function of the request. After the last, it ends each turn."""
+        """The answers to the next requests. A step may be a function of the request. Then it ends each turn."""
         for step in steps:
             self._steps.put(step)
 
