@@ -2,12 +2,11 @@
 
 import json
 import re
-import subprocess
 import uuid
 
 from tests.clients import installing
 from tests.clients.model import Say, Shell, Use, events
-from tests.clients.terminal import Terminal
+from tests.clients.terminal import Terminal, run_headless
 
 ERROR_WORDS = ("reported a problem", "hook problem", "hook error", "Stop hook feedback")
 _KEY = "sk-ant-made-up-for-the-tests-0123456789"
@@ -85,15 +84,7 @@ class Driver:
         (home / ".claude/settings.json").write_text(json.dumps(settings))
 
     def headless(self, prompt, **env):
-        return subprocess.run(
-            ["claude", "-p", prompt],
-            cwd=self.folder,
-            env=self.env | env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        return run_headless(["claude", "-p", prompt], cwd=self.folder, env=self.env | env)
 
     def open(self, **env):
         terminal = Terminal(["claude"], cwd=self.folder, env=self.env | env)

@@ -8,7 +8,7 @@ import tomlkit
 
 from tests.clients import installing
 from tests.clients.model import Say, Shell, Use, events
-from tests.clients.terminal import Terminal
+from tests.clients.terminal import Terminal, run_headless
 
 ERROR_WORDS = ("Blocked by hook", "Hook failed")
 
@@ -86,14 +86,8 @@ class Driver:
 
     def headless(self, prompt, **env):
         self._trust_hooks()
-        return subprocess.run(
-            ["codex", "exec", "--skip-git-repo-check", prompt],
-            cwd=self._folder,
-            env=self.env | env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
+        return run_headless(
+            ["codex", "exec", "--skip-git-repo-check", prompt], cwd=self._folder, env=self.env | env
         )
 
     def open(self, *options, **env):

@@ -2,12 +2,11 @@
 
 import json
 import re
-import subprocess
 import time
 
 from tests.clients import installing
 from tests.clients.model import Say, Shell, Use, events
-from tests.clients.terminal import Terminal
+from tests.clients.terminal import Terminal, run_headless
 
 ERROR_WORDS = ("This request failed", "Agent execution blocked", "Agent execution stopped", "Hook(s) [")
 _LABELLED = re.compile(r"<(hook_context|session_context)>.*?</\1>", re.DOTALL)
@@ -74,15 +73,7 @@ class Driver:
         }
 
     def headless(self, prompt, **env):
-        return subprocess.run(
-            ["gemini", "-p", prompt],
-            cwd=self.folder,
-            env=self.env | env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
+        return run_headless(["gemini", "-p", prompt], cwd=self.folder, env=self.env | env)
 
     def open(self, **env):
         terminal = Terminal(["gemini"], cwd=self.folder, env=self.env | env)

@@ -2,12 +2,11 @@
 
 import json
 import re
-import subprocess
 import uuid
 
 from tests.clients import installing
 from tests.clients.model import Say, Shell, Use, events
-from tests.clients.terminal import Terminal
+from tests.clients.terminal import Terminal, run_headless
 
 ERROR_WORDS = ("Failed to load plugin", "Unexpected server error")
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
@@ -75,15 +74,7 @@ class Driver:
         }
 
     def headless(self, prompt, **env):
-        return subprocess.run(
-            ["opencode", "run", prompt],
-            cwd=self.folder,
-            env=self.env | env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
+        return run_headless(["opencode", "run", prompt], cwd=self.folder, env=self.env | env)
 
     def open(self, **env):
         terminal = Terminal(["opencode"], cwd=self.folder, env=self.env | env)

@@ -1,4 +1,4 @@
-"""An interactive client in a terminal of its own."""
+"""Running a client: in a terminal of its own, or with none."""
 
 import subprocess
 import uuid
@@ -46,3 +46,10 @@ class Terminal:
     def _run(self, *arguments):
         command = [*self._tmux, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout
+
+
+def run_headless(command, *, cwd, env):
+    """With no terminal and no input, to its end."""
+    return subprocess.run(
+        command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180
+    )

@@ -67,8 +67,9 @@ def test_headless_run_is_briefed_uses_the_tools_hears_urgent_mail_once_and_ends(
     eventually(lambda: not stage.processes())
 
     stage.model.requests.clear()
+    peer.send("ada", "SENDER next")
     assert stage.driver.headless("Again").returncode == 0
-    assert "in a new session" in stage.model.requests[0].text or not stage.agent.wait()
+    assert "in a new session" in stage.model.requests[0].text
     assert "POSTROOM_AGENT" not in stage.model.requests[0].text
 
 
