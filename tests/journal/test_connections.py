@@ -40,8 +40,22 @@ def test_journal_that_begins_to_want_a_password_is_not_taken_for_one_that_does_n
     quick.journal.client.config_set("requirepass", "secret")
     quick.journal.client.client_kill_filter(_type="normal", skipme=True)
     eventually(lambda: "NOAUTH" in alice.try_send("@me").text)
-    assert refusal(alice.try_send("@me")) == (503, "unconfirmed")
+    refused = alice.try_send("@me")
+    assert refusal(refused) == (503, "journal_down") and "POSTROOM_JOURNAL_URL" in refused.text
     eventually(lambda: "NOAUTH" in alice.request("GET", "/messages").text)
+
+
+def test_change_that_the_journal_never_ran_is_to_be_tried_later_and_is_not_in_doubt(quick):
+    alice, journal = quick.agent(), quick.journal
+    first = alice.send("@me")
+    journal.client.replicaof("127.0.0.1", free_port())
+    refused = alice.try_send("@me")
+    assert refusal(refused) == (503, "journal_down") and "READONLY" in refused.text
+    journal.kill()
+    eventually(lambda: "refused" in alice.try_send("@me").text)
+    assert refusal(alice.try_send("@me")) == (503, "journal_down")
+    journal.start()
+    assert alice.ids() == [first["id"]]
 
 
 def test_scripts_are_loaded_again_after_a_flush(quick):
@@ -66,7 +80,7 @@ def test_journal_that_is_busy_with_a_script_is_waited_for_and_not_taken_for_one_
         with pytest.raises(TryLater):
             Journal.open(Settings(journal_url=quick.journal.url))
         client.script_kill()
-    assert refusals == [(503, "unconfirmed"), (503, "journal_down")]
+    assert refusals == [(503, "journal_down")] * 2
     assert [alice.send("@me")["id"], first["id"]] == alice.ids()
 
 

@@ -7,6 +7,7 @@ import pytest
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal import linker
 from postroom.core.pipeline.scripts import add_to_counter, run_deadlines
+from tests.support.api import refusal
 from tests.support.by_hand import make_overdue, stores_of
 from tools.lint_lua import declared_scripts
 
@@ -25,21 +26,26 @@ def test_redis_compiles_every_script(rig):
     assert [client.script_load(one.linked.source) for one in scripts] == [one.linked.sha for one in scripts]
 
 
-def test_error_names_its_file_and_line(quick, rig):
+def test_error_is_a_logged_bug_that_names_its_file_and_line(quick, rig):
     journal, client, alice = stores_of(rig, quick.journal).journal, quick.journal.client, quick.agent()
     task, note = alice.send("@me", kind="task", expires_at="2999-01-01T00:00:00Z"), alice.send("@me")
 
     # A command that Redis refuses, in a script's own lines.
     client.set("postroom:counters", "no hash")
-    with pytest.raises(TryLater, match="WRONGTYPE") as refused:
+    with pytest.raises(PostroomError, match="WRONGTYPE") as refused:
         journal.run(add_to_counter(name="any", by=1))
+    assert not isinstance(refused.value, TryLater)
     path, line = named_line(refused.value.detail)
     assert path == "pipeline/add_to_counter.lua" and "HINCRBY" in line
 
     # The same in a library, through the producer.
     client.set(f"postroom:message:{note['seq']}", "no hash")
-    path, line = named_line(alice.request("GET", f"/messages/{note['id']}").json()["detail"])
-    assert path == "mailbox/lib/messages.lua" and "HMGET" in line
+    for failed in (alice.request("GET", f"/messages/{note['id']}"), alice.try_send(in_reply_to=note["id"])):
+        assert refusal(failed) == (500, "internal_error") and "retry-after" not in failed.headers
+        path, line = named_line(failed.json()["detail"])
+        assert path.startswith("mailbox/lib/") and "call(" in line
+    logged = re.findall(r"script_failed script=(\S+) WRONGTYPE", quick.process.log)
+    assert logged[-1] == "mailbox/send_message.lua" and "mailbox/get_message.lua" in logged
 
     # An error of Lua's own.
     make_overdue(quick.journal, task)

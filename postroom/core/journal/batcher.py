@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+import hiredis
+
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, SetupError, TryLater, Unconfirmed
-from postroom.core.journal import durability
+from postroom.core.journal import durability, failures
 from postroom.core.journal.batch_connection import BatchConnection, pack
 from postroom.core.journal.script import Reply, Result, Script, ScriptCall
 
@@ -60,23 +62,26 @@ class Batcher:
                 # Redis then runs one half while this process answers the other.
                 size = min((size + len(self._waiting) + 1) // 2, len(self._waiting), _MAX_BATCH)
                 batch, self._waiting = self._waiting[:size], self._waiting[size:]
+                connection = None
                 try:
-                    await self._send(await self._prepare(batch), batch)
+                    await self._send(connection := await self._prepare(batch), batch)
                 except Exception as error:
-                    self._fail(batch, error)
+                    self._fail(batch, error, sent=connection is not None)
         finally:
             self._flusher = None
 
-    def _fail(self, batch: Sequence[_Request], error: Exception) -> None:
-        if not isinstance(error, PostroomError):
-            reason = str(error).rstrip(".") or "no answer in time"
-            error = (
-                Unconfirmed(f"The journal did not confirm this change ({reason}). {_RESEND}")
-                if self._confirm
-                else TryLater(f"The journal is not available ({reason}). Try again.", code="journal_down")
-            )
+    def _fail(self, batch: Sequence[_Request], error: Exception, *, sent: bool) -> None:
+        """Any error but the connection's or Redis's is a bug, and is raised as it is to be logged."""
+        if isinstance(error, OSError | hiredis.HiredisError):
+            error = _unconfirmed(error) if sent and self._confirm else failures.down("journal", error)
         for _, _, future in batch:
             _resolve(future, error)
+
+    def _script_error(self, script: Script[..., Any], reply: str) -> PostroomError:
+        error = failures.of_script(script, reply)
+        if isinstance(error, TryLater) and self._confirm and not failures.never_ran(reply):
+            return _unconfirmed(script.linked.locate(reply))
+        return error
 
     async def _prepare(self, batch: Sequence[_Request]) -> BatchConnection:
         """Connect, check the settings and load the scripts."""
@@ -88,9 +93,9 @@ class Batcher:
             self._check_durability((await self._connection.exchange([_CONFIG_GET]))[0])
         if missing := {script for script, _, _ in batch} - self._loaded:
             loads = [pack("SCRIPT", "LOAD", script.linked.source) for script in missing]
-            for reply in await self._connection.exchange(loads):
+            for script, reply in zip(missing, await self._connection.exchange(loads), strict=True):
                 if isinstance(reply, Exception):
-                    raise reply
+                    raise failures.of_script(script, str(reply))
             self._loaded |= missing
         return self._connection
 
@@ -110,7 +115,7 @@ class Batcher:
                 self._loaded.discard(request[0])
                 self._waiting.append(request)
             else:
-                self._fail([request], Exception(request[0].linked.locate(str(reply))))
+                _resolve(request[2], self._script_error(request[0], str(reply)))
 
     def _doubt(self, config: Any, synced: Any) -> Unconfirmed | None:
         """Why a batch may not be on disk, from the replies to CONFIG GET and WAITAOF. None if it is."""
@@ -129,6 +134,11 @@ class Batcher:
             self._durable_config = None
             durability.check(config, vouched=self._settings.journal_syncs)
             self._durable_config = config
+
+
+def _unconfirmed(cause: object) -> Unconfirmed:
+    reason = str(cause).rstrip(".") or "no answer in time"
+    return Unconfirmed(f"The journal did not confirm this change ({reason}). {_RESEND}")
 
 
 def _resolve(future: asyncio.Future[bytes], outcome: bytes | Exception) -> None:

@@ -8,8 +8,8 @@ import redis
 from redis.exceptions import NoScriptError
 
 from postroom.core.config.settings import Settings
-from postroom.core.errors import PostroomError, TryLater, WrongJournal
-from postroom.core.journal import connections, durability, scripts
+from postroom.core.errors import TryLater, WrongJournal
+from postroom.core.journal import connections, durability, failures, scripts
 from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.script import Result, ScriptCall
 
@@ -40,13 +40,7 @@ class Journal:
             try:
                 return call.decode(self._evaluate(call)).result
             except redis.ResponseError as error:
-                reason = call.script.linked.locate(str(error))
-                if str(error).startswith("user_script:"):
-                    # Lua itself failed. That is no outage: the same call would fail again for ever.
-                    raise PostroomError(
-                        f"A script failed ({reason}). `postroom verify` finds damaged events."
-                    ) from error
-                raise redis.ResponseError(reason) from error
+                raise failures.of_script(call.script, connections.reply_of(error)) from error
 
     def wait_for_event(self, *, after: int, seconds: float) -> None:
         with connections.translated("journal"):

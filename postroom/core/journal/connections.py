@@ -10,7 +10,8 @@ from redis.asyncio.retry import Retry as AsyncRetry
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from postroom.core.errors import SetupError, TryLater
+from postroom.core.errors import SetupError
+from postroom.core.journal import failures
 
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_connect_timeout": 3, "socket_keepalive": True}
 
@@ -36,5 +37,10 @@ def translated(role: str) -> Iterator[None]:
     except redis.AuthenticationError as error:
         raise SetupError(f"The {role} refused the password. Check POSTROOM_{role.upper()}_URL.") from error
     except (redis.RedisError, OSError) as error:
-        reason = str(error).rstrip(".") or "no answer in time"
-        raise TryLater(f"The {role} is not available ({reason}). Try again.", code=f"{role}_down") from error
+        raise failures.down(role, reply_of(error)) from error
+
+
+def reply_of(error: Exception) -> str:
+    """The error as Redis gave it. redis-py cuts off the codes that it has a class for."""
+    code, text = getattr(error, "status_code", None), str(error)
+    return f"{code} {text}" if code and not text.startswith(code) else text
