@@ -100,6 +100,9 @@ services:
     environment:
       QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?set it in .env}
       QDRANT__TELEMETRY_DISABLED: "true"
+    # Qdrant keeps every segment's files open, and Docker's own limit can be as low as 1,024.
+    ulimits:
+      nofile: {soft: 65536, hard: 65536}
     volumes: ["qdrant:/qdrant/storage"]
     healthcheck:
       <<: *check

@@ -1,17 +1,16 @@
 """The connection to Neo4j, and the graph's checkpoint."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, TypeVar
 
 import neo4j
-from neo4j.exceptions import AuthError, ClientError, DriverError, TransientError
+from neo4j.exceptions import ClientError
 
 from graph import schema
+from graph.failures import translated
 from postroom.core.config.settings import Settings
-from postroom.core.errors import TryLater
 from postroom.core.pipeline.checkpoints import Checkpoint
 
 T = TypeVar("T")
@@ -35,7 +34,7 @@ def rows(tx: Transaction, query: str, **parameters: Any) -> list[list[Any]]:
 
 
 class Graph:
-    """Thread-safe. It connects at first use, and an outage raises TryLater."""
+    """Thread-safe. It connects at first use, and raises what `failures.py` says."""
 
     def __init__(self, settings: Settings) -> None:
         self._driver = neo4j.GraphDatabase.driver(
@@ -53,12 +52,12 @@ class Graph:
         self._making_schema = threading.Lock()
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        with _translated(), self._driver.session() as session:
+        with translated(writing=True), self._driver.session() as session:
             return session.execute_write(work)
 
     def read(self, query: str, **parameters: Any) -> list[list[Any]]:
         # A transaction function would retry a stopped server, and a caller is waiting for the answer.
-        with _translated(), self._driver.session() as session:
+        with translated(writing=False), self._driver.session() as session:
             return session.run(query, parameters).values()
 
     def change(self, query: str, **parameters: Any) -> list[list[Any]]:
@@ -102,19 +101,3 @@ class Graph:
             # IF NOT EXISTS does not cover another worker that makes the same index at the same moment.
             if not (error.code or "").endswith("AlreadyExists"):
                 raise
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except AuthError as error:
-        raise TryLater(
-            "Neo4j refused the password. Check POSTROOM_NEO4J_PASSWORD.", code="graph_down"
-        ) from error
-    except (DriverError, TransientError, OSError) as error:
-        # Running out of memory is classed as transient, but only a smaller batch cures it.
-        if isinstance(error, TransientError) and "Memory" in (error.code or ""):
-            raise
-        reason = str(error).partition("\n")[0].rstrip(".:")
-        raise TryLater(f"Neo4j is not available ({reason}). Try again.", code="graph_down") from error

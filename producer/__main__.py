@@ -32,6 +32,7 @@ class _Server(uvicorn.Server):
 def main(settings: Settings) -> None:
     for name in ("journal_url", "broker_url", "operator_token"):
         settings.require(name)
+    processes.check_broker(settings)
     journal = processes.await_journal(settings, create=True)
     journal.close()
     _allow_many_connections()

@@ -1,9 +1,11 @@
 """Prometheus metrics. Ack latency is this producer's own; the rest is the journal's, and the same on all."""
 
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.script import Script
@@ -24,6 +26,16 @@ _COUNTERS = {
 }
 
 
+@dataclass(frozen=True)
+class _Snapshot:
+    """Values read from the journal. A Counter made for each scrape would claim to have been created just then."""
+
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
 def observe(script: Script[..., Any], seconds: float) -> None:
     """The journal calls this for each change that it has confirmed."""
     if script is send_message:
@@ -32,22 +44,25 @@ def observe(script: Script[..., Any], seconds: float) -> None:
 
 async def exposition(journal: AsyncJournal) -> bytes:
     progress = (await journal.read(read_progress(stages=STAGES))).result
-    shared = CollectorRegistry()
+    shared: list[Metric] = []
     for name, meaning, value_of in (
         ("stage_lag", "Events that a stage has not finished", itemgetter("lag")),
         ("stage_oldest_seconds", "The age of the oldest of them", lambda stage: stage["oldest_ms"] / 1000),
         ("dead_letters", "Events that a stage has parked", itemgetter("dead")),
     ):
-        gauge = Gauge(f"postroom_{name}", meaning, ["stage"], registry=shared)
+        gauge = GaugeMetricFamily(f"postroom_{name}", meaning, labels=["stage"])
         for stage in STAGES:
-            gauge.labels(stage).set(value_of(progress["stages"][stage]))
+            gauge.add_metric([stage], value_of(progress["stages"][stage]))
+        shared.append(gauge)
     for name, meaning, value in (
         ("journal_seq", "The last event", progress["seq"]),
         ("journal_used_bytes", "The journal's memory", progress["used"]),
         ("journal_max_bytes", "Its limit, or 0", progress["limit"]),
         ("failing_webhooks", "Webhooks that have failed five times running", len(progress["failing"])),
     ):
-        Gauge(f"postroom_{name}", meaning, registry=shared).set(value)
+        shared.append(GaugeMetricFamily(f"postroom_{name}", meaning, value))
     for name, meaning in _COUNTERS.items():
-        Counter(f"postroom_{name}", meaning, registry=shared).inc(int(progress["counters"].get(name, 0)))
-    return generate_latest(_own) + generate_latest(shared)
+        shared.append(
+            CounterMetricFamily(f"postroom_{name}", meaning, int(progress["counters"].get(name, 0)))
+        )
+    return generate_latest(_own) + generate_latest(_Snapshot(shared))

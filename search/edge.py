@@ -11,11 +11,20 @@ import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
 from postroom.core.config.settings import variable
-from postroom.core.errors import SetupError, TryLater
+from postroom.core.errors import Rejected, SetupError, TryLater
 from search import store
 from search.filters import Among, Between, Condition, Where
 from search.keywords import Terms
 from search.store import DENSE, SPARSE, Record, native_id, to_record
+
+# How the library's errors about what it was given begin.
+_BAD_DATA = (
+    "Vector dimension error",
+    "Not existing vector name",
+    "Payload type does not match",
+    "Validation failed",
+    "Wrong usage of",
+)
 
 
 class EdgeStore:
@@ -105,7 +114,7 @@ class EdgeStore:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with self._turn, store.outages(f"The index in {self._folder}"):
+        with self._turn, _translated(self._folder):
             if not self._owner.is_locked:
                 raise TryLater("The index is closed. Try again later.")
             yield
@@ -130,6 +139,25 @@ class EdgeStore:
         if self._folder.exists():
             self._folder.rename(self._scratch)
             shutil.rmtree(self._scratch)
+
+
+@contextmanager
+def _translated(folder: Path) -> Iterator[None]:
+    """Edge raises a bare Exception, so only its text tells bad data from trouble with the disk."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error) is Exception and str(error).startswith(_BAD_DATA):
+            raise Rejected(f"The index rejected this data ({store.reason_of(error)}).") from error
+        if type(error) is Exception or isinstance(error, OSError):
+            raise TryLater(
+                f"The index in {folder} failed ({store.reason_of(error)}). "
+                "If its disk has room, run `postroom rebuild index`."
+            ) from error
+        # Rust's panic is no Exception, and would end its thread unseen.
+        if type(error).__name__ == "PanicException":
+            raise RuntimeError(f"Qdrant Edge panicked: {error}") from error
+        raise
 
 
 def _own(index_dir: Path) -> FileLock:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from postroom.core.config.settings import Settings
+from postroom.core.errors import Rejected, TryLater
 from postroom.core.pipeline.checkpoints import Checkpoint
 from search import keywords, points, ranking
 from search.documents import Document, Point, Query, Ranked
@@ -65,7 +66,13 @@ class Index:
                 Between("stamp.seq", least=checkpoint.seq + 1),
             )
         )
-        self._store.upsert([Record(CHECKPOINT_ID, {"stamp": asdict(checkpoint)})], Where(must_not=(ahead,)))
+        try:
+            self._store.upsert(
+                [Record(CHECKPOINT_ID, {"stamp": asdict(checkpoint)})], Where(must_not=(ahead,))
+            )
+        except Rejected as error:
+            # No message is at fault, so none may use up its attempts.
+            raise TryLater(f"The index takes no checkpoint. {error.detail}") from error
 
     def write(self, documents: Sequence[Document]) -> int:
         """Brings the messages up to date, on disk, and returns how many of them needed the model."""

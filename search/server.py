@@ -1,42 +1,56 @@
 """The store on a Qdrant server, which any number of processes share."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 from qdrant_client import QdrantClient, models
-from qdrant_client.http.exceptions import UnexpectedResponse
+from qdrant_client.common.client_exceptions import QdrantException
+from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
+from postroom.core.config import proxies
+from postroom.core.errors import Rejected, SetupError, TryLater
 from search import store
 from search.filters import Among, Between, Condition, Where
 from search.keywords import Terms
 from search.store import DENSE, SPARSE, Record, native_id, to_record
 
 TIMEOUT_SECONDS = 20
-_WHAT = "The Qdrant server"
+# qdrant-client's, for a URL that names none. It is the same for https.
+_DEFAULT_PORT = 6333
+_LEAST_VERSION = (1, 19)
+# What a server answers to input that it will never take. All else that it answers is about its own state.
+_BAD_DATA = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
 # A server builds HNSW by itself, and plain HNSW misses most of the neighbours under a scope filter.
 _ACORN = models.SearchParams(hnsw_ef=256, acorn=models.AcornSearchParams(enable=True, max_selectivity=1))
 
 
 def connect(url: str, api_key: str | None) -> QdrantClient:
     """Opens no connection yet."""
-    return QdrantClient(url=url, api_key=api_key, timeout=TIMEOUT_SECONDS, check_compatibility=False)
+    # As NO_PROXY would. `trust_env=False` would also pass over SSL_CERT_FILE.
+    direct = {f"all://{_host(url)}": None} if proxies.is_local(url) else None
+    return QdrantClient(
+        url=url, api_key=api_key, timeout=TIMEOUT_SECONDS, check_compatibility=False, mounts=direct
+    )
 
 
 class ServerStore:
     def __init__(self, client: QdrantClient, name: str) -> None:
         self._client = client
         self._name = name
+        self._version_is_known = False
 
     def exists(self) -> bool:
-        with store.outages(_WHAT):
+        with self._calling():
             return self._client.collection_exists(self._name)
 
     def create(self, dimension: int) -> None:
         schemas = dict.fromkeys(store.KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD)
         schemas |= dict.fromkeys(store.INTEGER_FIELDS, models.PayloadSchemaType.INTEGER)
-        with store.outages(_WHAT):
+        with self._calling():
             try:
                 self._client.create_collection(
                     self._name,
@@ -51,8 +65,13 @@ class ServerStore:
 
     def upsert(self, records: Sequence[Record], guard: Where) -> None:
         points = [models.PointStruct(id=r.id, vector=_vectors(r), payload=r.payload) for r in records]
-        with store.outages(_WHAT):
-            self._client.upsert(self._name, points, update_filter=_filter(guard), wait=True)
+        with self._calling():
+            try:
+                self._client.upsert(self._name, points, update_filter=_filter(guard), wait=True)
+            except UnexpectedResponse as error:
+                if error.status_code in _BAD_DATA:
+                    raise Rejected(f"Qdrant rejected a point ({store.reason_of(error)}).") from error
+                raise
 
     def delete(self, ids: Sequence[str]) -> None:
         with self._if_present():
@@ -101,15 +120,56 @@ class ServerStore:
         self._client.close()
 
     @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            if not self._version_is_known:
+                _check_version(self._client.info().version)
+                self._version_is_known = True
+            yield
+        except (ApiException, QdrantException, OSError) as error:
+            # The server that comes back may be another.
+            self._version_is_known = False
+            raise _outage(self._client.init_options["url"] or "", error) from error
+
+    @contextmanager
     def _if_present(self) -> Iterator[None]:
         """Passes over the error of a missing collection: 404 from a server, ValueError in local mode."""
-        with store.outages(_WHAT):
+        with self._calling():
             try:
                 yield
             except (UnexpectedResponse, ValueError) as error:
                 other = isinstance(error, UnexpectedResponse) and error.status_code != HTTPStatus.NOT_FOUND
                 if other or self.exists():
                     raise
+
+
+def _check_version(version: str) -> None:
+    if tuple(map(int, re.findall(r"\d+", version))) < _LEAST_VERSION:
+        raise SetupError(
+            f"The Qdrant server is version {version}, and Postroom needs {'.'.join(map(str, _LEAST_VERSION))} or "
+            "later. An older one counts keywords over everyone's mail, so private mail would move scores. "
+            "Upgrade it, or change POSTROOM_QDRANT_URL.",
+            code="index_unfit",
+        )
+
+
+def _outage(url: str, error: Exception) -> TryLater:
+    port, advice = urlsplit(url).port, "Try again later."
+    if not isinstance(error, UnexpectedResponse):
+        if port is None:
+            advice = f"POSTROOM_QDRANT_URL names no port, so it is {_DEFAULT_PORT}. For another, add it, as in `:443`."
+    elif error.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        advice = "Check POSTROOM_QDRANT_API_KEY."
+    reason = store.reason_of(getattr(error, "source", error))
+    return TryLater(
+        f"The Qdrant server at {_host(url)}:{port or _DEFAULT_PORT} failed ({reason}). {advice}",
+        code="index_down",
+    )
+
+
+def _host(url: str) -> str:
+    host = urlsplit(url).hostname or ""
+    return f"[{host}]" if ":" in host else host
 
 
 def _vectors(record: Record) -> dict[str, Any]:

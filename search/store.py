@@ -1,11 +1,9 @@
 """What the index needs of Qdrant, which Edge and a server each provide."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from postroom.core.errors import PostroomError, TryLater
 from search.filters import Where
 from search.keywords import Terms
 
@@ -26,7 +24,10 @@ class Record:
 
 
 class Store(Protocol):
-    """One collection, thread-safe. While it is absent, reads are empty. A failure raises TryLater."""
+    """One collection, thread-safe. While it is absent, reads are empty.
+
+    An outage raises TryLater, and a point that it will never take raises Rejected. Any other error is a bug.
+    """
 
     def exists(self) -> bool: ...
 
@@ -68,13 +69,6 @@ def to_record(point: Any) -> Record:
     return Record(str(point.id), point.payload or {}, vectors.get(DENSE) or [], terms)
 
 
-@contextmanager
-def outages(what: str) -> Iterator[None]:
-    """Translates a driver's error. Neither library has a root error, and neither is ever given text."""
-    try:
-        yield
-    except PostroomError:
-        raise
-    except Exception as error:
-        reason = " ".join(str(error).split())[:200]
-        raise TryLater(f"{what} failed ({type(error).__name__}: {reason}). Try again later.") from error
+def reason_of(error: BaseException) -> str:
+    """For a message of ours. Neither library is ever given text, so its errors quote none."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"

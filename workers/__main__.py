@@ -17,7 +17,7 @@ def main(settings: Settings) -> None:
     if "index" in queues and "search" not in queues and not settings.qdrant_url:
         # Only one process can open an Edge index, so no other could answer searches.
         queues.append("search")
-    settings.require("broker_url")
+    processes.check_broker(settings)
     Worker(Stores(settings, processes.await_journal(settings)), queues).run()
 
 

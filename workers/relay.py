@@ -101,7 +101,7 @@ class Relay:
 
 
 def main(settings: Settings) -> None:
-    settings.require("broker_url")
+    processes.check_broker(settings)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     Relay(settings, processes.await_journal(settings)).run()
 

@@ -32,13 +32,12 @@ def is_plain(url: str) -> bool:
 
 def http_options(url: str, token: str) -> dict[str, Any]:
     """For an httpx2 client."""
-    from postroom.core.config import certificates
+    from postroom.core.config import certificates, proxies
 
     return {
         "base_url": url,
         "headers": headers(token),
-        # A proxy from the environment cannot reach this machine's loopback, and must not see its tokens.
-        "trust_env": not _is_loopback(url),
+        "trust_env": not proxies.is_local(url),
         # Loading the certificate store takes longer than a local send does.
         "verify": False if is_plain(url) else certificates.trusted(),
     }

@@ -72,6 +72,12 @@ class Unanswered(PostroomError):
     code = "unanswered"
 
 
+class Rejected(PostroomError):
+    """A view will never take this data. Its batch is split, and the event at fault is parked."""
+
+    code = "rejected"
+
+
 class SetupError(PostroomError):
     """The operator must fix a setting, a file or a server."""
 

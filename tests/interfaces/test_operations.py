@@ -199,4 +199,10 @@ def test_only_confirmed_sends_are_timed_whichever_way_they_come(quick):
     agent.mark(agent.send("@me"))
     assert not agent.try_send("nobody").is_success
     asyncio.run(add_message())
-    assert "postroom_ack_seconds_count 2.0" in quick.http.get("/metrics").text
+    scraped = quick.http.get("/metrics").text
+    assert "postroom_ack_seconds_count 2.0" in scraped
+    # A `_created` series that moves tells Prometheus that its counter was reset.
+    first, second = (
+        re.findall(r"^\w+_created .*", text, re.M) for text in (scraped, quick.http.get("/metrics").text)
+    )
+    assert first == second and "postroom_sweep_repairs_total 0.0" in scraped

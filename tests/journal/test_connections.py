@@ -1,7 +1,6 @@
 """The producer's connections to its stores."""
 
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -10,21 +9,13 @@ import pytest
 from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
 from postroom.core.journal.blocking import Journal
-from postroom.stack import fetch
 from tests.support.api import refusal
 from tests.support.rig import free_port
 from tests.support.stack import eventually
 
 
-def test_journal_is_reached_over_tls_as_a_user_in_another_database_and_again_after_a_restart(rig, tmp_path):
-    openssl = fetch.redis_server(Settings().cache_dir).with_name("openssl")
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=journal -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True)
-    journal = rig.journal(
-        *("--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate),
-        *("--tls-auth-clients", "no", "--user", "mail", "on", ">secret", "~*", "+@all"),
-    )
+def test_journal_is_reached_over_tls_as_a_user_in_another_database_and_again_after_a_restart(rig):
+    journal, port, certificate = rig.tls_journal("--user", "mail", "on", ">secret", "~*", "+@all")
     url = f"rediss://mail:secret@127.0.0.1:{port}/3?ssl_ca_certs={certificate}"
     alice = rig.serve(SimpleNamespace(url=url)).agent()
     first = alice.send("@me", body="é" * 100_000)

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from postroom.core.errors import TryLater, WrongJournal
+from postroom.core.errors import Rejected, TryLater, WrongJournal
+from search.model import Model
 from tests.support.by_hand import run_batch, stores_of, try_batch
 from tests.support.stack import eventually
 from workers import jobs
@@ -45,6 +46,24 @@ def held(view):
 
 def finish(api, view, job):
     return eventually(lambda: (now := step(api, view, job))["state"] == "done" and now["receipt"])
+
+
+def test_point_that_the_index_rejects_is_parked_alone(quick, stores, view, monkeypatch):
+    embed, alice = Model.embed, quick.agent()
+    monkeypatch.setattr(
+        Model, "embed", lambda model, text: embed(model, text)[: 2 if "Bad" in text else None]
+    )
+    before, bad, after = (alice.send("@me", subject) for subject in ("Good", "Bad", "Good"))
+
+    def drained():
+        with contextlib.suppress(Rejected):
+            try_batch(stores, "index", view.handle)
+        return quick.status()["stages"]["index"]["lag"] == 0
+
+    eventually(drained)
+    (parked,) = quick.operator.ok("GET", "/dead-letters")["dead_letters"]
+    assert parked["message_id"] == bad["id"] and "Vector dimension error" in parked["error"]
+    assert sorted(held(view)) == sorted([before["id"], after["id"]])
 
 
 def test_older_copy_of_the_journal_is_refused_even_once_it_has_grown_as_long(quick, view, indexed, tmp_path):

@@ -1,5 +1,11 @@
-import pytest
+from contextlib import closing
 
+import pytest
+from neo4j.exceptions import CypherSyntaxError
+
+from graph.store import Graph
+from postroom.core.config.settings import Settings
+from postroom.core.errors import Rejected, TryLater
 from tests.support.stack import eventually
 
 
@@ -96,3 +102,22 @@ def test_views_of_another_journal_are_refused_untouched(api, neo, rig, tmp_path)
     second = rig.postroom("worker", "index", journal=third.journal, index_dir=tmp_path / "index")
     assert second.exit_code() == 1
     assert f"the index belongs to journal {other.status()['journal']['id']}" in second.log
+
+
+def test_neo4j_errors_are_sorted_into_outage_bad_data_and_bug(neo):
+    # A user of its own, since Neo4j locks one out for seconds after three wrong passwords.
+    neo.run("CREATE OR REPLACE USER forgetful SET PASSWORD 'the-right-one'")
+    codes = set()
+    with closing(Graph(Settings(**neo.settings | {"neo4j_user": "forgetful"}))) as graph:
+        for _ in range(5):
+            with pytest.raises(TryLater, match="POSTROOM_NEO4J_PASSWORD") as refused:
+                graph.checkpoint()
+            codes.add(refused.value.__cause__.code.rpartition(".")[2])
+    assert codes == {"Unauthorized", "AuthenticationRateLimit"}
+
+    with closing(Graph(Settings(**neo.settings))) as graph:
+        for value in None, "too long for its index" * 1000:
+            with pytest.raises(Rejected):
+                graph.change("MERGE (:Thread {id: $id})", id=value)
+        with pytest.raises(CypherSyntaxError):
+            graph.change("NO CYPHER")

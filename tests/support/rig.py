@@ -97,6 +97,15 @@ class Rig:
     def journal(self, *options, folder=None):
         return self.redis(*SYNCING, *options, folder=folder)
 
+    def tls_journal(self, *options):
+        """A journal that also speaks TLS: it, that port, and the file of its self-signed certificate."""
+        openssl = fetch.redis_server(Settings().cache_dir).with_name("openssl")
+        key, certificate, port = self.folder / "key.pem", self.folder / "certificate.pem", free_port()
+        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=journal -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True)
+        tls = ("--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate)
+        return self.journal(*tls, "--tls-auth-clients", "no", *options), port, certificate
+
     @property
     def broker(self):
         self._broker = self._broker or self.redis()

@@ -3,9 +3,11 @@
 import contextlib
 import re
 import signal
+import subprocess
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -19,6 +21,7 @@ from tests.support.api import Caller, refusal
 from tests.support.cli import Cli
 from tests.support.compose import Compose, Project
 from tests.support.neo import Neo
+from tests.support.paths import ROOT
 from tests.support.stack import START_SECONDS, eventually
 
 
@@ -60,6 +63,25 @@ def test_images_are_pinned_and_every_store_has_a_volume(project):
     assert set(images) == {"journal", "broker", "neo4j", "qdrant"}
     assert all(re.fullmatch(r"[\w/]+:v?\d+\.\d+\.\d+[\w-]*", image) for image in images.values()), images
     assert {name for name, service in services.items() if "volumes" in service} == set(images) - {"broker"}
+
+
+def test_qdrant_may_open_many_files(project):
+    assert project.services()["qdrant"]["ulimits"]["nofile"]["soft"] >= 10_000
+
+
+def test_power_cut_command_runs_the_check_itself_and_mends_a_cut_file(rig):
+    """The image's entrypoint would add options of the server's, at which the check only prints its usage."""
+    manual = (ROOT / "docs/operations.md").read_text()
+    program, arguments = re.search(r"compose run .*--entrypoint (\S+) journal (.*)", manual).groups()
+    journal = rig.journal("--aof-load-truncated", "no")
+    journal.client.set("kept", 1)
+    journal.kill()
+    (file,) = journal.folder.glob("appendonlydir/*.incr.aof")
+    file.write_bytes(file.read_bytes() + b"*3\r\n$3\r\nSET\r\n")
+    command = [Path(journal.command[0]).with_name(program), *arguments.split()]
+    subprocess.run(command, cwd=journal.folder, input=b"y\n", check=True)
+    journal.start()
+    assert journal.client.keys() == [b"kept"]
 
 
 def test_settings_in_the_env_file_reach_the_services_and_flower_gets_no_other_secret(project):

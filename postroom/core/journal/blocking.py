@@ -9,7 +9,7 @@ from redis.exceptions import NoScriptError
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater, WrongJournal
-from postroom.core.journal import connections, durability, failures, scripts
+from postroom.core.journal import connections, durability, failures, requirements, scripts
 from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.script import Result, ScriptCall
 
@@ -24,9 +24,10 @@ class Journal:
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = False) -> "Journal":
-        """Connect to a Redis that syncs and holds the expected journal. Raises TryLater while it is down."""
+        """Connect to a fit Redis that syncs and holds the expected journal. Raises TryLater while it is down."""
         journal = cls(connections.connect(settings.require("journal_url")), settings.key_prefix, "")
         try:
+            requirements.check_journal(journal.client, settings.key_prefix)
             with connections.translated("journal"):
                 journal._check_durability(vouched=settings.journal_syncs)
                 journal._identify(settings.journal_id, create=create)

@@ -23,6 +23,10 @@ def down(role: str, cause: object) -> TryLater:
     return TryLater(f"The {role} is not available ({reason}). {advice}", code=f"{role}_down")
 
 
+def is_passing(reply: str) -> bool:
+    return reply.startswith(_STATES)
+
+
 def never_ran(reply: str) -> bool:
     return reply.startswith((*_STATES, *_ACCESS)) and "user_script" not in reply
 

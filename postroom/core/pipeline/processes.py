@@ -5,10 +5,12 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 from postroom.core.config import settings as settings_module
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
+from postroom.core.journal import connections, requirements
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.upgrade import upgrade
 
@@ -27,6 +29,12 @@ def run(main: Callable[[Settings], None]) -> None:
         sys.exit(error.detail)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def check_broker(settings: Settings) -> None:
+    """Refuse a broker that is unfit. One that is down is not waited for, and status names whatever it does later."""
+    with suppress(TryLater), connections.connect(settings.require("broker_url"), timeout_seconds=3) as client:
+        requirements.check_broker(client, settings.key_prefix)
 
 
 def await_journal(settings: Settings, *, create: bool = False) -> Journal:
