@@ -1,5 +1,6 @@
 """What a send costs, with a journal and a producer and no worker."""
 
+import dataclasses
 import json
 import os
 import statistics
@@ -9,8 +10,9 @@ from contextlib import contextmanager
 
 from mcp.types import LATEST_PROTOCOL_VERSION
 
-from bench import floor, load, report, routed
+from bench import floor, load, report, routed, wrk
 from bench.report import compare, figure
+from postroom.core.config.settings import Settings
 from tests.support.api import Api
 from tests.support.rig import OPERATOR_TOKEN, Process, Rig, free_port
 from tests.support.stack import clean_env, eventually
@@ -18,12 +20,8 @@ from tests.support.stack import clean_env, eventually
 
 def run(folder):
     with Rig(folder) as rig:
-        api, port = rig.serve(sends_per_minute=10**9), free_port()
-        bare = rig.own(
-            Process([sys.executable, "-P", floor.__file__, rig.journal().url, port], folder, os.environ)
-        )
-        eventually(lambda: "Uvicorn running" in bare.log)
-        bare_url, (alice, bob, carol) = f"http://127.0.0.1:{port}", api.agents("alice", "bob", "carol")
+        api = rig.serve(sends_per_minute=10**9)
+        alice, bob, carol = api.agents("alice", "bob", "carol")
 
         def sends(count):
             return [load.send(alice, bob.name) for _ in range(count)]
@@ -32,31 +30,21 @@ def run(folder):
             return load.p50(api.url, sends(300))
 
         before, stored = api.journal.client.info("memory")["used_memory"], 4000 * report.ROUNDS
-        _, share = load.flood(api.url, sends(stored))
+        load.flood(api.url, sends(stored))
         used = api.journal.client.info("memory")["used_memory"] - before
         figure("Journal memory for a message", used / stored, "B", at_most=2400)
-        figure("The load generator's share of a core", share, "%")
-        compare(
-            "Sends a second, 16 clients, to the floor",
-            lambda: load.flood(api.url, sends(3000))[0],
-            lambda: load.flood(bare_url, sends(3000))[0],
-            unit="/s",
-            at_least=0.8,
-        )
-        compare(
-            "Send p50, one client, to the floor",
-            send_p50,
-            lambda: load.p50(bare_url, sends(300)),
-            at_most=1.5,
-            brief=True,
-        )
+
+        requests = wrk.save(sends(300), folder / "requests")
+        ours = wrk.Target(api.url, api.journal, f"{Settings().key_prefix}journal", requests)
+        plain, tuned = start_floor(rig, "plain", requests), start_floor(rig, "tuned", requests)
+        rate, p50 = "Sends a second, 16 clients", "Send p50, one client"
+        compare(f"{rate}, to the plain floor", ours.rate, plain.rate, unit="/s", at_least=0.8)
+        compare(f"{rate}, to the tuned floor", ours.rate, tuned.rate, unit="/s", at_least=0.45)
+        compare(f"{p50}, to the plain floor", ours.p50, plain.p50, at_most=1.5, brief=True)
+        compare(f"{p50}, to the tuned floor", ours.p50, tuned.p50)
         with _routed_producer(rig, api) as routed_url:
-            compare(
-                "Send p50, one client, to the same through its FastAPI route",
-                send_p50,
-                lambda: load.p50(routed_url, sends(300)),
-                brief=True,
-            )
+            by_route = dataclasses.replace(ours, url=routed_url)
+            compare(f"{p50}, to the same through its FastAPI route", ours.p50, by_route.p50)
         for version in (LATEST_PROTOCOL_VERSION, "2025-11-25"):
             name = f"`add_message` over MCP {version}, to the HTTP send"
             compare(name, lambda v=version: _mcp_p50(api, alice, bob, v), send_p50, at_most=3)
@@ -66,6 +54,14 @@ def run(folder):
             lambda: _wait_p50(api, alice, bob, waiter=False),
             at_most=2,
         )
+
+
+def start_floor(rig, name, requests):
+    redis, port = rig.journal(), free_port()
+    command = [sys.executable, "-P", floor.__file__, name, redis.port, port]
+    process = rig.own(Process(command, rig.folder, os.environ))
+    eventually(lambda: "Uvicorn running" in process.log, 60)
+    return wrk.Target(f"http://127.0.0.1:{port}", redis, floor.STREAM, requests)
 
 
 @contextmanager

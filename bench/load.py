@@ -1,4 +1,4 @@
-"""A load generator on bare sockets, which costs far less than the servers that it measures."""
+"""Requests, and a client on bare sockets for what wrk cannot do, such as to make each of a list once."""
 
 import json
 import pydoc_data.topics
@@ -90,9 +90,8 @@ def p50(url, requests):
 
 
 def flood(url, requests, clients=16):
-    """Make every request, over so many connections. Gives their rate, and this process's share of a core."""
+    """Make every request, over so many connections."""
     waiting, open_count = iter(requests), 0
-    started, used = time.perf_counter(), time.process_time()
     with selectors.DefaultSelector() as selector:
         for _, asked in zip(range(clients), waiting, strict=False):
             connection, open_count = Connection(url), open_count + 1
@@ -108,5 +107,3 @@ def flood(url, requests, clients=16):
                 else:
                     selector.unregister(key.fileobj).fileobj.close()
                     open_count -= 1
-    seconds = time.perf_counter() - started
-    return len(requests) / seconds, (time.process_time() - used) / seconds

@@ -1,4 +1,4 @@
-"""Programs that the tests fetch from conda-forge, with no need for root. Run as a module, it fetches strace."""
+"""Programs that the tests and benchmarks fetch from conda-forge, without root. Run as a module, it fetches strace."""
 
 import shutil
 import sys
@@ -15,6 +15,11 @@ def docker_compose():
 def strace():
     otherwise = "install it (on Debian, `sudo apt-get install strace`)"
     return shutil.which("strace") or _fetched("strace", "strace", "strace", otherwise)
+
+
+def wrk():
+    otherwise = "install it (on Debian, `sudo apt-get install wrk`)"
+    return shutil.which("wrk") or _fetched("wrk", "wrk=4", "wrk-4", otherwise)
 
 
 def _fetched(program, spec, folder_name, otherwise):
