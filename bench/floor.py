@@ -71,6 +71,7 @@ async def tuned(redis_port):
         await send({"type": "http.response.body", "body": answer})
 
     gc.freeze()
+    gc.set_threshold(10_000)
     return uvicorn.Config(
         app,
         http="httptools",

@@ -1,6 +1,7 @@
 """`postroom serve`: one producer."""
 
 import asyncio
+import gc
 import resource
 import socket
 from contextlib import suppress
@@ -45,6 +46,7 @@ async def _serve(settings: Settings, journal_id: str) -> None:
         app.create(services),
         http="httptools",
         ws="none",
+        proxy_headers=False,  # app.py reads them, for every request but a send.
         server_header=False,
         log_config=None,
         access_log=False,
@@ -52,6 +54,9 @@ async def _serve(settings: Settings, journal_id: str) -> None:
         timeout_graceful_shutdown=3,
     )
     server = _Server(config, services)
+    # The collector need not walk what the imports made, nor start just because a few requests are in progress.
+    gc.freeze()
+    gc.set_threshold(10_000)
     guard = asyncio.create_task(_guard(services, server))
     await server.serve([_listen(settings)])
     if guard.done():

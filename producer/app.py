@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -7,6 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from starlette.routing import Route
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from producer.api import probes, problems
 from producer.api.route import OperationRoute
@@ -44,6 +46,7 @@ def create(services: Services) -> Shortcut:
     )
     app.state.services = services
     problems.install(app)
+    app.add_middleware(ProxyHeadersMiddleware, os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1"))
     # The router tries its routes in turn, so the busiest come first.
     app.router.routes += [
         Route("/mcp", mcp),

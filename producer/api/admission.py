@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from starlette.requests import ClientDisconnect, Request
+from pydantic_core import from_json
+from starlette.requests import Request
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import InvalidRequest, NotAllowed
@@ -44,16 +45,16 @@ async def check_token(call: ServiceCall) -> None:
 
 
 async def bounded_body(request: Request, settings: Settings) -> bytes:
-    what, chunks, size = "The size of the request in bytes", [], 0
-    limits.check(settings, "max_request_bytes", what, int(request.headers.get("content-length", 0)))
-    try:
-        async for chunk in request.stream():
-            size += len(chunk)
-            limits.check(settings, "max_request_bytes", what, size)
-            chunks.append(chunk)
-    except ClientDisconnect:
-        raise InvalidRequest("The request ended early. Send it again.", status=400) from None
-    return b"".join(chunks)
+    """Reads ASGI's own messages, since Starlette's `headers` and `stream` would add 4% to a send."""
+    what, body = "The size of the request in bytes", bytearray()
+    declared = int(dict(request.scope["headers"]).get(b"content-length", 0))
+    limits.check(settings, "max_request_bytes", what, declared)
+    while (message := await request.receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        limits.check(settings, "max_request_bytes", what, len(body))
+        if not message.get("more_body"):
+            return bytes(body)
+    raise InvalidRequest("The request ended early. Send it again.", status=400)
 
 
 def _check_query(request: Request, *, expected: bool) -> None:
@@ -73,7 +74,18 @@ def _json_object(content: bytes) -> dict[str, Any]:
     That lets no other site's page forge a request, since a browser never adds a bearer token unasked.
     """
     try:
-        parsed = json.loads(content.strip() or b"{}")
+        parsed = from_json(content, cache_strings="keys")
+    except ValueError:
+        parsed = _unusual_json(content)
+    if parsed is not None and not isinstance(parsed, dict):
+        raise InvalidRequest("Send a JSON object as the request's body. /docs shows its fields.")
+    return parsed or {}
+
+
+def _unusual_json(content: bytes) -> Any:
+    """Python's parser is five times slower. It takes more, such as a byte order mark, and says where a fault is."""
+    try:
+        return json.loads(content.strip() or b"{}")
     except json.JSONDecodeError as error:
         raise InvalidRequest(
             f"The request is not valid JSON: {error.msg} at character {error.pos}."
@@ -82,6 +94,3 @@ def _json_object(content: bytes) -> dict[str, Any]:
         raise InvalidRequest(
             "The request's body could not be read. Send it as JSON, in UTF-8.", status=400
         ) from None
-    if parsed is not None and not isinstance(parsed, dict):
-        raise InvalidRequest("Send a JSON object as the request's body. /docs shows its fields.")
-    return parsed or {}

@@ -1,14 +1,15 @@
 """A send's way round FastAPI's middleware, router and binding. `bench/acks.py` measures what it saves."""
 
-from fastapi import FastAPI, Request, Response
-from starlette.types import Receive, Scope, Send
+import orjson
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from postroom.core.errors import InvalidRequest, PostroomError
 from postroom.core.mailbox import sending
 from postroom.core.mailbox.requests import Draft
+from postroom.core.mailbox.responses import Sent
 from postroom.core.model import fields
 from producer.api import admission, problems
-from producer.api.route import answer
 from producer.services import Services
 
 _SEND = ("http", sending.send.method, sending.send.path)
@@ -17,22 +18,24 @@ _SEND = ("http", sending.send.method, sending.send.path)
 class Shortcut:
     """Answers a send as its route would, and leaves every other request to `app`."""
 
-    def __init__(self, app: FastAPI, services: Services) -> None:
+    def __init__(self, app: ASGIApp, services: Services) -> None:
         self.app, self._services = app, services
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if (scope["type"], scope.get("method"), scope.get("path")) != _SEND:
             return await self.app(scope, receive, send)
         try:
-            response = await self._send_message(Request(scope, receive))
+            body = orjson.dumps(await self._send_message(Request(scope, receive)))
         except PostroomError as error:
-            response = problems.problem(error)
+            return await problems.problem(error)(scope, receive, send)
         except Exception:
             await problems.unexpected()(scope, receive, send)
             raise  # uvicorn logs the cause.
-        return await response(scope, receive, send)
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        await send({"type": "http.response.start", "status": sending.send.status, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
-    async def _send_message(self, request: Request) -> Response:
+    async def _send_message(self, request: Request) -> Sent:
         call = admission.call_of(request, self._services)
         given = await admission.admit(request, call, query=False, body=True)
         try:
@@ -40,4 +43,4 @@ class Shortcut:
         except InvalidRequest:
             await admission.check_token(call)
             raise
-        return answer(await sending.send(call, draft), sending.send.status)
+        return await sending.send(call, draft)

@@ -34,6 +34,14 @@ def test_cookie_csrf_and_policy_guard_every_change(api):
     assert http.get("/mail").headers["location"] == "/login"
 
 
+def test_cookie_is_secure_behind_a_trusted_proxy_with_tls(api):
+    def cookie(**headers):
+        return httpx2.get(f"{api.url}/login", headers=headers, trust_env=False).headers["set-cookie"]
+
+    assert "Secure" in cookie(**{"X-Forwarded-Proto": "https"})
+    assert "Secure" not in cookie()
+
+
 def test_looking_into_an_agents_mailbox_makes_none_of_its_mail_old(api):
     alice, bob = api.agents("alice", "bob")
     bob.attach()

@@ -1,4 +1,5 @@
 import json
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -14,6 +15,7 @@ def test_message_comes_back_exactly_as_sent(api):
         bob, " A subject ", body, concepts=["Auth"], tickets=["#1"], sessions=["s"], priority="high"
     )
     got = bob.get(sent)
+    assert sent["id"] == f"MESSAGE:{uuid.UUID(sent['id'].removeprefix('MESSAGE:'), version=4)}"
     assert (sent["status"], sent["recipients"], sent["duplicate"]) == ("sent", [bob.name], False)
     assert (got["subject"], got["body"], got["from"], got["seq"]) == (
         " A subject ",

@@ -1,6 +1,7 @@
 """Sends the scripts of concurrent requests to the journal in one round trip, so that they share one fsync."""
 
 import asyncio
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,16 +37,20 @@ class Batcher:
         # The last reply to CONFIG GET on this connection, if it showed a Redis that syncs.
         self._durable_config: Any = None
 
+    @functools.cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        """Kept, since Python 3.11 makes a system call each time that it is asked."""
+        return asyncio.get_running_loop()
+
     async def run(self, call: ScriptCall[Result], **caller: Any) -> Reply[Result]:
         arguments = call.arguments(
             self._settings.key_prefix, self._journal_id, confirm=self._confirm or None, **caller
         )
         command = pack("EVALSHA", call.script.linked.sha, "0", *arguments)
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[bytes] = loop.create_future()
+        future: asyncio.Future[bytes] = self._loop.create_future()
         self._waiting.append((call.script, command, future))
         if self._flusher is None:
-            self._flusher = loop.create_task(self._flush())
+            self._flusher = self._loop.create_task(self._flush())
         return call.decode(await future)
 
     async def close(self) -> None:
