@@ -22,9 +22,13 @@ class Host:
 
     def is_under(self, process: Process | None) -> bool:
         """Whether that is this process, or one of its ancestors."""
+        # psutil's parents() compares dates, and stops short if the clock is set meanwhile.
+        pid = self.process.pid
         with suppress(psutil.Error):
-            line = [self.process.pid, *(one.pid for one in psutil.Process(self.process.pid).parents())]
-            return any(Process.of(pid) == process for pid in line)
+            while pid:
+                if Process.of(pid) == process:
+                    return True
+                pid = psutil.Process(pid).ppid()
         return False
 
     @property

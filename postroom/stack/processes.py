@@ -39,10 +39,11 @@ class Identity:
 
 
 def _created(process: psutil.Process) -> str:
-    if _LINUX_BOOT_ID.exists():
-        # Linux counts from the boot, whose date moves whenever the clock is set.
-        return f"{_LINUX_BOOT_ID.read_text().strip()}+{process.create_time() - psutil.boot_time():.2f}"
-    return f"{process.create_time():.2f}"
+    """The kernel's own record of the start: on Linux the seconds since the boot, and on macOS a date."""
+    # The public create_time() moves whenever the clock is set. psutil tells processes apart by this one too.
+    started = process._proc.create_time(monotonic=True)  # type: ignore[attr-defined]
+    boot = f"{_LINUX_BOOT_ID.read_text().strip()}+" if _LINUX_BOOT_ID.exists() else ""
+    return f"{boot}{started:.2f}"
 
 
 def signal_group(leader: int, number: signal.Signals) -> None:
