@@ -66,12 +66,8 @@ def _idle(stack):
         (sum(sum(one.cpu_times()[:2]) for one in processes) - before) / 10,
         "%",
     )
-    figure(
-        "The idle stack's memory (sum of RSS)",
-        sum(one.memory_info().rss for one in processes),
-        "MB",
-        at_most=1.5e9,
-    )
+    held = sum(one.memory_full_info().pss for one in processes)
+    figure("The idle stack's memory (PSS)", held, "MiB", at_most=950 * 2**20)
 
 
 def _graph_drain(stack, api, alice, bob):
@@ -107,7 +103,7 @@ def _graph_drain(stack, api, alice, bob):
             skip(stack, "graph")
         return count / seconds
 
-    with stack.paused("worker-index", "worker-concepts", "worker-wake"):
+    with stack.paused("worker-index"), stack.serving_only("graph"):
         compare(
             "Graph drain, to the same batches by the driver",
             through_celery,

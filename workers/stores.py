@@ -1,5 +1,6 @@
 """A worker's clients. Each is built, and its library imported, only if a queue of this process needs it."""
 
+import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,9 +18,16 @@ class Stores:
         self.settings = settings
         self.journal = journal
         self.health = Health(settings)
+        self._opening = threading.Lock()
+
+    @property
+    def graph(self) -> "GraphView":
+        """Several queues' threads may be the first to ask, and must all get the same one."""
+        with self._opening:
+            return self._graph
 
     @cached_property
-    def graph(self) -> "GraphView":
+    def _graph(self) -> "GraphView":
         from graph.store import Graph
         from workers.graph_view import GraphView
 

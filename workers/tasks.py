@@ -25,7 +25,9 @@ def _stage(stores: Stores, stage: str, handle: Handler) -> dict[str, Callable[..
 
 
 def _graph(stores: Stores) -> Service:
-    return Service(_stage(stores, "graph", stores.graph.handle), stores.graph.claim)
+    # The graph is opened at its first use, so that a mistake in Neo4j's settings stops no other queue.
+    tasks = _stage(stores, "graph", lambda batch: stores.graph.handle(batch))
+    return Service(tasks, lambda: stores.graph.claim())
 
 
 def _index(stores: Stores) -> Service:
@@ -34,7 +36,8 @@ def _index(stores: Stores) -> Service:
 
 
 def _concepts(stores: Stores) -> Service:
-    return Service(_stage(stores, "concepts", stores.graph.handle_concepts), stores.graph.claim)
+    tasks = _stage(stores, "concepts", lambda batch: stores.graph.handle_concepts(batch))
+    return Service(tasks, lambda: stores.graph.claim())
 
 
 def _wake(stores: Stores) -> Service:
@@ -59,13 +62,11 @@ def _timers(stores: Stores, queue: str, act: Callable[[str], object]) -> dict[st
 
 
 def _upkeep(stores: Stores) -> Service:
-    journal, graph = stores.journal, stores.graph
-
     def act(name: str) -> None:
         if name == "deadlines":
-            journal.run(run_deadlines())
+            stores.journal.run(run_deadlines())
         else:
-            jobs.run_timer(journal, graph, name)
+            jobs.run_timer(stores.journal, stores.graph, name)
 
     return Service(_timers(stores, "upkeep", act))
 

@@ -22,8 +22,10 @@ from workers.tasks import SERVICES
 
 log = logging.getLogger("postroom.workers")
 
-# Threads are made as needed, and the relay bounds the work, so no queue can crowd out another.
-_THREADS = 64
+# Threads are made as needed, and the relay leases no queue this many tasks, so none can crowd out another.
+_THREADS_PER_QUEUE = 64
+# Wakes and deadlines need no view, so a worker that serves them outlives a view that it must refuse.
+_NEED_NO_VIEW = {"wake", "upkeep"}
 _CHECK_SECONDS = 5
 
 
@@ -56,7 +58,7 @@ class Worker:
                 hostname=self._name,
                 queues=list(self._services),
                 pool="threads",
-                concurrency=_THREADS,
+                concurrency=_THREADS_PER_QUEUE * len(self._services),
                 quiet=True,
                 without_mingle=True,
                 without_gossip=True,
@@ -91,11 +93,14 @@ class Worker:
             time.sleep(_CHECK_SECONDS if healthy else 0.5)
 
     def _check(self, queue: str) -> str | None:
+        journal_is_right = False
         try:
             self._stores.journal.run(check_journal())
+            journal_is_right = True
             self._services[queue].check()
         except SetupError as error:
-            self._stop(queue, error)
+            if not journal_is_right or _NEED_NO_VIEW.isdisjoint(self._services):
+                self._stop(queue, error)
             return error.detail
         except Exception as error:
             return describe(error)

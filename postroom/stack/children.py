@@ -30,8 +30,8 @@ class Service:
     after: str | None = None
     # Its stderr is the user's, to show progress on.
     talks: bool = False
-    # The stage that `status` blames while it cannot run.
-    stage: str | None = None
+    # The stages that `status` blames while it cannot run.
+    stages: Sequence[str] = ()
     # A run this long counts as a recovery.
     steady_seconds: float = 10
     # A pattern for the log line that says why it failed, if that is not the last.

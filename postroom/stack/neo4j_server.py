@@ -73,7 +73,7 @@ class Neo4jServer:
             environment=inherited | {"LC_ALL": "C.UTF-8"},
             nice=10,
             talks=True,
-            stage="graph",
+            stages=["graph"],
             steady_seconds=60,
             reason=r"^Caused by|\bERROR\b|^Error",
             # The folder may have been deleted since, and the other children still hold this password.

@@ -101,11 +101,11 @@ class Plan:
         }
 
     def _worker(self, name: str, served: tuple[str, ...]) -> Service:
-        stage = next((queue for queue in served if queue in queues.STAGES), None)
+        stages = [queue for queue in served if queue in queues.STAGES]
         if "index" in served:
             # It keeps its priority, because it also answers searches, for which someone waits.
-            return self.module(name, "workers", *served, stage=stage, after="model")
-        return self.module(name, "workers", *served, stage=stage, nice=10)
+            return self.module(name, "workers", *served, stages=stages, after="model")
+        return self.module(name, "workers", *served, stages=stages, nice=10)
 
     def _redis(self) -> RedisServer:
         return RedisServer(self.home, fetch.redis_server(self.settings.cache_dir), self._ports.any())

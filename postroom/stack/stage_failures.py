@@ -21,9 +21,9 @@ class StageFailures:
         threading.Thread(target=self._tell, daemon=True).start()
 
     def note(self, child: Child) -> None:
-        if child.service.stage is not None:
+        for stage in child.service.stages:
             text = f"{child.last_exit} (`postroom up` keeps trying; see {child.log.path})"
-            self._latest[child.service.stage] = (text, time.monotonic())
+            self._latest[stage] = (text, time.monotonic())
             self._news.set()
 
     def _tell(self) -> None:

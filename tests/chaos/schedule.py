@@ -40,7 +40,7 @@ def schedule(random, count):
     # A view is emptied while it is cheap to refill, and one start of Neo4j serves the last three of these.
     middle = ["emptied index", "emptied graph", "kill neo4j", "kill everything"]
     # Emptying a view would wipe out what these had done to it.
-    late = ["kill worker-graph", "kill worker-index"]
+    late = ["kill worker-shared", "kill worker-index"]
     rest = [kind for kind in FAULTS if kind not in (*middle, *late)]
     random.shuffle(rest)
     once = [*rest[:16], *middle, *rest[16:], *late]

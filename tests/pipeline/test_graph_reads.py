@@ -61,7 +61,7 @@ def test_topics_say_that_the_graph_has_yet_to_hear_of_a_retraction(api, stack):
     alice = api.agent()
     sent = alice.send("@me", "Ok", "`hunter2`")
     api.settle()
-    with stack.paused("worker-concepts"):
+    with stack.serving_only("graph"):
         with stack.paused("relay"):
             alice.retract(sent)
             assert not alice.ok("GET", "/topics")["complete"]

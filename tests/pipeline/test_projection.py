@@ -42,7 +42,7 @@ def test_deleted_recipient_node_is_named_and_the_edge_comes_in_the_end(api, neo,
     assert neo.run("MATCH (a:Agent {id: $id}) DETACH DELETE a RETURN count(*)", id=bob.name) == [[1]]
     sent = alice.send(bob)
     api.settle()
-    assert f"({sent['id']})-[:SENT_TO]->(Agent '{bob.name}')" in stack.log("worker-graph")
+    assert f"({sent['id']})-[:SENT_TO]->(Agent '{bob.name}')" in stack.log("worker-shared")
     assert ("SENT_TO", bob.name) in neo.edges(sent)
 
 
@@ -76,7 +76,7 @@ def test_batch_of_a_killed_worker_is_reclaimed(api, neo, stack):
         sent = alice.send(bob)
         journal = stack.journal()
         eventually(lambda: journal.hlen("postroom:attempts:graph"))
-        stack.kill("worker-graph")
+        stack.kill("worker-shared")
     api.settle()
     assert ("SENT_TO", bob.name) in neo.edges(sent)
 

@@ -161,6 +161,27 @@ class Stack:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(group, signal.SIGCONT)
 
+    @contextlib.contextmanager
+    def serving_only(self, *queues: str) -> Iterator[None]:
+        """Pause the shared worker, and have another serve only these of its queues."""
+        names = ("journal_url", "broker_url", "neo4j_url", "neo4j_user", "neo4j_password")
+        env = clean_env(**self.settings | {name: self.info[name] for name in names})
+        with (
+            self.paused("worker-shared"),
+            (self.home / "logs" / "stand-in.log").open("ab") as log,
+            subprocess.Popen([*POSTROOM, "worker", *queues], env=env, stdout=log, stderr=log) as worker,
+            redis.Redis.from_url(self.info["broker_url"]) as broker,
+        ):
+            try:
+                keys, beating = [f"postroom:alive:{queue}" for queue in queues], f"-{worker.pid}@"
+                eventually(lambda: all(beating in str(broker.hkeys(key)) for key in keys), START_SECONDS)
+                yield
+            finally:
+                worker.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    worker.wait(30)
+                worker.kill()
+
     def _matching(self, pattern: str) -> list[str]:
         names = fnmatch.filter(self.info["services"], pattern)
         assert names, f"No child is named {pattern}."

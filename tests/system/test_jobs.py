@@ -8,6 +8,7 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +20,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox import stored
 from postroom.core.pipeline.health import alive_key
+from postroom.core.pipeline.queues import LOCAL_WORKERS
 from search.fetch import fetch
 from search.index import Index
 from tests.support.api import Api, ids
@@ -92,7 +94,7 @@ def test_verify_names_what_is_missing_or_extra_and_repair_mends_it(api, neo, sta
     assert bob.found("walrus")[0] == sent["id"]
 
 
-def test_rebuild_keeps_states_and_wakes_nobody_while_mail_flows(api, neo, receiver):
+def test_rebuild_keeps_states_and_wakes_nobody_while_mail_flows(api, neo, stack, receiver):
     lead, worker, other = api.agents("lead", "worker", "other")
     receiver.subscribe(worker)
     read, task, last = lead.send(worker, "Ok", "See #5"), lead.send(worker, kind="task"), lead.send(worker)
@@ -101,9 +103,12 @@ def test_rebuild_keeps_states_and_wakes_nobody_while_mail_flows(api, neo, receiv
     api.settle()
     eventually(lambda: any(last["id"] in wake.ids for wake in receiver.wakes))
     before, wakes = neo.dump(), len(receiver.wakes)
+    shared_worker = stack.pid("worker-shared")
     neo.run("MATCH (s:Postroom) SET s.journal_id = 'another'")
+    eventually(lambda: "Journal mismatch" in api.status()["stages"]["graph"]["detail"])
     api.job("rebuild")
     api.settle()
+    assert stack.pid("worker-shared") == shared_worker
     assert [row for row in neo.dump() if "Postroom" not in row] == [
         row for row in before if "Postroom" not in row
     ]
@@ -143,7 +148,7 @@ def test_emptied_graph_gets_back_the_topics_of_mail_that_only_the_concept_stage_
     alice = api.agent()
     api.settle()
     before = len(api.operator.ok("GET", "/jobs")["jobs"])
-    with stack.paused("worker-graph"):
+    with stack.serving_only("concepts", "upkeep"):
         sent = alice.send("@me", "Ok", "See #77")
         eventually(lambda: api.status()["stages"]["concepts"]["lag"] == 0)
         assert (topics := neo.edges(sent, extracted=True))
@@ -203,7 +208,7 @@ def test_late_write_of_a_worker_paused_past_its_lease_undoes_nothing(api, neo, s
         eventually(
             lambda: neo.run("SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN 1")
         )
-        os.kill(late := stack.pid("worker-graph"), signal.SIGSTOP)
+        os.kill(late := stack.pid("worker-shared"), signal.SIGSTOP)
         holding.rollback()
     try:
         # Its transaction is ended, as a timeout would. On waking it retries with what it had read.
@@ -213,16 +218,46 @@ def test_late_write_of_a_worker_paused_past_its_lease_undoes_nothing(api, neo, s
             neo.run("TERMINATE TRANSACTION $id", id=id_)
         bob.mark(sent, "done")
         alice.retract(sent)
-        shared = {name: stack.info[name] for name in ("journal_url", "broker_url")}
-        rig.postroom(
-            "worker", "graph", journal=SimpleNamespace(url=None), lease_seconds=2, **shared, **neo.settings
-        )
+        shared = {name: stack.info[name] for name in ("journal_url", "broker_url")} | neo.settings
+        queues = LOCAL_WORKERS["worker-shared"]
+        rig.postroom("worker", *queues, journal=SimpleNamespace(url=None), lease_seconds=2, **shared)
         api.settle()
     finally:
         os.kill(late, signal.SIGCONT)
     eventually(lambda: api.status()["stages"]["graph"]["workers"] == 2)
     api.settle()
     assert (neo.states(sent), api.faults("graph")) == ({bob.name: "done"}, [])
+
+
+def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
+    lead, worker = api.agents("lead", "worker")
+    receiver.subscribe(lead)
+    api.settle()
+    journal = stack.journal()
+
+    def at_work():
+        """The leases that wait for Neo4j. One that has timed out is replaced by another."""
+        batches = {stage: journal.xpending("postroom:journal", stage)["consumers"] for stage in stages}
+        held = {stage: sum(one["name"] != b"retry" for one in batches[stage]) for stage in stages}
+        return held | {"upkeep": len(set(journal.zrange("postroom:running:upkeep", 0, -1)) - {b"deadlines"})}
+
+    stages = ("graph", "concepts")
+    with stack.paused("neo4j"):
+        journal.zadd("postroom:due:upkeep", {"sweep": 0})
+        verify = {"kind": "verify", "view": "graph"}
+        jobs = [api.operator.ok("POST", "/jobs", verify | {"limit": limit}) for limit in range(1, 25)]
+        eventually(lambda: worker.send("@me") and at_work() == {"graph": 2, "concepts": 2, "upkeep": 4})
+        waiting = set(journal.zrange("postroom:due:upkeep", 0, -1))
+        soon = datetime.now(UTC) + timedelta(seconds=1)
+        task = lead.send(worker, kind="task", expires_at=soon.isoformat())
+        (notice,) = lead.wait(30, in_reply_to=task["id"])
+        eventually(lambda: any(notice["id"] in wake.ids for wake in receiver.wakes))
+        # Jobs that were in line before the deadline was set are still there: it waited for none of their slots.
+        still = journal.zrangebyscore("postroom:due:upkeep", 0, soon.timestamp() * 1000 - 1000)
+        assert (notice["notice"], bool(waiting & set(still))) == ("expired", True)
+    for job in jobs:
+        api.finish(job)
+    api.settle()
 
 
 def test_older_version_of_a_message_changes_nothing_in_the_graph(api, neo, stack):

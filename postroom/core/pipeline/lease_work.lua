@@ -93,10 +93,17 @@ local function start_timers(queue)
     set_timer_by(queue.name, name, now)
   end
   local names = {}
-  for _, name in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 2 * queue.slots)) do
-    if not call('ZSCORE', running, name) then names[#names + 1] = name end
+  local free = queue.slots - call('ZCARD', running)
+  -- The deadlines take no slot and wait in no line, since jobs that hang on Neo4j may hold every slot.
+  if call('ZSCORE', running, 'deadlines') then
+    free = free + 1
+  elseif (tonumber(call('ZSCORE', due, 'deadlines')) or math.huge) <= now then
+    names[1], free = 'deadlines', math.max(free, 0) + 1
   end
-  for i = 1, math.min(#names, queue.slots - call('ZCARD', running)) do
+  for _, name in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 2 * queue.slots)) do
+    if name ~= 'deadlines' and not call('ZSCORE', running, name) then names[#names + 1] = name end
+  end
+  for i = 1, math.min(#names, free) do
     clear_timer(queue.name, names[i])
     call('ZADD', running, now + args.lease_ms, names[i])
     call('HSET', key('holders', queue.name), names[i], args.id)

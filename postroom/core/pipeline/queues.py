@@ -7,11 +7,8 @@ SEARCH_SECONDS = 15
 
 # The local stack's workers, and the queues that each serves.
 LOCAL_WORKERS = {
-    "worker-graph": ("graph",),
+    "worker-shared": ("graph", "concepts", "wake", "upkeep"),
     "worker-index": ("index", "search"),
-    "worker-concepts": ("concepts",),
-    "worker-wake": ("wake",),
-    "worker-upkeep": ("upkeep",),
 }
 
 
