@@ -26,7 +26,7 @@ def timer_ms(journal):
     return journal.client.zscore("postroom:due:upkeep", "deadlines")
 
 
-@pytest.mark.parametrize(("recipients", "tasks", "expected"), [(1, 230, [200, 30]), (100, 12, [5, 5, 2])])
+@pytest.mark.parametrize(("recipients", "tasks", "expected"), [(1, 230, [124, 106]), (100, 12, [5, 5, 2])])
 def test_step_is_bounded_in_deadlines_and_in_deliveries_and_the_rest_follow(
     quick, rig, recipients, tasks, expected
 ):

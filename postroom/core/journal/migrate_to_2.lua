@@ -34,6 +34,7 @@ local function index_message(seq)
     if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
   end
   for field, value in pairs({ priority = m.priority, asker = asker, sent_at = m.sent_at }) do call('HSET', name, field, value) end
+  if call('ZSCORE', key('awaiting', m.from), seq) then call('HINCRBY', key('meta'), 'awaited', 1) end
   for _, agent in ipairs(recipients) do
     if m.priority == 'urgent' or m.priority == 'high' or agent == asker or asker == '*' then
       local bucket, retracted = unpack(call('HMGET', name, '@' .. agent, 'retracted'))
@@ -47,12 +48,12 @@ end
 
 -- Gives the last seq that it did, if there may be more.
 local function index_messages(after)
-  local work = 0
+  local done = 0
   for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), after + 1, '+inf', 'LIMIT', 0, MOST)) do
     -- One damaged event must not keep the whole journal shut. `verify` names it.
     local ok, recipients = pcall(index_message, seq)
-    work = work + (ok and math.max(recipients, 1) or 1)
-    if work >= MOST then return seq end
+    done = done + (ok and math.max(recipients, 1) or 1)
+    if done >= MOST then return seq end
   end
 end
 

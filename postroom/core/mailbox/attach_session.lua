@@ -26,7 +26,7 @@ local me = caller
 local function start_session(seen_seq)
   local through = tonumber(me.old_through) or 0
   if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
-  through = seq_at(now - args.stale_after_ms, through)
+  through = math.max(through, last_seq_by(now - args.stale_after_ms))
 
   local changes = {}
   local function age(wanted, how, standing)

@@ -37,13 +37,13 @@ local old_through = old_through_of(owner)
 local root = args.thread and args.thread:sub(1, 8) == 'MESSAGE:' and seq_of(args.thread)
 if root and event_at(root).message.thread then root = nil end
 
+local too_early, in_time = args.since_ms and cuts_at(args.since_ms - 1), args.until_ms and cuts_at(args.until_ms)
 -- Nothing is sent later than it is stored, so `since` cuts the scan short. `until` cannot: imports are older.
-local after = args.since_ms and seq_at(args.since_ms - 1, 0) or 0
-local through = args.until_ms and seq_at(args.until_ms, 0) or head
+local after = too_early and too_early[#too_early].cut or 0
 
 local function in_period(seq, sent_at)
-  if not sent_at then return seq <= through end
-  return sent_at >= (args.since_ms or sent_at) and (seq <= through or sent_at <= args.until_ms)
+  if too_early and (at_or_before(too_early, seq) or (sent_at and sent_at < args.since_ms)) then return false end
+  return not in_time or at_or_before(in_time, seq) or (sent_at and sent_at <= args.until_ms)
 end
 
 local function matches(seq)

@@ -3,6 +3,7 @@
 -- fingerprint; and the settings sends_per_minute, invite_only and loop_limit.
 -- Result: seq, at, id, recipients, presence; connected, if any recipient is; thread and unread_in_thread, if it joins
 -- one; stages, if it is a duplicate.
+-- Bound: one delivery for each recipient, and a second for the notice of damping. A broadcast looks at each agent.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/caller.lua
@@ -18,10 +19,13 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/notices.lua
+-- @include mailbox/lib/rate.lua
 -- @include mailbox/lib/threads.lua
 -- @include pipeline/lib/stages.lua
 
 local LOOP_GAP_MS = 600000
+-- About what each recipient adds to a message, when that is its first.
+local RECIPIENT_BYTES = 500
 local me, m = caller, args.message
 
 local function accepted(event, stages)
@@ -52,15 +56,6 @@ local function earlier_send()
       'This idempotency_key was used for other content in the last 24 hours. Use a new key for a new message.')
   end
   return tonumber(kept)
-end
-
-local function check_rate()
-  local sent = tonumber(call('GET', key('rate', me.name))) or 0
-  if args.sends_per_minute > 0 and sent >= args.sends_per_minute then
-    local seconds = math.max(1, math.ceil(call('PTTL', key('rate', me.name)) / 1000))
-    refuse(429, 'rate_limited', 'You have reached POSTROOM_SENDS_PER_MINUTE (' .. args.sends_per_minute ..
-      '). Send again in ' .. seconds .. ' s.', { retry_after = seconds })
-  end
 end
 
 local function check_direct(name)
@@ -116,7 +111,7 @@ end
 -- Sets `chain`: how many replies in a row came quickly, from the other side, and asked for nothing.
 -- A long chain is two agents thanking each other, and is damped.
 local function extend_chain(above)
-  local quick = now - above.at < LOOP_GAP_MS and above.type ~= 'imported'
+  local quick = math.abs(now - above.at) < LOOP_GAP_MS and above.type ~= 'imported'
   if quick and above.message.from ~= me.name and not WORK[m.kind] and m.priority ~= 'urgent' then
     m.chain = above.message.notice == 'damped' and args.loop_limit + 1 or (above.message.chain or 0) + 1
   end
@@ -154,10 +149,9 @@ local function follow_parent()
 end
 
 local earlier = earlier_send()
-if earlier then return accepted(event_at(earlier), stages_of(earlier)) end
+if earlier then return accepted(cjson.decode((entry(earlier))), stages_of(earlier)) end
 
-check_rate()
-check_room(#ARGV[4])
+check_rate(me.name)
 if m.expires_at and m.expires_at <= now then
   refuse(422, 'invalid_request', '`expires_at` is already past. Give a later time, with its time zone.')
 end
@@ -166,11 +160,12 @@ if m.in_reply_to then default_to, event.deliveries = follow_parent() end
 address(args.to or default_to)
 m.from, m.session = me.name, me.session
 if damped() then m.wake = nil end
+check_room(#ARGV[4] + RECIPIENT_BYTES * #(m.recipients or m.to))
 
 commit(event, ARGV[4])
 if damped() and m.chain == args.loop_limit then tell_of_damping(event.seq) end
 if args.retry_key then
   call('SET', key('retry', me.name, args.retry_key), event.seq .. ':' .. args.fingerprint, 'EX', 86400)
 end
-if args.sends_per_minute > 0 and call('INCR', key('rate', me.name)) == 1 then call('EXPIRE', key('rate', me.name), 60) end
+count_send(me.name)
 return accepted(event)

@@ -1,10 +1,14 @@
--- Moves a task. Arguments: id, state; optional expected. Text: the note. Result: the task.
+-- Moves a task. Arguments: id, state, sends_per_minute; optional expected. Text: the note. Result: the task.
+-- Bound: one task's deliveries, its notice, and its last 200 moves.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/room.lua
+-- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/rate.lua
 -- @include mailbox/lib/recipients.lua
 -- @include work/lib/history.lua
 -- @include work/lib/tasks.lua
@@ -32,7 +36,13 @@ if args.expected and args.expected ~= state then
 end
 if not OPEN_TASK[state] then conflict('task_closed', 'This task has ended as ' .. state .. '. Nothing more can be done.') end
 refuse_if_stale(d)
-if #note > 4096 then check_room(#note) end
+if #note > SHORT_NOTE_BYTES then check_room(#note) end
+
+-- For a move that a loop could repeat. One that ends the task, declines it or gives it back is never refused so.
+local function check_limits(deliveries)
+  check_rate(by, 'moves')
+  check_spare_room(#note + DELIVERY_BYTES * deliveries)
+end
 
 if target == 'canceled' then
   only(by == task.from, 'its sender')
@@ -42,6 +52,7 @@ elseif target == 'expired' then
 elseif state == 'submitted' then
   only(d, 'a recipient')
   if target == 'working' then
+    check_limits(2 * #task.recipients) -- A release would change each of them again.
     claim_task(task, by, note)
   elseif target ~= 'rejected' then
     conflict('invalid_move', 'Nobody has claimed this task. Move it to working first.')
@@ -62,8 +73,10 @@ elseif target == state then
 elseif target == 'rejected' then
   conflict('invalid_move', 'You have claimed this task. Move it to failed, or to submitted to release it.')
 else
+  check_limits(1)
   continue_task(task, by, target, note)
 end
+count_send(by)
 
-task = message_state(seq)
-return { state = task.task, assignee = task.assignee, history = task_history(seq) }
+local moved_to, assignee = message_fields(seq, 'task', 'assignee')
+return { state = moved_to, assignee = assignee or nil, history = task_history(seq) }

@@ -22,7 +22,9 @@ class OpenWork(TypedDict):
 
 
 @script("work/move_task.lua")
-def move_task(note: bytes, /, *, id: str, state: TaskState, expected: TaskState | None) -> dict[str, Any]: ...
+def move_task(
+    note: bytes, /, *, id: str, state: TaskState, expected: TaskState | None, sends_per_minute: int
+) -> dict[str, Any]: ...
 
 
 @script("work/list_open_work.lua")

@@ -34,5 +34,13 @@ async def move_task(call: Call, id: MessageId, request: MoveRequest) -> Task:
     """Move a task, and tell the other party."""
     note = (request.note or "").encode()
     limits.check(call.settings, "max_body_bytes", "The size of `note` in bytes", len(note))
-    reply = await call.change(scripts.move_task(note, id=id, state=request.state, expected=request.expected))
+    reply = await call.change(
+        scripts.move_task(
+            note,
+            id=id,
+            state=request.state,
+            expected=request.expected,
+            sends_per_minute=call.settings.sends_per_minute,
+        )
+    )
     return messages.shape_task(reply.result)

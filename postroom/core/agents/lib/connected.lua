@@ -4,7 +4,6 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 
-local CONNECTED_MS = 15000
 -- A watcher comes back when this much is left. It covers a slow renewal, and the gap between two long polls.
 local SPARE_MS = 5000
 

@@ -14,10 +14,19 @@ local function refuse(status, code, detail, extra)
   error({ problem = problem })
 end
 
-local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring', 'upgrading')
-meta = { id = meta[1], format = meta[2], seq = meta[3], at = meta[4], restoring = meta[5], upgrading = meta[6] }
+-- How much this script has done: one for each delivery that it has changed or message that it has looked at, and one for
+-- each BYTES_PER_WORK that it has read. A script whose work grows with the mailbox stops at a STEP, and is run again.
+local work, STEP, BYTES_PER_WORK = 0, 1000, 4096
+
+local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring', 'upgrading', 'awaited')
+meta = {
+  id = meta[1], format = meta[2], seq = meta[3], at = tonumber(meta[4]) or 0, restoring = meta[5], upgrading = meta[6],
+  awaited = meta[7] or 0,
+}
 -- The seq of the last event.
 local head = tonumber(meta.seq) or 0
 local clock = call('TIME')
--- In milliseconds. It never goes back, even when the clock does, because attach searches the journal by time.
-local now = math.max(clock[1] * 1000 + math.floor(clock[2] / 1000), tonumber(meta.at) or 0)
+-- In milliseconds. It follows the clock, but waits out a step back of less than CLOCK_SLACK_MS, so that events are
+-- out of the order of their times only where the clock was really wrong. See times.lua.
+local now, CLOCK_SLACK_MS = clock[1] * 1000 + math.floor(clock[2] / 1000), 1000
+if now < meta.at and now > meta.at - CLOCK_SLACK_MS then now = meta.at end

@@ -14,7 +14,8 @@ local function record(event, stored, text)
   local seq = tostring(event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
   call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
   call('HSET', key('meta'), 'seq', seq, 'at', event.at)
-  head = event.seq
+  if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end
+  head, meta.at = event.seq, event.at
   if event.agent then apply_agent(event.agent, event) end
   if event.grant then apply_grant(event.grant, event) end
   if event.session then apply_session(event.session, event) end

@@ -10,11 +10,13 @@ local function key(a, b, c, d)
 end
 
 -- The record
---   meta                      hash: id, format, the last event's seq and at; restoring or upgrading, while one goes on
+--   meta                      hash: id, format, the last event's seq and at, awaited (the number of open questions and
+--                             tasks); restoring or upgrading, while one goes on
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
 --   text:SEQ                  string: subject, NUL, body. A message's SEQ is that of its event.
 --
 -- Live state, changed only by applying an event (see commit.lua)
+--   clock_steps               list of the seqs of the events whose time is before that of the one before
 --   agents                    set of names
 --   agent:NAME                hash: kind, overseer, disabled, token, epoch (its last change), created_at, last_mail, and its
 --                             session, session_key, session_seq, session_at and old_through
@@ -39,7 +41,8 @@ end
 -- Bookkeeping, which a replay does not bring back
 --   seen                      hash: name -> the time of its last call, what its last_mail was at that call, and until when
 --                             it is connected (see agents/lib/presence.lua)
---   rate:NAME                 this minute's sends
+--   rate:NAME                 this minute's sends; and rate:NAME:sessions, its sessions that made work stale
+--   overdrafts                hash: name -> the bytes that it has written to a full journal
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
 --   confirmations             a counter, written to give WAITAOF something to wait for

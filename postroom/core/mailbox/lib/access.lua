@@ -20,10 +20,7 @@ local function may_read(scope, seq)
   local sender = message_fields(seq, 'from')
   if not sender then return false end
   if scope.everything or sender == scope.agent then return true end
-  for _, owner in ipairs(scope.inboxes) do
-    if message_fields(seq, '@' .. owner) then return true end
-  end
-  return false
+  return delivered_to_any(seq, scope.inboxes)
 end
 
 -- The seq of a message. One that is missing and one that is out of scope get the same refusal.

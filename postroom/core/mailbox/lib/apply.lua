@@ -13,35 +13,22 @@ local function index(seq, ...)
   call('ZADD', key(...), seq, seq)
 end
 
-local function pair_key(agent, sender, d)
-  return key('pair', agent, sender, d.archived and '1' or '0')
-end
-
-local function file_delivery(seq, agent, sender, d)
-  local bucket = bucket_of(d)
+local function file_delivery(seq, agent, bucket)
   call('HSET', key('message', seq), '@' .. agent, bucket)
   index(seq, 'inbox', agent, bucket)
   call('SADD', key('buckets', agent), bucket)
-  call('ZADD', pair_key(agent, sender, d), seq, seq)
-  if is_open(d) then call('HINCRBY', key('message', seq), 'open', 1) end
-end
-
-local function unfile_delivery(seq, agent, sender, d)
-  local bucket = bucket_of(d)
-  call('ZREM', key('inbox', agent, bucket), seq)
-  if call('EXISTS', key('inbox', agent, bucket)) == 0 then call('SREM', key('buckets', agent), bucket) end
-  call('ZREM', pair_key(agent, sender, d), seq)
-  if is_open(d) then call('HINCRBY', key('message', seq), 'open', -1) end
 end
 
 -- Keeps a question or task among those that its sender awaits, for as long as it is open.
 local function refile_awaiting(seq)
   local sender, task, open = message_fields(seq, 'from', 'task', 'open')
+  local added = 0
   if OPEN_TASK[task] or (not task and tonumber(open or 0) > 0) then
-    index(seq, 'awaiting', sender)
+    added = call('ZADD', key('awaiting', sender), seq, seq)
   elseif open then
-    call('ZREM', key('awaiting', sender), seq)
+    added = -call('ZREM', key('awaiting', sender), seq)
   end
+  if added ~= 0 then meta.awaited = call('HINCRBY', key('meta'), 'awaited', added) end
 end
 
 local function bump_version(seq, event)
@@ -81,47 +68,72 @@ local function apply_message(m, seq, text)
     call('HSET', name, 'expires_at', m.expires_at)
     set_deadline('expire', seq, m.expires_at)
   end
-  local named = set_of(m.to)
-  for _, agent in ipairs(m.recipients or m.to) do
+  local named, recipients = set_of(m.to), m.recipients or m.to
+  for _, agent in ipairs(recipients) do
     local wakes = m.wake == 'all' or (m.wake == 'named' and named[agent])
-    file_delivery(seq, agent, m.from, { kind = m.kind, state = 'unread', standing = 'new', wakes = wakes })
+    file_delivery(seq, agent, bucket_of({ kind = m.kind, state = 'unread', standing = 'new', wakes = wakes }))
+    index(seq, 'pair', agent, m.from, '0')
     call('HSET', key('agent', agent), 'last_mail', seq)
     local important = (m.priority or asker) and important_key(agent, m.priority, asker)
     if important then call('ZADD', important, seq, seq) end
   end
-  if WORK[m.kind] then refile_awaiting(seq) end
+  work = work + #recipients
+  if WORK[m.kind] then
+    call('HSET', name, 'open', #recipients)
+    refile_awaiting(seq)
+  end
   call('SADD', key('owed', 'graph'), seq)
   call('SADD', key('owed', 'index'), seq)
 end
 
+-- `message` has the message's sender, priority, asker and retracted. Gives the change in its count of open deliveries.
+local function apply_delivery(changed, message, event)
+  local seq, agent = message.seq, changed.agent
+  local d = delivery(seq, agent)
+  local old, was_open, archived = bucket_of(d), is_open(d), changed.archived or false
+  if d.standing == 'new' and changed.standing ~= 'new' then
+    call('ZREM', key('offered', agent), seq)
+  elseif d.standing ~= 'new' and changed.standing == 'new' then
+    call('ZADD', key('offered', agent), event.seq, seq)
+  end
+  if d.archived ~= archived then
+    call('ZREM', key('pair', agent, message.sender, archived and '0' or '1'), seq)
+    index(seq, 'pair', agent, message.sender, archived and '1' or '0')
+  end
+  call('ZREM', key('inbox', agent, old), seq)
+  if call('EXISTS', key('inbox', agent, old)) == 0 then call('SREM', key('buckets', agent), old) end
+  d.state, d.standing, d.archived = changed.state, changed.standing, archived
+  file_delivery(seq, agent, bucket_of(d))
+  local important = not message.retracted and important_key(agent, message.priority, message.asker)
+  if important and d.state == 'unread' and not archived then
+    call('ZADD', important, seq, seq)
+  elseif important then
+    call('ZREM', important, seq)
+  end
+  return (is_open(d) and 1 or 0) - (was_open and 1 or 0)
+end
+
+-- What belongs to the message is read and written once for each run of its deliveries, which may be thousands long.
 local function apply_deliveries(changes, event)
-  for _, changed in ipairs(changes) do
-    local seq, agent = changed.seq, changed.agent
-    local d = delivery(seq, agent)
-    local sender, priority, asker, retracted = message_fields(seq, 'from', 'priority', 'asker', 'retracted')
-    unfile_delivery(seq, agent, sender, d)
-    if changed.standing ~= 'new' then
-      call('ZREM', key('offered', agent), seq)
-    elseif d.standing ~= 'new' then
-      call('ZADD', key('offered', agent), event.seq, seq)
+  local i = 1
+  while changes[i] do
+    local seq, opened = changes[i].seq, 0
+    local m = { seq = tostring(seq) }
+    m.sender, m.priority, m.asker, m.retracted = message_fields(seq, 'from', 'priority', 'asker', 'retracted')
+    while changes[i] and changes[i].seq == seq do
+      opened, i = opened + apply_delivery(changes[i], m, event), i + 1
     end
-    d.state, d.standing, d.archived = changed.state, changed.standing, changed.archived
-    file_delivery(seq, agent, sender, d)
-    local important = not retracted and important_key(agent, priority, asker)
-    if important and d.state == 'unread' and not d.archived then
-      call('ZADD', important, seq, seq)
-    elseif important then
-      call('ZREM', important, seq)
-    end
+    if opened ~= 0 then call('HINCRBY', key('message', seq), 'open', opened) end
     bump_version(seq, event)
   end
+  work = work + #changes
 end
 
 local function apply_retracted(seq, event)
   call('HSET', key('message', seq), 'retracted', event.seq)
-  local fields = all_message_fields(seq)
-  for field in pairs(fields) do
-    local important = field:sub(1, 1) == '@' and important_key(field:sub(2), fields.priority, fields.asker)
+  local priority, asker = message_fields(seq, 'priority', 'asker')
+  for field in pairs((priority or asker) and all_message_fields(seq) or {}) do
+    local important = field:sub(1, 1) == '@' and important_key(field:sub(2), priority, asker)
     if important then call('ZREM', important, seq) end
   end
   call('SADD', key('owed', 'graph'), seq)

@@ -25,6 +25,28 @@ local function all_message_fields(seq)
   return hash(key('message', seq))
 end
 
+-- Each list that `delivered_to_any` has been given, as a set.
+local as_sets = {}
+
+-- Whether one of `names` is among a message's recipients. It goes through the shorter of the two lists.
+local function delivered_to_any(seq, names)
+  local name = key('message', seq)
+  if #names > 8 and call('HLEN', name) < #names then
+    as_sets[names] = as_sets[names] or set_of(names)
+    local fields = call('HKEYS', name)
+    work = work + #fields / 16
+    for _, field in ipairs(fields) do
+      if field:sub(1, 1) == '@' and as_sets[names][field:sub(2)] then return true end
+    end
+    return false
+  end
+  for _, agent in ipairs(names) do
+    work = work + 1 / 4
+    if call('HEXISTS', name, '@' .. agent) == 1 then return true end
+  end
+  return false
+end
+
 -- Subject, NUL, body; or nil once it is purged. Without `full`, the body may be cut short.
 local function text_of(seq, full)
   local name = key('text', seq)

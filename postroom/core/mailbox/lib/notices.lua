@@ -1,6 +1,5 @@
 -- A notice is an answer that Postroom writes for an agent, in the same event as the change that it tells of.
 --
--- @include agents/lib/agents.lua
 -- @include agents/lib/grants.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
@@ -11,8 +10,8 @@
 local function reachable(names, sender)
   local to, seen = {}, { [sender] = true }
   for _, name in ipairs(names) do
-    local agent = not seen[name] and load_agent(name)
-    if agent and not agent.disabled and not holds(sender, 'block', name) then to[#to + 1] = name end
+    local agent = not seen[name] and call('HMGET', key('agent', name), 'kind', 'disabled') or {}
+    if agent[1] and agent[2] ~= '1' and not holds(sender, 'block', name) then to[#to + 1] = name end
     seen[name] = true
   end
   return to
@@ -22,6 +21,7 @@ end
 -- text, and may have note and quiet. It quotes nothing of that message, since a purge would not reach the copy.
 local function commit_with_notice(event, about, notice)
   local to, note = reachable(notice.to, event.by), notice.note or ''
+  work = work + 5 -- An event and a message cost about as much as five deliveries.
   -- With nobody to tell, a note is still kept, in its writer's outbox.
   if #to == 0 and note == '' then return commit(event) end
   local parent = event_at(about).message

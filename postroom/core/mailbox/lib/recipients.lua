@@ -1,5 +1,6 @@
 -- Reading and changing all the deliveries of one message.
 --
+-- @include journal/lib/base.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
 
@@ -15,6 +16,7 @@ local function message_state(seq)
     end
   end
   table.sort(state.recipients)
+  work = work + #state.recipients
   return state
 end
 

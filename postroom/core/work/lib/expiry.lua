@@ -7,5 +7,4 @@
 local function expire_task(seq)
   local task = message_state(seq)
   end_task(task, { by = SYSTEM, state = 'expired', to = { task.from, task.assignee } })
-  return #task.recipients
 end

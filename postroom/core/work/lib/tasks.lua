@@ -2,7 +2,7 @@
 --
 -- @include agents/lib/agents.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/notices.lua
 -- @include mailbox/lib/recipients.lua
@@ -37,11 +37,13 @@ local function commit_move(task, move)
 end
 
 -- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.
-local function reopened(seq, agent, d)
+local function reopened(task, agent, d)
   if is_open(d) or declined(d) or d.state == 'quarantined' then return nil end
-  local holder, unread = load_agent(agent), d.state == 'unread'
-  if holder.disabled then return { state = 'abandoned' } end
-  local old = event_at(seq).type == 'imported' or seq <= (tonumber(unread and holder.old_through or holder.session_seq) or 0)
+  local unread = d.state == 'unread'
+  local disabled, old_through = unpack(call('HMGET', key('agent', agent), 'disabled', unread and 'old_through' or 'session_seq'))
+  if disabled == '1' then return { state = 'abandoned' } end
+  -- Only an import has a date of its own.
+  local old = task.sent_at or task.seq <= (tonumber(old_through) or 0)
   return { standing = old and 'stale' or unread and 'new' or 'pending' }
 end
 
@@ -71,7 +73,7 @@ end
 local function release_task(task, by, note)
   commit_move(task, {
     by = by, name = 'released', state = 'submitted', note = note,
-    decide = function(agent, d) return agent == by and TAKEN_UP or reopened(task.seq, agent, d) end,
+    decide = function(agent, d) return agent == by and TAKEN_UP or reopened(task, agent, d) end,
   })
 end
 
@@ -86,7 +88,7 @@ local function decline_task(task, by, as, note)
     decide = function(agent, d)
       if agent == by then return { state = as, standing = 'history' } end
       if not wanted then return CLOSED end
-      return reopened(task.seq, agent, d)
+      return reopened(task, agent, d)
     end,
   })
 end

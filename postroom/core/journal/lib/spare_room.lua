@@ -1,0 +1,25 @@
+-- The memory check for a write that is no new mail, but that a loop could repeat: a claim, a session's start, a grant.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/room.lua
+
+-- About what an event takes besides any text, and what each delivery in it adds.
+local EVENT_BYTES, DELIVERY_BYTES = 2048, 100
+-- What each caller may still write to a full journal, so that one agent's loop does not lock the others out.
+local OVERDRAFT_BYTES = 32768
+
+-- Refuses at 97% of the limit, with what is kept free. It may write, so it must be a script's last check.
+local function check_spare_room(bytes)
+  local used, limit = memory()
+  local who = caller and caller.name or SYSTEM
+  bytes = EVENT_BYTES + (bytes or 0)
+  if limit == 0 or used + bytes + meta.awaited * ENDING_BYTES < 0.97 * limit then
+    call('HDEL', key('overdrafts'), who)
+  elseif (call('HGET', key('overdrafts'), who) or 0) + bytes <= OVERDRAFT_BYTES then
+    call('HINCRBY', key('overdrafts'), who, bytes)
+  else
+    refuse_full(used, limit, 'change but those that end work')
+  end
+end
