@@ -114,6 +114,7 @@ services:
     environment:
       <<: [*mail-settings, *graph-settings, *webhook-settings]
       POSTROOM_OPERATOR_TOKEN: ${OPERATOR_TOKEN:?set it in .env}
+      POSTROOM_SUPERVISOR: compose
       POSTROOM_HOST: 0.0.0.0
       POSTROOM_PORT: 8700
       POSTROOM_FLOWER_URL: http://127.0.0.1:${FLOWER_PORT:-5555}

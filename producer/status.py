@@ -1,43 +1,53 @@
 """The pipeline's state, read afresh at each request."""
 
 import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
 
-from postroom.core.errors import PostroomError
+from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.scripts import check_journal
 from postroom.core.operation import Who, operation
 from postroom.core.pipeline.health import Pulse
+from postroom.core.pipeline.parts import Parts
 from postroom.core.pipeline.queues import QUEUES, STAGES
 from postroom.core.pipeline.responses import StageStatus, Status
 from postroom.core.pipeline.scripts import StageProgress, read_progress
 from postroom.core.webhooks import subscriptions
+from producer import faults
 from producer.services import ServiceCall
 
 _TIMERS = [f"{queue}:timer" for queue in QUEUES]
+# `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
+_ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
 _WARN_FULL, _REFUSE_FULL = 0.75, 0.9
+# The journal and the broker are asked at the same time, so this bounds the whole answer.
+_PATIENCE_SECONDS = 5
+
+T = TypeVar("T")
 
 
 @operation("GET /v1/status", who=Who.OPERATOR)
 async def get_status(call: ServiceCall) -> Status:
-    """The journal and every stage (operator)."""
-    progress = (await call.read(read_progress(stages=STAGES))).result
-    faults = []
-    # `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
-    roles = (*QUEUES, "relay", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
-    try:
-        await call.change(check_journal())
-    except PostroomError as error:
-        faults.append(error.detail)
-    try:
-        pulses = await asyncio.to_thread(call.services.health.pulses, roles)
-    except PostroomError as error:
-        pulses = dict.fromkeys(roles, Pulse(0, None))
-        faults.append(error.detail)
+    """The journal, every stage, and each part that is at fault (operator)."""
+    known = faults.parts_of(call.settings)
+    replicas = ", or its replicas," if call.settings.min_replicas else ""
+    read, written, heard = await asyncio.gather(
+        _ask(call.read(read_progress(stages=STAGES)), "The journal has not answered"),
+        _ask(call.change(check_journal()), f"The journal{replicas} has not confirmed a write"),
+        _ask(asyncio.to_thread(call.services.health.pulses, _ROLES), "The broker has not answered"),
+    )
+    if isinstance(read, PostroomError):
+        raise _without_journal(read, known)
+    progress = read.result
+    found = (
+        [faults.fault(known.part("journal"), written.detail)] if isinstance(written, PostroomError) else []
+    )
+    if isinstance(heard, PostroomError):
+        found.append(faults.fault(known.part("broker"), heard.detail))
+        pulses = None
+    else:
+        found += faults.among(pulses := heard, call.settings)
     stages = {name: _stage(name, progress["stages"][name], pulses) for name in STAGES}
-    for queue in (queue for queue in QUEUES if queue not in STAGES):
-        if not pulses[queue].processes:
-            faults.append(f"No worker serves the {queue} queue.")
-        elif problem := pulses[queue].problem:
-            faults.append(f"The {queue} queue cannot work: {problem}")
     failing = [subscriptions.shape(route) for route in progress["failing"]]
     if failing:
         # One agent's dead receiver is no fault of the stage, so it leaves `ok` alone.
@@ -46,16 +56,35 @@ async def get_status(call: ServiceCall) -> Status:
     used, limit = progress["used"], progress["limit"]
     full = used / limit if limit else 0
     return {
-        "ok": not faults and full < _REFUSE_FULL and all(stage["ok"] for stage in stages.values()),
+        "ok": not found and full < _REFUSE_FULL and all(stage["ok"] for stage in stages.values()),
+        "faults": found,
         "journal": {"id": call.journal.id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
         "stages": stages,
         "failing_webhooks": failing,
         "warnings": [
-            *faults,
-            *filter(None, (pulses[role].problem for role in _TIMERS)),
+            *map(faults.sentence, found),
+            *filter(None, (pulses[role].problem for role in _TIMERS if pulses)),
             *([_fullness(full)] if full >= _WARN_FULL else []),
         ],
     }
+
+
+async def _ask(question: Awaitable[T], silence: str) -> T | PostroomError:
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            return await question
+    except TimeoutError:
+        return TryLater(f"{silence} in {_PATIENCE_SECONDS} s.")
+    except PostroomError as error:
+        return error
+
+
+def _without_journal(error: PostroomError, known: Parts) -> PostroomError:
+    """There is no seq or lag to give, so the answer is a problem, which names the part as a status would."""
+    if error.code not in ("journal_down", TryLater.code):
+        return error
+    found = faults.fault(known.part("journal"), error.detail)
+    return TryLater(faults.sentence(found), code="journal_down", extra={"ok": False, "faults": [found]})
 
 
 def _fullness(full: float) -> str:
@@ -73,23 +102,28 @@ def _when_idle(owed: int) -> str:
     return "Up to date."
 
 
-def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse]) -> StageStatus:
-    workers, relays, cause = pulses[name], pulses["relay"], pulses[f"{name}:cause"].problem
-    lag, dead = progress["lag"], progress["dead"]
-    faults = [workers.problem] if workers.problem else []
+def _obstacles(name: str, lag: int, pulses: dict[str, Pulse]) -> list[str]:
+    workers, cause = pulses[name], pulses[f"{name}:cause"].problem
+    found = [one.text for one in workers.troubles] or ([workers.problem] if workers.problem else [])
     if not workers.processes:
-        faults.append(f"No {name} worker is running; the lag is {lag}.")
-    if faults and cause:
-        faults.append(cause)
-    if not relays.processes:
-        faults.append("No relay is running.")
+        found.append(f"No {name} worker is running; the lag is {lag}.")
+    if found and cause:
+        found.append(cause)
+    if not pulses["relay"].processes:
+        found.append("No relay is running.")
+    return list(dict.fromkeys(found))
+
+
+def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) -> StageStatus:
+    lag, dead = progress["lag"], progress["dead"]
+    obstacles = _obstacles(name, lag, pulses) if pulses else ["It waits for the broker."]
     if dead:
-        faults.append(f"Dead letters: {dead}. `postroom dead list` shows why.")
+        obstacles.append(f"Dead letters: {dead}. `postroom dead list` shows why.")
     return {
-        "ok": not faults,
+        "ok": not obstacles,
         "lag": lag,
         "dead": dead,
-        "detail": " ".join(faults) or ("Catching up." if lag else _when_idle(progress["owed"])),
-        "workers": workers.processes,
+        "detail": " ".join(obstacles) or ("Catching up." if lag else _when_idle(progress["owed"])),
+        "workers": pulses[name].processes if pulses else 0,
         "oldest_seconds": progress["oldest_ms"] / 1000,
     }

@@ -2,76 +2,68 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from postroom.core.pipeline.scripts import run_deadlines
 from workers import jobs, timers
 from workers.batches import Batches, Handler
 from workers.stores import Stores
 
-
-@dataclass(frozen=True)
-class Service:
-    """A queue's tasks by name, and a check of its store that raises what is wrong with it."""
-
-    tasks: dict[str, Callable[..., None]]
-    check: Callable[[], object] = field(default=lambda: None)
+# A queue's tasks, by name.
+Tasks = dict[str, Callable[..., None]]
 
 
-def _stage(stores: Stores, stage: str, handle: Handler) -> dict[str, Callable[..., None]]:
+def _stage(stores: Stores, stage: str, handle: Handler) -> Tasks:
     batches = Batches(stores.journal, stores.health, stores.settings.lease_seconds)
     # The lease decides what is handled. The seqs are there to be seen in Flower.
     return {stage: lambda lease, first_seq, last_seq: batches.run(stage, lease, handle)}
 
 
-def _graph(stores: Stores) -> Service:
+def _graph(stores: Stores) -> Tasks:
     # The graph is opened at its first use, so that a mistake in Neo4j's settings stops no other queue.
-    tasks = _stage(stores, "graph", lambda batch: stores.graph.handle(batch))
-    return Service(tasks, lambda: stores.graph.claim())
+    return _stage(stores, "graph", lambda batch: stores.graph.handle(batch))
 
 
-def _index(stores: Stores) -> Service:
+def _index(stores: Stores) -> Tasks:
     steps = _timers(stores, "index", functools.partial(jobs.run_timer, stores.journal, stores.index))
-    return Service(_stage(stores, "index", stores.index.handle) | steps, stores.index.claim)
+    return _stage(stores, "index", stores.index.handle) | steps
 
 
-def _concepts(stores: Stores) -> Service:
-    tasks = _stage(stores, "concepts", lambda batch: stores.graph.handle_concepts(batch))
-    return Service(tasks, lambda: stores.graph.claim())
+def _concepts(stores: Stores) -> Tasks:
+    return _stage(stores, "concepts", lambda batch: stores.graph.handle_concepts(batch))
 
 
-def _wake(stores: Stores) -> Service:
+def _wake(stores: Stores) -> Tasks:
     from workers.wakes import Wakes
 
     wakes = Wakes(stores.journal, stores.settings.webhook_allow)
-    return Service(_stage(stores, "wake", wakes.handle) | _timers(stores, "wake", wakes.deliver))
+    return _stage(stores, "wake", wakes.handle) | _timers(stores, "wake", wakes.deliver)
 
 
-def _search(stores: Stores) -> Service:
+def _search(stores: Stores) -> Tasks:
     from workers import searches
 
     answer = functools.partial(searches.answer, stores.index, stores.health.client)
-    return Service({"search": answer}, stores.index.index.warm)
+    return {"search": answer}
 
 
-def _timers(stores: Stores, queue: str, act: Callable[[str], object]) -> dict[str, Callable[..., None]]:
+def _timers(stores: Stores, queue: str, act: Callable[[str], object]) -> Tasks:
     def task(name: str, lease: str) -> None:
         timers.run(stores, queue, name, lease, lambda: act(name))
 
     return {f"{queue}_timer": task}
 
 
-def _upkeep(stores: Stores) -> Service:
+def _upkeep(stores: Stores) -> Tasks:
     def act(name: str) -> None:
         if name == "deadlines":
             stores.journal.run(run_deadlines())
         else:
             jobs.run_timer(stores.journal, stores.graph, name)
 
-    return Service(_timers(stores, "upkeep", act))
+    return _timers(stores, "upkeep", act)
 
 
-SERVICES: dict[str, Callable[[Stores], Service]] = {
+TASKS: dict[str, Callable[[Stores], Tasks]] = {
     "graph": _graph,
     "index": _index,
     "concepts": _concepts,

@@ -11,14 +11,14 @@ from contextlib import suppress
 
 from celery import signals
 
-from postroom.core.errors import PostroomError, SetupError, TryLater
-from postroom.core.journal.scripts import check_journal
+from postroom.core.errors import PostroomError, Rejected, SetupError, TryLater
 from postroom.core.pipeline import broker
 from postroom.core.pipeline.health import BEAT_SECONDS
 from postroom.core.pipeline.queues import task_name
-from workers.batches import describe, repeating
+from workers.batches import repeating
 from workers.stores import Stores
-from workers.tasks import SERVICES
+from workers.tasks import TASKS
+from workers.watch import REST_SECONDS, Watch
 
 log = logging.getLogger("postroom.workers")
 
@@ -26,7 +26,6 @@ log = logging.getLogger("postroom.workers")
 _THREADS_PER_QUEUE = 64
 # Wakes and deadlines need no view, so a worker that serves them outlives a view that it must refuse.
 _NEED_NO_VIEW = {"wake", "upkeep"}
-_CHECK_SECONDS = 5
 
 
 class TaskFailed(Exception):
@@ -36,17 +35,17 @@ class TaskFailed(Exception):
 class Worker:
     def __init__(self, stores: Stores, queues: Sequence[str]) -> None:
         self._stores = stores
-        self._services = {queue: SERVICES[queue](stores) for queue in queues}
+        self._tasks = {queue: TASKS[queue](stores) for queue in queues}
         self._name = f"{'+'.join(queues)}-{os.getpid()}@{socket.gethostname()}"
-        self._serving: set[str] = set()
+        self._watches = {queue: Watch(queue, stores) for queue in queues}
         self._stopping = threading.Event()
         self._fatal: SetupError | None = None
 
     def run(self) -> None:
         """Serve until SIGTERM, then finish the tasks in hand. Raises the SetupError that ended it, if any."""
         app = broker.celery_app(self._stores.settings)
-        for service in self._services.values():
-            for name, function in service.tasks.items():
+        for tasks in self._tasks.values():
+            for name, function in tasks.items():
                 app.task(name=task_name(name), typing=False, throws=(TaskFailed,))(
                     self._guarded(name, function)
                 )
@@ -56,55 +55,46 @@ class Worker:
         with repeating(self._beat, BEAT_SECONDS):
             app.Worker(
                 hostname=self._name,
-                queues=list(self._services),
+                queues=list(self._tasks),
                 pool="threads",
-                concurrency=_THREADS_PER_QUEUE * len(self._services),
+                concurrency=_THREADS_PER_QUEUE * len(self._tasks),
                 quiet=True,
                 without_mingle=True,
                 without_gossip=True,
             ).start()
         with suppress(PostroomError):
-            self._stores.health.leave(self._name, self._services)
+            self._stores.health.leave(self._name, self._tasks)
         if self._fatal:
             raise self._fatal
 
     def _on_ready(self, **_: object) -> None:
         log.info("worker_ready name=%s", self._name)
-        for queue in self._services:
+        for queue in self._tasks:
             threading.Thread(target=self._watch, args=(queue,), daemon=True).start()
 
     def _beat(self) -> None:
         if self._stopping.is_set():
-            self._stores.health.leave(self._name, self._services)
+            self._stores.health.leave(self._name, self._tasks)
         else:
-            self._stores.health.beat(self._name, list(self._serving))
+            troubles = {queue: watch.trouble for queue, watch in self._watches.items() if watch.has_verdict}
+            self._stores.health.beat(self._name, list(troubles), **troubles)
 
     def _watch(self, queue: str) -> None:
-        """An idle stage would otherwise look well while its store is down."""
-        healthy = False
+        told_well = False
         while not self._stopping.is_set():
-            problem = self._check(queue)
-            with suppress(PostroomError):
-                if problem or not healthy:
-                    self._stores.health.report(queue, problem)
-                healthy = not problem
-                self._serving.add(queue)
-                self._beat()
-            time.sleep(_CHECK_SECONDS if healthy else 0.5)
-
-    def _check(self, queue: str) -> str | None:
-        journal_is_right = False
-        try:
-            self._stores.journal.run(check_journal())
-            journal_is_right = True
-            self._services[queue].check()
-        except SetupError as error:
-            if not journal_is_right or _NEED_NO_VIEW.isdisjoint(self._services):
-                self._stop(queue, error)
-            return error.detail
-        except Exception as error:
-            return describe(error)
-        return None
+            match failure := self._watches[queue].look():
+                case (probe, SetupError() as error):
+                    if probe.server == "journal" or _NEED_NO_VIEW.isdisjoint(self._tasks):
+                        self._stop(queue, error)
+            if failure or not told_well:
+                told_well = False
+                with suppress(PostroomError):
+                    if not failure:
+                        # What a batch, or the worker before this one, reported is over.
+                        self._stores.health.report(queue, None)
+                    self._beat()
+                    told_well = not failure
+            time.sleep(REST_SECONDS if told_well else 0.5)
 
     def _stop(self, queue: str, error: SetupError) -> None:
         # A newer format is waited out, since a rolling upgrade will replace this process.
@@ -120,6 +110,10 @@ class Worker:
                 function(*args)
             except (TryLater, SetupError) as error:
                 log.warning("task_postponed task=%s %s", name, error.detail)
+                raise TaskFailed(error.code) from None
+            except Rejected as error:
+                # The store's words may quote the message. They go to its dead letter, and not here.
+                log.warning("task_rejected task=%s args=%s", name, args)
                 raise TaskFailed(error.code) from None
             except Exception as error:
                 log.exception("task_failed task=%s args=%s", name, args)

@@ -1,17 +1,26 @@
 """The operator's view of the pipeline."""
 
+from contextlib import suppress
+
 import click
 
 from postroom.cli import terminal
-from postroom.cli.options import as_operator, printed_json
+from postroom.cli.options import as_operator, given, printed_json
+from postroom.clients import policy, reachability
 from postroom.clients.blocking import Operator
+from postroom.core.errors import SetupError, TryLater
+from postroom.core.pipeline import parts
+from postroom.home import Home
 
 
 @click.command()
 @as_operator
 def status(operator: Operator) -> None:
-    """Show the journal and every stage. Exits with 1 if something is wrong."""
-    found = operator.status()
+    """Show the journal, every stage and each fault. Exits with 1 if something is wrong."""
+    try:
+        found = operator.status()
+    except TryLater as error:
+        raise _naming_the_producer(error, operator.url) from None
     if not printed_json(found):
         journal = found["journal"]
         memory = f"{journal['used_bytes'] / 2**20:.0f} MiB"
@@ -26,3 +35,18 @@ def status(operator: Operator) -> None:
             click.echo(f"Warning: {terminal.plain(warning)}")
     if not found["ok"]:
         raise SystemExit(1)
+
+
+def _naming_the_producer(error: TryLater, url: str) -> TryLater:
+    """A producer that hangs is the one part that cannot be named by a producer."""
+    if error.detail != policy.failure(url, "GET", connected=True).detail:
+        return error
+    found = (
+        "Restart it. Its log is the standard error of `postroom serve`, or `docker compose logs producer`."
+    )
+    with suppress(SetupError):
+        home = Home.find(given("home"))
+        if home.stack()["url"] == url and reachability.stack_runs(home):
+            producer = parts.LocalStack(home.path).part("producer")
+            found = f"{producer.remedy} Log of producer: {producer.log}"
+    return TryLater(f"The producer at {url} took the request and did not answer. {found}", code=error.code)

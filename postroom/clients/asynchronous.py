@@ -456,7 +456,7 @@ class AsyncOperator(_AsyncConnection):
         return cast("answers.Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
 
     async def status(self) -> answers.Status:
-        return cast("answers.Status", await self._call("GET", "/status"))
+        return cast("answers.Status", await self._call("GET", "/status", timeout=policy.STATUS_SECONDS))
 
     async def start_job(
         self,

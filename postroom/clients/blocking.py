@@ -446,7 +446,7 @@ class Operator(_Connection):
         return cast("answers.Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
 
     def status(self) -> answers.Status:
-        return cast("answers.Status", self._call("GET", "/status"))
+        return cast("answers.Status", self._call("GET", "/status", timeout=policy.STATUS_SECONDS))
 
     def start_job(
         self,

@@ -11,6 +11,8 @@ from urllib.parse import quote, urlsplit
 from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed, from_problem
 
 TIMEOUT_SECONDS = 30
+# A producer answers status in half of this, whatever else hangs.
+STATUS_SECONDS = 10
 
 
 def headers(token: str) -> dict[str, str]:

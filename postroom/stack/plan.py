@@ -31,7 +31,7 @@ class Plan:
         self.settings = user
         self._ports = ports
         self._own: dict[str, object] = {}
-        self.set(home=home.path, host=HOST, cache_dir=user.cache_dir)
+        self.set(home=home.path, host=HOST, cache_dir=user.cache_dir, supervisor="up")
 
     def set(self, **settings: object) -> None:
         self._own |= settings

@@ -1,5 +1,4 @@
 from tests.support.api import refusal
-from tests.support.stack import eventually
 
 
 def test_path_ticket_and_paraphrase_each_find_their_message(api):
@@ -58,19 +57,3 @@ def test_search_says_when_the_callers_own_mail_is_not_indexed(api, stack):
         assert (bob.search("x")["complete"], eve.search("x")["complete"]) == (False, True)
     api.settle()
     assert bob.search("x")["complete"]
-
-
-def test_stopped_worker_is_named_in_status_and_search_is_503(api, stack):
-    alice = api.agent()
-    api.settle()
-    with stack.paused("worker-index"):
-        alice.send("@me")
-        assert refusal(alice.request("POST", "/search", {"query": "x"})) == (503, "search_down")
-        status = eventually(lambda: (found := api.status())["stages"]["index"]["workers"] == 0 and found)
-        assert (status["ok"], status["stages"]["index"]["ok"], status["stages"]["index"]["lag"]) == (
-            False,
-            False,
-            1,
-        )
-        assert "No index worker" in status["stages"]["index"]["detail"]
-    api.settle()

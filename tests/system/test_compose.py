@@ -114,6 +114,14 @@ def test_mail_starts_without_neo4j_or_qdrant_and_health_checks_tell_who_lives(tm
         assert refusal(bob.request("POST", "/search", {"query": "store"}))[0] == 503
         assert refusal(bob.request("POST", "/webhooks", {"url": receiver.url}))[1] == "target_not_allowed"
 
+        api = compose.api(producer)
+        status = eventually(lambda: "qdrant" in str((found := api.status())["faults"]) and found)
+        absent = {"qdrant", *(f"worker-{queue}" for queue in QUEUES if queue != "search")}
+        assert absent <= compose.services.keys()
+        assert {(fault["part"], fault["log"]) for fault in status["faults"]} == {
+            (name, f"`docker compose logs {name}`") for name in absent
+        }
+
         # The living copy of another container must not vouch for a dead one.
         health = Health(settings.Settings(broker_url=searcher.env["POSTROOM_BROKER_URL"]))
         searcher.kill()

@@ -31,6 +31,7 @@ NAMES = (
     "REPLY_POLICY",
     "LOOP_LIMIT",
     "WEBHOOK_ALLOW",
+    "SUPERVISOR",
     "FLOWER_PORT",
     "FLOWER_URL",
     "FLOWER_PASSWORD",

@@ -84,6 +84,9 @@ class Settings(BaseSettings):
     webhook_allow: Annotated[str, AfterValidator(webhook_urls.valid_allow_list)] = _setting(
         "none", "Origins that webhooks may call, with commas between. Under `up`, `loopback` by default."
     )
+    supervisor: Annotated[Literal["none", "up", "compose"], lower_case] = _setting(
+        "none", "What runs the services, so that status can name their logs. `up` and `compose.yaml` set it."
+    )
     flower_port: Port = _setting(5555, "The port that `flower` listens on.")
     flower_url: HttpUrl | None = _setting(None, "Where the console's link to Flower leads.")
     flower_password: str | None = _setting(None, "The password of Flower's user `operator`.")

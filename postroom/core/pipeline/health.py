@@ -1,9 +1,10 @@
 """Who is alive, and what is wrong. It lies in the broker, and every key of it expires."""
 
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+
+import orjson
 
 from postroom.core.config.settings import Settings
 from postroom.core.journal import connections
@@ -14,11 +15,21 @@ _PROBLEM_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
+class Trouble:
+    """What a worker's probe finds wrong. It goes with the heartbeat, so it is never older than that."""
+
+    text: str
+    # None if the fault is the worker's own.
+    server: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Pulse:
-    """How many processes serve a queue (or are relays), and the problem that one last reported."""
+    """How many processes have a role, the problem that one last reported, and what their probes find."""
 
     processes: int
     problem: str | None
+    troubles: tuple[Trouble, ...] = ()
 
 
 def alive_key(prefix: str, role: str) -> str:
@@ -34,10 +45,11 @@ class Health:
         self.client = connections.connect(settings.require("broker_url"), timeout_seconds=3)
         self._prefix = settings.key_prefix
 
-    def beat(self, process: str, roles: Iterable[str]) -> None:
+    def beat(self, process: str, roles: Iterable[str], **troubles: Trouble | None) -> None:
+        """`troubles` is by role."""
         with connections.translated("broker"), self.client.pipeline(transaction=False) as pipe:
             for role in roles:
-                pipe.hset(alive_key(self._prefix, role), process, str(time.time()))
+                pipe.hset(alive_key(self._prefix, role), process, orjson.dumps(troubles.get(role)))
                 pipe.hexpire(alive_key(self._prefix, role), _SILENCE_SECONDS, process)
             pipe.execute()
 
@@ -58,10 +70,16 @@ class Health:
         names = list(roles)
         with connections.translated("broker"), self.client.pipeline(transaction=False) as pipe:
             for role in names:
-                pipe.hkeys(alive_key(self._prefix, role))
+                pipe.hvals(alive_key(self._prefix, role))
                 pipe.get(problem_key(self._prefix, role))
             replies: list[Any] = pipe.execute()
         return {
-            role: Pulse(len(alive), problem and problem.decode())
+            role: Pulse(len(alive), problem and problem.decode(), _troubles(alive))
             for role, alive, problem in zip(names, replies[::2], replies[1::2], strict=True)
         }
+
+
+def _troubles(beats: list[bytes]) -> tuple[Trouble, ...]:
+    # The first release's workers beat with a number, and may still run during an upgrade.
+    said = (one for one in map(orjson.loads, beats) if isinstance(one, dict))
+    return tuple(Trouble(one["text"], one["server"]) for one in said)

@@ -83,8 +83,16 @@ class JournalStatus(TypedDict):
     max_bytes: int
 
 
+class Fault(TypedDict):
+    part: str
+    problem: str
+    remedy: str
+    log: str
+
+
 class Status(TypedDict):
     ok: bool
+    faults: list[Fault]
     journal: JournalStatus
     stages: dict[str, StageStatus]
     failing_webhooks: list[Webhook]
