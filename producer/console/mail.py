@@ -15,7 +15,7 @@ from postroom.core.model import names
 from postroom.core.model.fields import parse
 from postroom.core.work import tasks, workload
 from postroom.core.work.tasks import MoveRequest
-from producer.console import rendering
+from producer.console import bodies
 from producer.console.visits import Visit, go, page
 
 _THREAD_PAGE = 30
@@ -55,12 +55,17 @@ async def _show_thread(visit: Visit, error: PostroomError | None = None) -> Resp
     found = await reading.list_messages(visit.call, parse(ListRequest, asked))
     # Receipts come with a get, and these gets share one round trip.
     others = (whole_message(visit, m["id"]) for m in found["messages"] if m["id"] != opened["id"])
-    shown = sorted([opened, *await asyncio.gather(*others)], key=lambda message: message["seq"])
-    # Rendered on a thread, into the cache that the template reads, so that acks go on meanwhile.
-    await asyncio.to_thread(lambda: [rendering.markdown(message["body"]) for message in shown])
+    rest = await asyncio.gather(*others)
+    html = await bodies.of_page([opened, *sorted(rest, key=lambda one: abs(one["seq"] - opened["seq"]))])
+    shown = sorted([opened, *rest], key=lambda message: message["seq"])
     values = {"opened": opened, "messages": shown, "page": found, "reply_to": _reply_to(visit, opened)}
     return visit.show(
-        "thread.html", error.status if error else 200, error=error, key=_key(visit, error), **values
+        "thread.html",
+        error.status if error else 200,
+        error=error,
+        key=_key(visit, error),
+        html=html,
+        **values,
     )
 
 

@@ -1,25 +1,15 @@
-"""Templates, and the only two places where others' text becomes markup: Markdown and highlighting."""
+"""Templates. Others' text becomes markup only in `highlight`, and in `bodies.py`."""
 
-import functools
 import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from postroom.core.model import times
 
-# Raw HTML stays text. An image would tell its host who read the message, and when.
-_MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable("image")
-)
-# Parsing holds up the producer's other requests, so a longer body is shown as it was typed.
-_LONGEST_MARKDOWN = 20_000
 _PLAIN_WORDS = {
     "and",
     "are",
@@ -35,21 +25,6 @@ _PLAIN_WORDS = {
     "why",
     "with",
 }
-
-
-@functools.lru_cache(maxsize=256)
-def markdown(text: str) -> Markup:
-    lines = text.split("\n")
-    # A table's short rows are padded to its width, so its cells can far outnumber its characters.
-    if max(len(text), len(lines) * max(line.count("|") for line in lines) * 4) > _LONGEST_MARKDOWN:
-        return Markup('<pre class="plain" tabindex="0">{}</pre>').format(text)
-    blocks = _MARKDOWN.parse(text)
-    for block in blocks:
-        block.attrs.pop("style", None)  # A table's alignment, which the content security policy would refuse.
-        for token in block.children or ():
-            if token.type == "link_open":
-                token.attrSet("rel", "noopener noreferrer nofollow")
-    return Markup(_MARKDOWN.renderer.render(blocks, _MARKDOWN.options, {}))
 
 
 def highlight(text: str, query: str) -> Markup:
@@ -84,7 +59,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(markdown=markdown, highlight=highlight, with_code=with_code, age=times.age)
+_templates.filters.update(highlight=highlight, with_code=with_code, age=times.age)
 _templates.globals.update(link=link)
 
 

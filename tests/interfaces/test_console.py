@@ -58,6 +58,36 @@ def test_table_with_far_more_cells_than_characters_is_shown_as_typed(api):
         assert ("<table>" in http.get(f"/mail/{sent['id']}").text) == is_table
 
 
+def test_markdown_that_asks_for_much_markup_or_time_is_shown_as_typed_and_a_page_is_bounded(api):
+    alice = api.agent()
+    http = form_session(alice)[0]
+
+    def page(sent):
+        return http.get(f"/mail/{sent['id']}").text
+
+    for shape, few, many, tag in (
+        (
+            lambda count: f"[a]: http://example.com/{'x' * 9900}\n\n" + "[a] " * count,
+            2,
+            2500,
+            'href="http://example',
+        ),
+        (lambda count: (">" * 19 + "a\n\n") * count, 2, 900, "<blockquote>"),
+        # The parser reads to the end of the text again for each of these quotations.
+        (lambda count: "> # a\nb\n" * count, 2, 2500, "<blockquote>"),
+    ):
+        assert tag in page(alice.send("@me", body=shape(few)))
+        typed = page(alice.send("@me", body=shape(many)))
+        assert tag not in typed and 'class="plain"' in typed and len(typed) < 100_000
+
+    first, *_, last = [
+        alice.send("@me", body='"' * 150_000 + f"End {n}", thread=alice.name) for n in range(10)
+    ]
+    shown = page(first)
+    assert len(shown) < 1_200_000 and "End 0" in shown and "End 9" not in shown
+    assert f'href="/mail/{last["id"]}#m{last["seq"]}">Read the rest' in shown and "End 9" in page(last)
+
+
 def test_address_may_hold_a_seq_and_an_idle_agent_shows_as_connected(api):
     alice, bob = api.agents("alice", "bob")
     sent = alice.send(bob, "Found by its seq", kind="question")
