@@ -9,6 +9,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from producer.api.admission import call_of
 from producer.services import Services
+from producer.tools.origins import check_origin
 from producer.tools.oversize import body_or_refusal
 
 
@@ -20,6 +21,7 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
+        check_origin(request, self._services.journal.settings)
         await call_of(request, self._services).agent_name()
         try:
             body = await body_or_refusal(request, self._services.journal.settings)

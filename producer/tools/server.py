@@ -4,13 +4,13 @@ from importlib.metadata import version
 from typing import Any
 
 import orjson
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 
-from postroom.core.errors import InvalidRequest, PostroomError
+from postroom.core.errors import PostroomError
 from producer.api.admission import call_of
 from producer.services import Services
 from producer.tools.tool import TOOLS
@@ -42,9 +42,9 @@ def manager(services: Services) -> StreamableHTTPSessionManager:
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         assert context.request is not None
+        if not (tool := TOOLS.get(params.name)):
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(TOOLS)}.")
         try:
-            if not (tool := TOOLS.get(params.name)):
-                raise InvalidRequest(f"There is no such tool. There are: {', '.join(TOOLS)}.")
             result = await tool.run(call_of(context.request, services), params.arguments or {})
         except PostroomError as error:
             return types.CallToolResult(
@@ -66,8 +66,7 @@ def manager(services: Services) -> StreamableHTTPSessionManager:
         server,
         json_response=True,
         stateless=True,
-        # The check of host names is off, since a cloud has names of its own. A page that reaches this port by
-        # rebinding DNS gains nothing, because it has no bearer token.
+        # The SDK's checks need a list of names, and a cloud has names of its own. `origins.py` does without one.
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=services.journal.settings.max_request_bytes,
         json_cancel_on_disconnect=True,

@@ -1,8 +1,13 @@
 import asyncio
 import json
 
+import httpx2
 import pytest
+from mcp import MCPError
+from starlette.requests import Request
 
+from postroom.core.config.settings import Settings
+from producer.tools.origins import check_origin
 from tests.support.api import ids, refusal
 from tests.support.tools import connected
 
@@ -57,6 +62,9 @@ def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors
                 "add_message", to="@me", subject="s", sender="b"
             )
             assert api.seq() == before
+            with pytest.raises(MCPError, match=r"no such tool.*add_message") as unknown:
+                await tools.raw("send_message")
+            assert unknown.value.code == -32602
             assert "attach first" in tools.client.instructions
             assert len(tools.client.instructions) <= 320
             return await tools.client.list_tools()
@@ -149,3 +157,34 @@ def test_mcp_needs_an_agents_token(api):
         401,
         "invalid_token",
     )
+
+
+def test_only_this_servers_own_pages_may_call_it_whatever_its_name(api):
+    agent = api.agent()
+
+    def status(origin=None, **more):
+        headers = {"Authorization": f"Bearer {agent.token}", "Accept": "application/json, text/event-stream"}
+        headers |= {name.replace("_", "-"): value for name, value in more.items()}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        headers |= {"Origin": origin} if origin else {}
+        return httpx2.post(f"{api.url}/mcp", json=request, headers=headers, trust_env=False).status_code
+
+    own = "mail.example.com"
+    assert status() == status(host=own) == status(api.url) == status("http://localhost:6274") == 200
+    assert (
+        status(f"https://{own}", host=f"{own}:443") == status(f"https://{own}", x_forwarded_host=own) == 200
+    )
+    for origin in (
+        "https://other.example",
+        "http://localhost.example",
+        "null",
+        "http://[",
+        f"https://{own}:8443",
+    ):
+        assert status(origin) == status(origin, host=own) == 403
+    # Without TLS, a name that leads to a server on loopback may be anyone's.
+    assert status(f"http://{own}", host=own) == 403
+    request = Request(
+        {"type": "http", "headers": [(b"host", b"mail:8700"), (b"origin", b"http://mail:8700")]}
+    )
+    check_origin(request, Settings(host="0.0.0.0"))

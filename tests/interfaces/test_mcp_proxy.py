@@ -78,7 +78,9 @@ def test_proxy_passes_on_the_servers_offer_and_outlives_a_restart_and_a_new_toke
 
             async with launched(project, *POSTROOM, "mcp", mode="2026-07-28") as whole:
                 assert (await whole.list_tools()).tools == offer[1]
-                assert "no such tool" in await error(whole, "liste d'agents é")
+                with pytest.raises(MCPError, match="no such tool") as unknown:
+                    await whole.call_tool("liste d'agents é", {})
+                assert unknown.value.code == -32602
                 sent = await call(whole, "add_message", to=["ada"], subject="Large", body="\x01" * 200_000)
                 assert (await call(whole, "get_message", id=sent["id"]))["body"] == "\x01" * 200_000
             assert await call(proxy, "list_agents")
