@@ -4,9 +4,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, commands, report, scale, stack, wake
+from bench import acks, commands, export, report, scale, stack, wake
 
-USUAL = {"acks": acks, "commands": commands, "stack": stack, "scale": scale}
+USUAL = {"acks": acks, "commands": commands, "stack": stack, "scale": scale, "export": export}
 PARTS = USUAL | {"wake": wake}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

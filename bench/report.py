@@ -33,6 +33,12 @@ def compare(name, ours, baseline, *, unit="ms", at_most=None, at_least=None, bri
     _row(name, result, base, f"{ratio:.2f}", ratio, at_most, at_least, "")
 
 
+def compare_once(name, value, baseline, unit, *, at_most):
+    """For what does not vary from run to run, and so needs no rounds."""
+    ratio = value / baseline
+    _row(name, _show(value, unit), _show(baseline, unit), f"{ratio:.2f}", ratio, at_most, None, "")
+
+
 def figure(name, value, unit, *, at_most=None, at_least=None):
     _row(name, _show(value, unit), "", "", value, at_most, at_least, unit)
 
