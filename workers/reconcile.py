@@ -63,7 +63,7 @@ class Reconciler:
             self._journal.run(scripts.note_view_lost(view=self._view.name))
             self._view.drop()
             self._journal.run(scripts.note_view_lost(view=self._view.name))
-        job.phase, job.cursor = "walk", 0
+        job.phase, job.cursor = "walk", job.after or 0
         job.through = self._head()
 
     def _next_view(self) -> None:

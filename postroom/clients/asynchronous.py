@@ -489,9 +489,12 @@ class AsyncOperator(_AsyncConnection):
         """Not public: the URL that `postroom console` opens."""
         return self.url + str((await self._call("POST", "/console/links", body={"name": name}))["path"])
 
-    async def import_records(self, records: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    async def import_records(
+        self, records: Sequence[dict[str, Any]], *, dry_run: bool = False
+    ) -> dict[str, Any]:
         """Not public: one batch of `postroom import`."""
-        return cast("dict[str, Any]", await self._call("POST", "/import", body={"records": records}))
+        body = {"records": records, "dry_run": dry_run or None}
+        return cast("dict[str, Any]", await self._call("POST", "/import", body=body))
 
     async def journal_entries(self) -> AsyncIterator[dict[str, Any]]:
         """Not public: the record, up to whatever its end is when the reading gets there."""

@@ -479,9 +479,10 @@ class Operator(_Connection):
         """Not public: the URL that `postroom console` opens."""
         return self.url + str((self._call("POST", "/console/links", body={"name": name}))["path"])
 
-    def import_records(self, records: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    def import_records(self, records: Sequence[dict[str, Any]], *, dry_run: bool = False) -> dict[str, Any]:
         """Not public: one batch of `postroom import`."""
-        return cast("dict[str, Any]", self._call("POST", "/import", body={"records": records}))
+        body = {"records": records, "dry_run": dry_run or None}
+        return cast("dict[str, Any]", self._call("POST", "/import", body=body))
 
     def journal_entries(self) -> Iterator[dict[str, Any]]:
         """Not public: the record, up to whatever its end is when the reading gets there."""

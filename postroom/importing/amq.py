@@ -1,8 +1,8 @@
-"""Reading an AMQ mail root, where one message has a copy under its sender and under each recipient."""
+"""Reading AMQ's mail roots, where one message has a copy under its sender and under each recipient."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from postroom.core.errors import InvalidRequest
 from postroom.core.mailbox.import_record import ImportRecord
 from postroom.core.model import names
 from postroom.importing import values
-from postroom.importing.history import History
+from postroom.importing.history import Entry, History
+from postroom.importing.progress import Progress, each
 
 # In this order, so that a message caught between `new` and `cur` is read.
-_BOXES = {"outbox/sent": None, "inbox/new": "unread", "inbox/cur": "read"}
+BOXES = {"outbox/sent": None, "inbox/new": "unread", "inbox/cur": "read"}
 _KINDS = {
     "question": "question",
     "review_request": "question",
@@ -27,36 +28,45 @@ _KEPT = ("id", "from", "to", "thread", "subject", "priority", *_RENAMED)
 _FILE = re.compile(r"\s*---json[ \t]*\r?\n(?P<header>.*?)\n---[ \t]*(?:\r?\n|\Z)(?P<body>.*)", re.DOTALL)
 
 
-def read(root: Path) -> History:
-    history = History()
-    for path, owner, state in _files(root, history):
-        place = path.relative_to(root).as_posix()
-        try:
+def read(history: History, base: Path, folders: Iterable[Path], progress: Progress) -> None:
+    """`folders` are named `agents`. Sessions are read together, since a message between two has a copy in each."""
+    files = [found for folder in folders for found in _files(history, base, folder)]
+    for path, owner, state in each(files, "Reading files", progress):
+        with history.refusing(place := path.relative_to(base).as_posix()):
             header, body = _split(textfiles.decode(path.read_bytes(), errors="surrogateescape"))
             record = _record(header, body)
             history.add(place, _held_by(record, owner, state) if state else record)
             history.left_out.update(header.keys() - {*_KEPT, "kind", "refs", "schema"})
-        except InvalidRequest as error:
-            history.refuse(place, error.detail)
-        except UnicodeDecodeError:
-            history.refuse(place, "It is not text. Save it as UTF-8.")
-        except OSError as error:
-            history.refuse(place, f"Cannot read it: {error.strerror}. Mend that, and import again.")
     # Copies are how AMQ delivers. They are not duplicates to report.
     history.repeats = 0
-    return history
+    history.entries |= {
+        record_id: Entry(entry.place, entry.record.model_copy(update={"kind": "answer"}))
+        for record_id, entry in history.entries.items()
+        if _inherited_todo(entry.record, history.entries)
+    }
 
 
-def _files(root: Path, history: History) -> Iterator[tuple[Path, str, str | None]]:
-    for agent in sorted(path for path in (root / "agents").iterdir() if path.is_dir()):
-        for box, state in _BOXES.items():
+def _inherited_todo(record: ImportRecord, entries: dict[str, Entry]) -> bool:
+    """Whether it is a `todo` only because `amq reply` copied that kind. One that passes work on is a real one."""
+    if record.kind != "task" or not record.in_reply_to:
+        return False
+    if not (entry := entries.get(record.in_reply_to)):
+        return (record.subject or "").lower().startswith("re:")
+    parent = entry.record
+    answered = parent.to if parent.sender == record.sender else [parent.sender]
+    return parent.kind == "task" and set(record.to) <= set(answered)
+
+
+def _files(history: History, base: Path, folder: Path) -> Iterator[tuple[Path, str, str | None]]:
+    for agent in sorted(path for path in folder.iterdir() if path.is_dir()):
+        for box, state in BOXES.items():
             try:
                 paths = sorted((agent / box).iterdir())
             except FileNotFoundError:
                 continue
             except OSError as error:
                 detail = f"Cannot list it: {error.strerror}. Mend that, and import again."
-                history.refuse(f"agents/{agent.name}/{box}", detail)
+                history.refuse((agent / box).relative_to(base).as_posix(), detail)
                 continue
             for path in paths:
                 if path.suffix.lower() == ".md" and not path.name.startswith("."):

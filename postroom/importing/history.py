@@ -3,8 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from postroom.core.errors import InvalidRequest
 from postroom.core.mailbox.import_record import ImportRecord
 from postroom.core.model import times
 
@@ -31,10 +33,23 @@ class History:
     refused: list[Remark] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     repeats: int = 0
+    looked_in: list[str] = field(default_factory=list)
     _copies: Counter[str] = field(default_factory=Counter)
 
     def refuse(self, place: str, detail: str) -> None:
         self.refused.append(Remark(place, detail))
+
+    @contextmanager
+    def refusing(self, place: str) -> Iterator[None]:
+        """What is wrong at this place refuses it alone."""
+        try:
+            yield
+        except InvalidRequest as error:
+            self.refuse(place, error.detail)
+        except UnicodeDecodeError:
+            self.refuse(place, "It is not text. Save it as UTF-8.")
+        except OSError as error:
+            self.refuse(place, f"Cannot read it: {error.strerror}. Mend that, and import again.")
 
     def add(self, place: str, record: ImportRecord) -> None:
         """Records with one id are one message, if they agree. Without an id, each is a message of its own."""

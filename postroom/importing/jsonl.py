@@ -20,24 +20,24 @@ _LAST_COMMA = re.compile(r",\s*\}\Z")
 _BETWEEN = re.compile(f"[][{_PADDING}]*")
 
 
-def read(text: str) -> History:
-    history, text = History(), io.StringIO(text, newline=None).read()
-    for number, piece in _objects(text) if _SPANS_LINES.match(text) else _lines(text):
-        try:
-            fields = values.named(_decode(piece))
-            unknown = {name for name in fields.keys() - _FIELDS if fields[name] not in (None, "")}
-            if unknown and "body" not in fields:
-                listed = ", ".join(ascii(name[:60]) for name in sorted(unknown)[:10])
-                raise InvalidRequest(
-                    f"It has no `body`, but has {listed}. Name the field of its text `body`."
-                )
-            history.add(
-                f"line {number}", values.record({name: fields[name] for name in fields.keys() & _FIELDS})
-            )
-            history.left_out.update(unknown)
-        except InvalidRequest as error:
-            history.refuse(f"line {number}", error.detail)
-    return history
+def pieces(text: str) -> Iterator[tuple[int, str]]:
+    """The text of each object, with the line that it starts on."""
+    text = io.StringIO(text, newline=None).read()
+    return _objects(text) if _SPANS_LINES.match(text) else _lines(text)
+
+
+def fields_of(piece: str) -> dict[str, Any]:
+    return values.named(_decode(piece))
+
+
+def add(history: History, place: str, piece: str) -> None:
+    fields = fields_of(piece)
+    unknown = {name for name in fields.keys() - _FIELDS if fields[name] not in (None, "")}
+    if unknown and "body" not in fields:
+        listed = ", ".join(ascii(name[:60]) for name in sorted(unknown)[:10])
+        raise InvalidRequest(f"It has no `body`, but has {listed}. Name the field of its text `body`.")
+    history.add(place, values.record({name: fields[name] for name in fields.keys() & _FIELDS}))
+    history.left_out.update(unknown)
 
 
 def _decode(piece: str) -> Any:
@@ -61,7 +61,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _objects(text: str) -> Iterator[tuple[int, str]]:
-    """Each value with the line that it starts on. After a broken one, the next is a `{` that starts a line."""
+    """After a broken value, the next is a `{` that starts a line."""
     scanner, number, counted, end = json.JSONDecoder(strict=False, parse_int=str), 1, 0, 0
     while (start := _skip(text, end)) < len(text):
         number, counted = number + text.count("\n", counted, start), start

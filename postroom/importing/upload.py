@@ -1,7 +1,7 @@
 """Handing a history to the API, in requests that it will take."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from postroom.core.errors import InvalidRequest, PostroomError
 from postroom.core.mailbox.imports import MAX_RECORDS
 from postroom.core.model.names import BROADCAST
 from postroom.importing.history import Entry, History, Remark
+from postroom.importing.progress import Progress
 
 _REQUEST_BYTES = 2**19
 
@@ -38,43 +39,63 @@ class Upload:
         )
         self._operator, self._history, self._source = operator, history, source
         self._waiting = deque(history.in_order())
-        self._agents = _agents(self._waiting)
+        self._audience: Sequence[str] = ()
         self._request_bytes = _REQUEST_BYTES
 
-    def run(self, advance: Callable[[int], None]) -> None:
-        """Send it all, telling `advance` of each count of records. After an error, the receipt says how far it got."""
-        while self._waiting:
-            before = len(self._waiting)
-            self._send(self._next_request())
-            advance(before - len(self._waiting))
+    def run(self, progress: Progress) -> None:
+        """Send it all. After an error, the receipt says how far it got."""
+        if any(BROADCAST in entry.record.to for entry in self._waiting):
+            self._audience = self._participants()
+        with progress("Importing messages", len(self._waiting)) as advance:
+            while self._waiting:
+                try:
+                    answer = self._send(self._waiting)
+                except PostroomError as error:
+                    self._note(error.extra)
+                    raise
+                self._note(answer)
+                advance(len(answer["results"]))
 
-    def _next_request(self) -> list[dict[str, Any]]:
+    def _participants(self) -> Sequence[str]:
+        """A broadcast goes to them all, however late each first appears. A record that is refused brings in nobody."""
+        found, unchecked = {BROADCAST}, deque(self._waiting)
+        while unchecked:
+            some = (unchecked.popleft() for _ in range(min(len(unchecked), MAX_RECORDS)))
+            checking = deque(entry for entry in some if not found >= _names(entry))
+            while checking:
+                for result in self._send(checking, dry_run=True)["results"]:
+                    entry = checking.popleft()
+                    if result["status"] != "refused":
+                        found |= _names(entry)
+        return sorted(found - {BROADCAST})
+
+    def _send(self, entries: Iterable[Entry], *, dry_run: bool = False) -> dict[str, Any]:
+        """Sends as many of the first as fit in one request."""
+        while True:
+            records = self._next_request(entries)
+            try:
+                return self._operator.import_records(records, dry_run=dry_run)
+            except InvalidRequest as error:
+                if error.status != 413:
+                    raise
+                if len(records) == 1:
+                    return {"results": [{"status": "refused", "detail": error.detail}]}
+                allowed = error.extra.get("allowed", _REQUEST_BYTES)
+                self._request_bytes = min(self._request_bytes, allowed) // 2
+
+    def _next_request(self, entries: Iterable[Entry]) -> list[dict[str, Any]]:
         records: list[dict[str, Any]] = []
         size = 0
-        for entry in self._waiting:
+        for entry in entries:
             fields = entry.record.model_dump(mode="json", by_alias=True, exclude_defaults=True)
             fields["source"] = self._source
             if BROADCAST in entry.record.to:
-                fields["audience"] = self._agents
+                fields["audience"] = self._audience
             size += len(orjson.dumps(fields))
             if records and (size > self._request_bytes or len(records) == MAX_RECORDS):
                 break
             records.append(fields)
         return records
-
-    def _send(self, records: list[dict[str, Any]]) -> None:
-        try:
-            self._note(self._operator.import_records(records))
-        except PostroomError as error:
-            if not (isinstance(error, InvalidRequest) and error.status == 413):
-                self._note(error.extra)
-                raise
-            if len(records) == 1:
-                self._note({"results": [{"status": "refused", "detail": error.detail}]})
-            else:
-                self._request_bytes = (
-                    min(self._request_bytes, error.extra.get("allowed", _REQUEST_BYTES)) // 2
-                )
 
     def _note(self, answer: dict[str, Any]) -> None:
         receipt = self.receipt
@@ -84,6 +105,8 @@ class Upload:
             receipt.remaining -= 1
             receipt.imported += result["status"] == "imported"
             receipt.duplicates += result["status"] == "duplicate"
+            if result["status"] == "imported" and BROADCAST in entry.record.to:
+                self._audience = ()  # They are registered now.
             if result["status"] == "refused":
                 receipt.refused.append(Remark(entry.place, result["detail"]))
             if result.get("missing_parent"):
@@ -96,8 +119,5 @@ class Upload:
         return f"Its parent {parent[:100]!a} {why}, so it came in as no reply."
 
 
-def _agents(entries: Iterable[Entry]) -> Sequence[str]:
-    """Everyone who takes part. A broadcast goes to them all, however late each first appears."""
-    return sorted(
-        {name for entry in entries for name in (entry.record.sender, *entry.record.to)} - {BROADCAST}
-    )
+def _names(entry: Entry) -> set[str]:
+    return {entry.record.sender, *entry.record.to}

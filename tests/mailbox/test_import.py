@@ -1,9 +1,16 @@
+import functools
 import json
+import os
+import pty
+import re
+import shutil
+import subprocess
 
 from postroom.importing import sources
 from tests.support.api import Caller, ids, refusal
 from tests.support.cli import Cli
-from tests.support.imports import SAMPLE, imported, lines, mail, note
+from tests.support.imports import SAMPLE, TEAMS, imported, lines, mail, note, put_amq
+from tests.support.stack import POSTROOM
 
 
 def cli_of(api):
@@ -27,7 +34,7 @@ def test_history_keeps_its_senders_times_threads_and_replies_and_is_never_double
     counts, registered, last = cli.ok("import", SAMPLE).splitlines()
     assert counts == "5 imported, 0 already here, 0 refused."
     assert "alice, bob, carol" in registered and "`postroom agent token NAME`" in registered
-    assert last.endswith("run `postroom backfill`.")
+    assert "starts by itself" in last
 
     alice, bob, carol = (login(quick, name) for name in ("alice", "bob", "carol"))
     answer, question, plan = mail(alice, thread="release").values()
@@ -55,7 +62,7 @@ def test_history_keeps_its_senders_times_threads_and_replies_and_is_never_double
     seq = quick.seq()
     again = cli.json("import", SAMPLE)
     assert (again["imported"], again["duplicates"], again["registered"], quick.seq()) == (0, 5, [], seq)
-    assert again["next"].endswith("run `postroom backfill`.")
+    assert again["next"] == last
     # A later version must derive the same id and fingerprint, or it would double this history.
     assert (plan["id"], sources.read(SAMPLE).entries["1"].record.fingerprint()) == (
         "MESSAGE:176c29ef-385d-5e4e-bbf2-e811a60bcc23",
@@ -136,13 +143,16 @@ def test_operator_alone_imports_past_blocks_and_rates_in_requests_that_fit(rig):
 
     # A chain deeper than Python's stack, with every reply before its parent.
     chain = [note(f"Link {n}", id=n, in_reply_to=n - 1 if n else None) for n in reversed(range(1100))]
-    receipt = imported(
-        cli_of(api),
+    records = (
         note("All", to="*", kind="task", state={"bob": "done"}),
         note("Dropped", to="gone", kind="task"),
         *chain,
         note("Late", to="carol"),
     )
+    done = cli_of(api).run("import", "-", "--json", stdin=lines(*records))
+    receipt, progress = json.loads(done.stdout), done.stderr.splitlines()
+    assert progress[:3] == [f"Reading records: {count} of 1103" for count in (500, 1000, 1103)]
+    assert (done.returncode, len(progress), progress[-1]) == (0, 6, "Importing messages: 1103 of 1103")
     assert (receipt["imported"], receipt["missing_parents"], receipt["registered"]) == (1103, [], ["carol"])
     assert bob.page(thread=bob.page()["messages"][0]["thread"])["total"] == 1100
     assert standings(login(api, "carol")) == {"All": ("unread", "history"), "Late": ("unread", "history")}
@@ -158,6 +168,7 @@ def test_full_journal_stops_the_import_with_its_mend_and_it_then_goes_on(quick):
     assert done.returncode == 6 and "POSTROOM_JOURNAL_MAX_MEMORY" in done.stderr
     bob, receipt = login(quick, "bob"), json.loads(done.stdout)
     assert 0 < receipt["imported"] == bob.page()["total"] == 120 - receipt["remaining"] < 120
+    assert [job["kind"] for job in quick.operator.ok("GET", "/jobs")["jobs"]] == ["backfill"]
 
     redis.config_set("maxmemory", 0)
     assert imported(cli, *records)["duplicates"] == receipt["imported"]
@@ -166,13 +177,7 @@ def test_full_journal_stops_the_import_with_its_mend_and_it_then_goes_on(quick):
 
 def test_amq_copies_become_one_message_with_each_recipients_state(quick, tmp_path):
     root = tmp_path / "amq"
-
-    def put(name, places, body="Text\n", **header):
-        header = {"id": name, "thread": "p2p/a__b", "created": "2025-03-04T09:15:00.123456789Z", **header}
-        for place in places.split():
-            (folder := root / "agents" / place).mkdir(parents=True, exist_ok=True)
-            (folder / f"{name}.md").write_text(f"---json\n{json.dumps(header, indent=2)}\n---\n{body}")
-
+    put = functools.partial(put_amq, root)
     ask = note("Review", to=["bob", "carol"], kind="review_request", labels=["parser"], priority="urgent")
     put("z", "alice/outbox/sent bob/inbox/cur carol/inbox/new", **ask | {"body": "Above\n---\nBelow\n"})
     put("b", "alice/inbox/new", **note("Fine", "bob", ["alice"], kind="review_response", refs=["z"]))
@@ -208,3 +213,51 @@ def test_amq_copies_become_one_message_with_each_recipients_state(quick, tmp_pat
     assert cli.json("import", root)["duplicates"] == 4
     wrong = cli.run("import", root / "agents")
     assert wrong.returncode == 2 and "the folder that holds `agents`" in wrong.stderr
+
+    # The first release took a reply to a `todo` for a task, and what it stored is still the same message.
+    reply = note("Re: Do it", "bob", ["alice"], kind="todo", refs=["z", "b", "a"])
+    put("e", "alice/inbox/new", **reply)
+    record = sources.read(root).entries["e"].record.model_dump(mode="json", by_alias=True)
+    assert record["kind"] == "answer"
+    quick.operator.ok("POST", "/import", {"records": [record | {"kind": "task"}]})
+    assert cli.json("import", root)["duplicates"] == 5
+
+
+def test_team_is_imported_again_after_its_inboxes_have_changed(quick, tmp_path):
+    cli, teams = cli_of(quick), shutil.copytree(TEAMS, tmp_path / "teams")
+    inbox = teams / "harbour/inboxes/team-lead.json"
+    assert cli.json("import", inbox)["imported"] == 2
+    assert standings(login(quick, "team-lead")) == {
+        "Parser review": ("read", "history"),
+        "Idle notification": ("unread", "history"),
+    }
+
+    _, idle = json.loads(inbox.read_text("utf-8"))
+    inbox.write_text(json.dumps([idle | {"read": True}, idle | {"timestamp": "2026-02-10T10:00:00.000Z"}]))
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours, "rb", buffering=0) as screen, os.fdopen(theirs, "wb") as terminal:
+        command = [*POSTROOM, "import", teams, "--json"]
+        done = subprocess.run(command, env=cli.env, stdout=subprocess.PIPE, stderr=terminal, timeout=60)
+        os.set_blocking(ours, False)
+        assert re.search(rb"Importing messages +\[#+\] +100%", screen.readall())
+    receipt = json.loads(done.stdout)
+    assert (done.returncode, receipt["imported"], receipt["duplicates"]) == (0, 3, 1)
+
+    inbox.write_text("[]")
+    (teams / "harbour/inboxes/Code-Reviewer.json").unlink()
+    done = cli.run("import", teams)
+    assert (done.returncode, done.stdout) == (0, "0 imported, 0 already here, 0 refused.\n")
+    assert done.stderr == f"Warning: Found no mail. Looked in {inbox.parent}/*.json.\n"
+
+
+def test_refused_record_writes_nothing_and_brings_no_agent_into_a_broadcast(quick):
+    alone = note(sender="hermit", to="*", audience=["hermit"])
+    (result,) = quick.operator.ok("POST", "/import", {"records": [alone]})["results"]
+    assert (result["status"], quick.seq()) == ("refused", 0)
+
+    quick.operator.ok("POST", "/import", {"records": [note(id="taken")]})
+    refused = note("s" * 301, to="ghost"), note(sender="rival", id="taken"), note(sender="José")
+    receipt = imported(cli_of(quick), note("All", to="*"), *refused, note(to="carol"), code=1)
+    assert (receipt["imported"], len(receipt["refused"]), receipt["registered"]) == (2, 3, ["carol"])
+    assert "a to z" in remarks(receipt["refused"])["line 4"]
+    assert "All" in mail(login(quick, "carol"))

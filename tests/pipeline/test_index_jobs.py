@@ -1,6 +1,7 @@
 """The index against a journal that changes under it. The worker's steps are taken by hand, on a real index."""
 
 import contextlib
+import json
 import shutil
 
 import pytest
@@ -172,3 +173,44 @@ def test_backfill_takes_in_mail_that_was_imported_while_it_ran(quick, view):
     step(quick, view, job := import_and_backfill("First"))
     assert import_and_backfill("Second")["id"] == job["id"]
     assert finish(quick, view, job)["embedded"] == 2
+
+
+def import_note(api, subject):
+    api.operator.ok("POST", "/import", {"records": [{"from": "ann", "to": "bob", "subject": subject}]})
+
+
+def running(api):
+    return [job for job in api.operator.ok("GET", "/jobs")["jobs"] if job["state"] == "running"]
+
+
+def test_import_gets_a_backfill_of_its_own_mail_even_if_one_is_about_to_end(quick, view, indexed):
+    indexed(quick.agent(), "Live")
+    import_note(quick, "First")
+    import_note(quick, "Second")
+    (first,) = running(quick)
+    receipt = finish(quick, view, first)
+    assert (receipt["checked"], receipt["embedded"], running(quick)) == (2, 2, [])
+
+    class Overtaken(IndexView):
+        """Mail is imported during the backfill's last step."""
+
+        def claim(self, through_seq=0):
+            if json.loads(self.journal.client.hget(f"postroom:job:{second['id']}", "job"))["extended"]:
+                import_note(quick, "Late")
+            super().claim(through_seq)
+
+    import_note(quick, "Third")
+    (second,) = running(quick)
+    assert finish(quick, Overtaken(view.journal, view.index), second)["embedded"] == 1
+    (third,) = running(quick)
+    assert (finish(quick, view, third)["embedded"], running(quick), len(held(view))) == (1, [], 5)
+
+
+def test_operators_backfill_covers_the_whole_journal_and_keeps_to_its_limit(quick, view):
+    for number in range(5):
+        import_note(quick, f"Note {number}")
+    (own,) = running(quick)
+    receipt = finish(quick, view, quick.operator.ok("POST", "/jobs", {"kind": "backfill", "limit": 2}))
+    assert (receipt["embedded"], receipt["remaining"]) == (2, 3)
+    whole = quick.operator.ok("POST", "/jobs", {"kind": "backfill"})
+    assert whole["id"] != own["id"] and finish(quick, view, whole)["embedded"] == 3

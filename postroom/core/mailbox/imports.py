@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, NotRequired
 
+import orjson
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -18,15 +19,19 @@ from postroom.core.model import times
 from postroom.core.model.fields import Request
 from postroom.core.model.names import BROADCAST
 from postroom.core.operation import Call, Who, operation
+from postroom.core.pipeline.job_state import backfill_of
 
 MAX_RECORDS = 500
 _SCRIPT_RECORDS = 50
+_SCRIPT_BYTES = 2**18
+_SCRIPT_AUDIENCE = 200
 
 
 class Batch(Request):
     records: list[dict[str, Any]] = Field(
         max_length=MAX_RECORDS, description="As docs/import.md describes them, parents before their replies."
     )
+    dry_run: bool = Field(False, description="Only check each record against the limits and earlier imports.")
 
 
 class Result(TypedDict):
@@ -41,15 +46,17 @@ class Imported(TypedDict):
     registered: list[str]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Prepared:
     args: dict[str, Any]
     text: bytes
+    # Those of its audience that may not be registered yet.
+    audience: list[str]
 
 
 @operation("POST /v1/import", who=Who.OPERATOR)
 async def import_records(call: Call, batch: Batch) -> Imported:
-    """Import history (operator). Each record gets its own result, and a repeat doubles nothing."""
+    """Import history, and start its backfill (operator). Each record gets a result, and a repeat doubles nothing."""
     waiting = deque(_prepare(call.settings, fields) for fields in batch.records)
     done: Imported = {"results": [], "registered": []}
     while waiting:
@@ -58,10 +65,14 @@ async def import_records(call: Call, batch: Batch) -> Imported:
             waiting.popleft()
             continue
         step = _next_step(waiting)
+        script = scripts.import_records(
+            *(one.text for one in step),
+            records=[_arguments(one) for one in step],
+            job=backfill_of("index"),
+            dry_run=batch.dry_run,
+        )
         try:
-            reply = await call.change(
-                scripts.import_records(*(one.text for one in step), records=[one.args for one in step])
-            )
+            reply = await call.change(script)
         except TryLater as error:
             # The caller also gets the results so far. They go in a copy, as a whole batch of requests shares the error.
             raise type(error)(
@@ -69,17 +80,32 @@ async def import_records(call: Call, batch: Batch) -> Imported:
             ) from error
         done["registered"] += reply.result["registered"]
         for one, result in zip(step, reply.result["results"], strict=False):
-            done["results"].append(result | {"id": one.args["message"]["id"]})
-            waiting.popleft()
+            if result["status"] == "partial":
+                del one.audience[:_SCRIPT_AUDIENCE]
+            else:
+                done["results"].append(result | {"id": one.args["message"]["id"]})
+                waiting.popleft()
     return done
 
 
+def _arguments(record: _Prepared) -> dict[str, Any]:
+    partial = len(record.audience) > _SCRIPT_AUDIENCE
+    return record.args | {"audience": record.audience[:_SCRIPT_AUDIENCE], "partial": partial}
+
+
 def _next_step(waiting: deque[_Prepared | InvalidRequest]) -> list[_Prepared]:
-    step = []
+    """The records for one script. A partial one is the last, since no record may overtake it."""
+    step: list[_Prepared] = []
+    size = 0
     for one in islice(waiting, _SCRIPT_RECORDS):
         if isinstance(one, InvalidRequest):
             break
+        size += len(one.text) + len(orjson.dumps(_arguments(one)))
+        if step and size > _SCRIPT_BYTES:
+            break
         step.append(one)
+        if len(one.audience) > _SCRIPT_AUDIENCE:
+            break
     return step
 
 
@@ -102,11 +128,13 @@ def _prepare(settings: Settings, fields: dict[str, Any]) -> _Prepared | InvalidR
         "sent_at": record.sent_at and times.to_ms(record.sent_at),
         "fingerprint": record.fingerprint(),
     }
-    args = {
+    args: dict[str, Any] = {
         "message": without_nones(message),
         "state": record.state.get(BROADCAST, "unread"),
         "states": record.state,
-        "audience": record.audience,
         "inherits_subject": record.subject is None,
     }
-    return _Prepared(args, text)
+    if record.kind == "answer" and record.in_reply_to:
+        # An AMQ reply to a `todo` may be here as a task: from the first release, or from a folder without its parent.
+        args["former_fingerprint"] = record.model_copy(update={"kind": "task"}).fingerprint()
+    return _Prepared(args, text, [name for name in record.audience if name != record.sender])

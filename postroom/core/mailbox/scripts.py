@@ -161,7 +161,9 @@ def retract_message(*, id: str, purge: bool) -> Retraction: ...
 
 
 @script("mailbox/import_records.lua")
-def import_records(*texts: bytes, records: Sequence[Mapping[str, Any]]) -> ImportStep: ...
+def import_records(
+    *texts: bytes, records: Sequence[Mapping[str, Any]], job: Mapping[str, Any], dry_run: bool
+) -> ImportStep: ...
 
 
 @script("mailbox/read_clearance.lua")

@@ -16,8 +16,8 @@ def agent_name(typed: str) -> str:
     name = typed.strip().lower().removeprefix("agent:").removeprefix("@")
     if not _NAME.fullmatch(name):
         raise ValueError(
-            f"{typed[:80]!a} is not a name: use up to 64 letters, digits, '.', '_' or '-', "
-            "starting with a letter or digit"
+            f"{typed[:80]!a} is not a name: use up to 64 of a to z, 0 to 9, '.', '_' and '-', "
+            "starting with a to z or a digit"
         )
     return name
 

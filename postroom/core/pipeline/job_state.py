@@ -34,6 +34,8 @@ class JobState(BaseModel):
     view: View | None = None
     limit: int | None = None
     repair: bool = False
+    # Only an import's backfill has this: it leaves out the events up to this seq.
+    after: int | None = None
     # The views that are left. The job is working on the first, and the next five fields say how far it has come.
     views: list[str]
     phase: Literal["start", "walk", "extras"] = "start"

@@ -57,7 +57,8 @@ async def get_job(call: Call, id: str) -> Job:
 def _shape(stored: str) -> Job:
     job = JobState.model_validate_json(stored)
     count = 1 if job.view else len(VIEWS)
-    walked = job.cursor / job.through if job.views and job.through else 0
+    start = job.after or 0
+    walked = (job.cursor - start) / (job.through - start) if job.views and job.cursor > start else 0
     return {
         "id": job.id,
         "kind": job.kind,

@@ -4,6 +4,7 @@
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include pipeline/lib/import_backfill.lua
 -- @include pipeline/lib/jobs.lua
 -- @include pipeline/lib/timers.lua
 
@@ -13,5 +14,6 @@ if args.view then
   set_timer(queue_of(args.view), 'job:' .. args.id, now)
 else
   call('SREM', key('jobs', 'running'), args.id)
+  start_next_job(args.id)
 end
 return true

@@ -7,7 +7,7 @@
 local job = args.job
 for _, other in ipairs(running_jobs()) do
   local same = true
-  for _, field in ipairs({ 'kind', 'view', 'limit', 'repair' }) do
+  for _, field in ipairs({ 'kind', 'view', 'limit', 'repair', 'after' }) do
     same = same and (other[field] == job[field] or (other[field] == cjson.null and job[field] == nil))
   end
   if same then return call('HGET', key('job', other.id), 'job') end

@@ -57,7 +57,7 @@ end
 --   route:ID                  hash: a webhook's window_ends, digest, retry_at, failures, error and delivered_at
 --   unsent:ID, sending:ID     sorted sets of the seqs that it has yet to announce (see webhooks/lib/wakes.lua)
 --   failing                   set of webhook ids
---   job:ID                    hash: job (JSON), step
+--   job:ID                    hash: job (JSON), step, next (see pipeline/lib/import_backfill.lua)
 --   jobs, jobs:running        list of the recent jobs' ids, and set of those that run
 --   link:HASH, cookie:HASH    who a console's one-time link or cookie stands for; they expire
 --   counters                  hash: what the workers count for /metrics
