@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from postroom.core.errors import InvalidRequest
+from postroom.core.errors import InvalidRequest, SetupError
 from postroom.core.journal import events
 from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.scripts import Entry
@@ -72,11 +72,18 @@ class Reader:
 
     def _check(self, number: int, entry: Entry) -> None:
         try:
-            in_place = events.parse_with_text(entry)["seq"] == self.events + 1
+            event = events.parse_with_text(entry)
+            in_place = event["seq"] == self.events + 1
         except (events.Damaged, LookupError, AttributeError, ValueError) as error:
             raise _damaged(f"line {number} does not match its checksum") from error
         if not in_place:
             raise _damaged(f"line {number} should be event {self.events + 1}")
+        if unknown := event.keys() - events.ENVELOPE - events.PARTS:
+            raise SetupError(
+                f"Event {event['seq']} of this export has the part {min(unknown)[:60]!a}, which this Postroom does "
+                "not know. Nothing was restored. Upgrade Postroom.",
+                code="newer_format",
+            )
 
 
 def _damaged(why: str) -> InvalidRequest:

@@ -1,5 +1,6 @@
 -- Begins a restore, or takes up one that was cut off. Until it is finished, the journal refuses every other script.
 -- Arguments: restoring (the export's checksum), any_format.
+-- Bound: one write.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

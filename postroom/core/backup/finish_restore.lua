@@ -1,4 +1,5 @@
 -- Ends a restore. Arguments: restoring (the export's checksum); job, a backfill of the index.
+-- Bound: no message or delivery. It remakes two consumer groups, which hold a few leased batches at most, and adds a job.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

@@ -1,7 +1,7 @@
 """The two ends of a backup. `postroom/exports.py` has the file between them."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from typing_extensions import TypedDict
 
@@ -12,6 +12,9 @@ from postroom.core.journal.upgrade import upgrade
 from postroom.core.model.paging import Cursor
 from postroom.core.operation import Call, Who, operation
 from postroom.core.pipeline.job_state import backfill_of
+
+_BATCH_EVENTS = 200
+_BATCH_BYTES = 2**18
 
 
 class JournalPage(TypedDict):
@@ -34,8 +37,22 @@ def restore(journal: Journal, source: Iterable[Entry], checksum: str) -> None:
     # In this order, a journal that holds mail is refused without being upgraded.
     journal.run(scripts.begin_restore(restoring=checksum, any_format=True))
     upgrade(journal)
-    remaining = iter(source)
-    while some := list(islice(remaining, 200)):
-        texts = (text for entry in some for text in (entry["event"], entry.get("text", "")))
-        journal.run(scripts.replay_events(*texts, restoring=checksum))
+    for batch in _batches(source):
+        while batch:
+            done = journal.run(scripts.replay_events(*chain.from_iterable(batch), restoring=checksum))
+            del batch[:done]
     journal.run(scripts.finish_restore(restoring=checksum, job=backfill_of("index")))
+
+
+def _batches(source: Iterable[Entry]) -> Iterator[list[tuple[bytes, bytes]]]:
+    """Each event's JSON and text."""
+    batch: list[tuple[bytes, bytes]] = []
+    size = 0
+    for entry in source:
+        event, text = entry["event"].encode(), entry.get("text", "").encode()
+        if batch and (len(batch) == _BATCH_EVENTS or size + len(event) + len(text) > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append((event, text))
+        size += len(event) + len(text)
+    yield batch

@@ -11,6 +11,13 @@ from postroom.core.journal.formats import check_format
 
 Event = dict[str, Any]
 
+# Every key that an event may have. A restore refuses any other, since a replay would pass it over.
+ENVELOPE = frozenset(("v", "seq", "type", "at", "by"))
+# Those that lib/commit.lua applies.
+PARTS = frozenset(
+    ("agent", "grant", "session", "message", "deliveries", "task", "retracted", "purged", "webhook")
+)
+
 
 class Damaged(PostroomError):
     """Restore the journal from an export: what it holds no longer matches its checksum."""
