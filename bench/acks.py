@@ -20,7 +20,7 @@ from tests.support.stack import clean_env, eventually
 
 def run(folder):
     with Rig(folder) as rig:
-        api = rig.serve(sends_per_minute=10**9)
+        api = rig.serve(rig.journal("--maxmemory", "2gb"), sends_per_minute=10**9)
         alice, bob, carol = api.agents("alice", "bob", "carol")
 
         def sends(count):

@@ -26,6 +26,13 @@ def test_redis_compiles_every_script(rig):
     assert [client.script_load(one.linked.source) for one in scripts] == [one.linked.sha for one in scripts]
 
 
+def test_script_goes_without_the_functions_that_it_cannot_reach():
+    """`text_of` is named only by `read_message`, which a send does not name."""
+    sending, getting = (linker.link(f"mailbox/{name}_message.lua").source for name in ("send", "get"))
+    assert "function seq_of(" in sending and "function text_of(" not in sending
+    assert "function text_of(" in getting
+
+
 def test_error_is_a_logged_bug_that_names_its_file_and_line(quick, rig):
     journal, client, alice = stores_of(rig, quick.journal).journal, quick.journal.client, quick.agent()
     task, note = alice.send("@me", kind="task", expires_at="2999-01-01T00:00:00Z"), alice.send("@me")

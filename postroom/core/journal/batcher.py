@@ -36,6 +36,8 @@ class Batcher:
         self._loaded: set[Script[..., Any]] = set()
         # The last reply to CONFIG GET on this connection, if it showed a Redis that syncs.
         self._durable_config: Any = None
+        # Spares scripts a look at the memory (see `lib/room.lua`), until we idle or Redis's settings change.
+        self._ample_at: int | None = None
 
     @functools.cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
@@ -44,14 +46,21 @@ class Batcher:
 
     async def run(self, call: ScriptCall[Result], **caller: Any) -> Reply[Result]:
         arguments = call.arguments(
-            self._settings.key_prefix, self._journal_id, confirm=self._confirm or None, **caller
+            self._settings.key_prefix,
+            self._journal_id,
+            confirm=self._confirm or None,
+            ample_at=self._ample_at,
+            **caller,
         )
         command = pack("EVALSHA", call.script.linked.sha, "0", *arguments)
         future: asyncio.Future[bytes] = self._loop.create_future()
         self._waiting.append((call.script, command, future))
         if self._flusher is None:
             self._flusher = self._loop.create_task(self._flush())
-        return call.decode(await future)
+        reply = call.decode(await future)
+        if reply.ample_at and self._flusher:
+            self._ample_at = reply.ample_at
+        return reply
 
     async def close(self) -> None:
         if self._flusher:
@@ -73,7 +82,7 @@ class Batcher:
                 except Exception as error:
                     self._fail(batch, error, sent=connection is not None)
         finally:
-            self._flusher = None
+            self._flusher = self._ample_at = None
 
     def _fail(self, batch: Sequence[_Request], error: Exception, *, sent: bool) -> None:
         """Any error but the connection's or Redis's is a bug, and is raised as it is to be logged."""
@@ -136,7 +145,7 @@ class Batcher:
 
     def _check_durability(self, config: Any) -> None:
         if config != self._durable_config:
-            self._durable_config = None
+            self._durable_config = self._ample_at = None
             durability.check(config, vouched=self._settings.journal_syncs)
             self._durable_config = config
 

@@ -5,7 +5,8 @@ from typing import Any
 from postroom.core.errors import SetupError, TryLater
 
 _REQUIRED = {"appendonly": "yes", "appendfsync": "always", "no-appendfsync-on-rewrite": "no"}
-CONFIG_GET = ("CONFIG", "GET", *_REQUIRED, "maxmemory-policy")
+# Any `maxmemory` will do. It is read so that the batcher notices a change.
+CONFIG_GET = ("CONFIG", "GET", *_REQUIRED, "maxmemory-policy", "maxmemory")
 
 
 def check(reply: Any, *, vouched: bool) -> None:

@@ -10,8 +10,13 @@ from postroom.core.journal.formats import FORMAT
 
 # Ends every script. It checks the journal and the token, runs the script's own lines, and encodes the reply.
 RUNNER = "journal/lib/run.lua"
+_BASE = "journal/lib/base.lua"
 
 INCLUDE = re.compile(r"^-- @include (\S+)$", re.MULTILINE)
+# From the margin to the margin, with only indented lines between.
+_FUNCTION = re.compile(r"^(local function \w+\([^()\n]*\)\n(?: .*\n|\n)*end)$", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^ *--.*", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 _PLACE = re.compile(r"@?user_script:(\d+)")
 # With allow-oom a full journal still serves reads and marks. `check_room` is what refuses new mail.
 _OPENING = f"#!lua flags=allow-oom\nlocal FORMAT = {FORMAT}\n"
@@ -61,8 +66,28 @@ def libraries(path: str) -> list[str]:
 
 
 def link(path: str) -> Linked:
+    texts = {file: read(file) for file in (*libraries(path), path, RUNNER)}
+    texts[path] = f"local function operation() {texts[path]}\nend"
+    # To make a function that uses `call` or `key`, Lua would search past every name declared since.
+    # From inside another function it finds them at once, which saves a send 3% of its time in Redis.
+    texts[_BASE] += "\nreturn (function()"
+    texts[RUNNER] += "\nend)()"
     source, offsets = _OPENING, []
-    for file in (*libraries(path), path, RUNNER):
+    for file, text in texts.items():
         offsets.append((file, source.count("\n")))
-        source += f"local function operation() {read(file)}\nend\n" if file == path else f"{read(file)}\n"
+        source += f"{text}\n"
+    source = _without_unused_functions(source)
     return Linked(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), tuple(offsets))
+
+
+def _without_unused_functions(source: str) -> str:
+    """Redis makes each function anew at every call. One that nothing after it names gives way to blank lines."""
+    pieces, named = _FUNCTION.split(source), set[str]()
+    for place, piece in reversed(list(enumerate(pieces))):
+        words = _WORD.findall(_COMMENT_LINE.sub("", piece))
+        # Every other piece is a function, and its name follows the words `local function`.
+        if place % 2 and words[2] not in named:
+            pieces[place] = "\n" * piece.count("\n")
+        else:
+            named.update(words)
+    return "".join(pieces)

@@ -45,7 +45,7 @@ class ScriptCall(Generic[Result]):
         reply = orjson.loads(raw.decode(errors="replace"))
         if "problem" in reply:
             raise from_problem(reply["problem"])
-        return Reply(reply.get("result"), reply["now"])
+        return Reply(reply.get("result"), reply["now"], reply.get("ample_at"))
 
 
 @dataclass(slots=True)
@@ -53,6 +53,8 @@ class Reply(Generic[Result]):
     result: Result
     # The journal's clock.
     now_ms: int
+    # The seq at which the script found ample memory, if it looked. See `lib/room.lua`.
+    ample_at: int | None
 
 
 def script(path: str) -> Callable[[Callable[Arguments, Result]], Script[Arguments, Result]]:

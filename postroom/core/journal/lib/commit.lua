@@ -11,7 +11,7 @@
 
 -- Appends an event and applies it. `stored` is its JSON, and `text` is its message's text, if it has a message.
 local function record(event, stored, text)
-  local seq = tostring(event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
+  local seq = string.format('%d', event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
   call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
   call('HSET', key('meta'), 'seq', seq, 'at', event.at)
   if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end

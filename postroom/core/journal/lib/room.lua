@@ -8,11 +8,9 @@ local SHORT_NOTE_BYTES, ENDING_BYTES = 4096, 7168
 
 local function memory()
   local info = call('INFO', 'memory')
-  local function bytes(field)
-    local _, last = info:find('\n' .. field .. ':', 1, true)
-    return last and tonumber(info:match('%d+', last)) or 0
-  end
-  return bytes('used_memory'), bytes('maxmemory')
+  local _, used = info:find('\nused_memory:', 1, true)
+  local _, limit = info:find('\nmaxmemory:', 1, true)
+  return used and tonumber(info:match('%d+', used)) or 0, limit and tonumber(info:match('%d+', limit)) or 0
 end
 
 local function refuse_full(used, limit, what)
@@ -21,10 +19,16 @@ local function refuse_full(used, limit, what)
     '. The operator must raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of their own) and restart.')
 end
 
+-- INFO is an eighth of a send, so a busy producer's sends share one: a script that finds AMPLE_BYTES to spare replies with
+-- the journal's seq as `ample_at`, and batcher.py passes that on until it is idle. It serves only small mail, and only
+-- for AMPLE_EVENTS. So whatever else is written meanwhile, at most 4 MiB goes unmeasured, which is under 2% of the limit.
+local AMPLE_BYTES, AMPLE_EVENTS, SMALL_BYTES = 2 ^ 28, 256, 16384
+
 -- Refuses new mail of this size at 90% of the limit, or at 95% with what is kept free.
 local function check_room(bytes)
+  if args.ample_at and bytes <= SMALL_BYTES and math.abs(head - args.ample_at) < AMPLE_EVENTS then return end
   local used, limit = memory()
-  if limit > 0 and (used + bytes >= 0.9 * limit or used + bytes + meta.awaited * ENDING_BYTES >= 0.95 * limit) then
-    refuse_full(used, limit, 'new mail or long notes')
-  end
+  local spare = limit == 0 and math.huge or math.min(0.9 * limit, 0.95 * limit - meta.awaited * ENDING_BYTES) - used
+  if bytes >= spare then refuse_full(used, limit, 'new mail or long notes') end
+  if spare >= AMPLE_BYTES then meta.ample_at = head end
 end

@@ -1,5 +1,5 @@
 -- Ends every script. The linker wraps the script's own lines in the function `operation`, and this runs it.
--- The reply is JSON: { result, now }, or { problem } for a refusal.
+-- The reply is JSON: { result, now }, or { problem } for a refusal. room.lua may add `ample_at`.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
@@ -51,6 +51,6 @@ local function with_line(failure)
 end
 
 local ok, outcome = xpcall(run, with_line)
-if ok then return cjson.encode({ result = outcome, now = now }) end
+if ok then return cjson.encode({ result = outcome, now = now, ample_at = meta.ample_at }) end
 if type(outcome) == 'table' and outcome.problem then return cjson.encode(outcome) end
 return redis.error_reply(tostring(outcome))
