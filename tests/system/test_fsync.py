@@ -78,7 +78,7 @@ def test_no_ack_comes_when_the_fsync_fails(rig, mailbox, durable):
     assert (len(acked) < 40) == durable
     if durable:
         eventually(lambda: "EIO" in trace.read_text())
-        assert sender.alice.try_send("@me").json()["code"] == "unconfirmed"
+        assert sender.alice.try_send("@me").json()["code"] == "journal_down"
     assert _all_survive_a_power_cut(rig, journal, trace, sender, acked) == durable
 
 
