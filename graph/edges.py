@@ -1,7 +1,7 @@
 """The edges that a message must have, how they are written, and how they are read back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,9 @@ from graph import schema
 from graph.store import Transaction, rows
 from postroom.core.mailbox.stored import StoredMessage
 from postroom.core.model import names
+
+# A transaction must fit in Neo4j's memory.
+TRANSACTION_EDGES = 5000
 
 
 class Edge(NamedTuple):
@@ -53,6 +56,20 @@ DELETE t
 
 def of_message(message: StoredMessage) -> set[Edge]:
     return set(_edges(message))
+
+
+def transactions(messages: Sequence[StoredMessage]) -> Iterator[Sequence[StoredMessage]]:
+    """The messages in runs of at most TRANSACTION_EDGES edges of their own. One that has more goes alone."""
+    start = count = 0
+    for end, message in enumerate(messages):
+        lists = (message.to, message.states, message.sessions, message.concepts, message.tickets)
+        most = 4 + sum(map(len, lists))
+        if count and count + most > TRANSACTION_EDGES:
+            yield messages[start:end]
+            start, count = end, 0
+        count += most
+    if messages:
+        yield messages[start:]
 
 
 def topic_edges(concepts: Iterable[str], tickets: Iterable[str], *, extracted: bool) -> Iterator[Edge]:

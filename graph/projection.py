@@ -1,4 +1,4 @@
-"""Writing messages to the graph. A batch is one transaction, which proves its edges before it commits."""
+"""Writing messages to the graph. Each call is one transaction, which proves its edges before it commits."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,7 +34,8 @@ class MissingEdges(PostroomError):
 
 def write_agents(graph: Graph, agents: Sequence[Mapping[str, Any]]) -> None:
     if agents:
-        graph.change(_WRITE_AGENTS, rows=sorted(agents, key=lambda agent: agent["id"]))
+        nodes = [{"id": agent["id"], "kind": agent["kind"]} for agent in agents]
+        graph.change(_WRITE_AGENTS, rows=sorted(nodes, key=lambda agent: agent["id"]))
 
 
 def write_messages(graph: Graph, messages: Sequence[StoredMessage]) -> None:

@@ -58,7 +58,7 @@ async def exposition(journal: AsyncJournal) -> bytes:
         ("journal_seq", "The last event", progress["seq"]),
         ("journal_used_bytes", "The journal's memory", progress["used"]),
         ("journal_max_bytes", "Its limit, or 0", progress["limit"]),
-        ("failing_webhooks", "Webhooks that have failed five times running", len(progress["failing"])),
+        ("failing_webhooks", "Webhooks that have failed five times running", progress["failing"]),
     ):
         shared.append(GaugeMetricFamily(f"postroom_{name}", meaning, value))
     for name, meaning in _COUNTERS.items():

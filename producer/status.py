@@ -48,7 +48,7 @@ async def get_status(call: ServiceCall) -> Status:
     else:
         found += faults.among(pulses := heard, call.settings)
     stages = {name: _stage(name, progress["stages"][name], pulses) for name in STAGES}
-    failing = [subscriptions.shape(route) for route in progress["failing"]]
+    failing = await subscriptions.failing(call) if progress["failing"] else []
     if failing:
         # One agent's dead receiver is no fault of the stage, so it leaves `ok` alone.
         named = ", ".join(f"{route['id']} of {route['agent']}" for route in failing[:5])

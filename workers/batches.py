@@ -26,7 +26,11 @@ class Batches:
         self._lease_seconds = lease_seconds
 
     def run(self, stage: str, lease: str, handle: Handler) -> None:
-        """Handle what the lease still holds, and settle it. Whatever the handler raises is raised again."""
+        """Handle what the lease still holds, and settle it. Whatever the handler raises is raised again.
+
+        Bound: the relay leases at most 200 events, with 256 KiB of text or one message, and fewer after an outage.
+        Of those, `begin_batch` takes 512 KiB of events and one more.
+        """
         entries = self._journal.run(scripts.begin_batch(stage=stage, lease=lease))
         if not entries:
             return

@@ -7,15 +7,18 @@ from graph import audit, projection, schema
 from graph.store import Graph
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox.scripts import find_seqs
-from postroom.core.model.names import SYSTEM
-from postroom.core.pipeline.scripts import list_identities
+from postroom.core.pipeline.scripts import Identity
+from workers import identities
 from workers.views import Discrepancy
 
 _PAGE = 1000
 
 
 def extras(journal: Journal, graph: Graph, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
-    """The cursor is a label and the last id seen of it."""
+    """The cursor is a label and the last id seen of it.
+
+    Bound: 1,000 nodes, and on the first page up to 1,000 more with no id. The roster is compared in pages.
+    """
     label, _, after = (cursor or schema.LABELS[0]).partition(" ")
     nodes = audit.scan(graph, label, after, _PAGE)
     faults = [*(() if cursor else _lost_agents(journal, graph)), *_extra(journal, graph, label, nodes)]
@@ -26,10 +29,12 @@ def extras(journal: Journal, graph: Graph, cursor: str | None) -> tuple[list[Dis
 
 
 def _lost_agents(journal: Journal, graph: Graph) -> Iterator[Discrepancy]:
-    roster = {agent["id"]: agent for agent in journal.run(list_identities(all=True))}
-    on_their_way = {agent["id"] for agent in journal.run(list_identities())}
-    for name in audit.absent_agents(graph, list(roster.keys() - on_their_way)):
-        repair = functools.partial(projection.write_agents, graph, [roster[name]])
+    absent: dict[str, Identity] = {}
+    for agents in identities.scan(journal, owed=False):
+        given = {agent["id"]: agent for agent in agents if not agent["owed"]}
+        absent |= {name: given[name] for name in audit.absent_agents(graph, list(given))}
+    for name in sorted(absent):
+        repair = functools.partial(projection.write_agents, graph, [absent[name]])
         yield Discrepancy("missing", f"the Agent node {name!a}", repair=repair)
 
 
@@ -38,7 +43,7 @@ def _extra(journal: Journal, graph: Graph, label: str, nodes: list[audit.Node]) 
     if label == "Message":
         known = {id_ for id_, seq in zip(ids, journal.run(find_seqs(ids=ids)), strict=True) if seq}
     elif label == "Agent":
-        known = {SYSTEM, *(agent["id"] for agent in journal.run(list_identities(all=True)))}
+        known = {agent["id"] for agents in identities.named(journal, ids) for agent in agents}
     else:
         known = {str(node.id) for node in nodes if node.has_incoming}
     for id_, node in zip(ids, nodes, strict=True):

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection, Iterable, Sequence
 from typing import Final
 
-from graph import audit, extracted, projection
+from graph import audit, edges, extracted, projection
 from graph.edges import Edge
 from graph.store import Graph
 from postroom.core.errors import WrongJournal
@@ -18,8 +18,8 @@ from postroom.core.mailbox.stored import StoredMessage
 from postroom.core.model.names import SYSTEM
 from postroom.core.pipeline import scripts
 from postroom.core.pipeline.checkpoints import Checkpoint
-from workers import extraction, graph_audit, ownership
-from workers.views import Discrepancy, unsettled
+from workers import extraction, graph_audit, identities, ownership
+from workers.views import Discrepancy, projecting, unsettled
 
 log = logging.getLogger("postroom.graph")
 
@@ -54,10 +54,12 @@ class GraphView:
         self.graph.drop()
 
     def handle(self, batch: Sequence[Event]) -> None:
+        """Bound: one of `stored.pages` is held at a time, and `edges.transactions` bounds each write."""
         self.claim(through := batch[-1]["seq"])
         self._project({seq for event in batch for seq in events.messages_changed(event)}, through)
 
     def handle_concepts(self, batch: Sequence[Event]) -> None:
+        """Bound: as for `handle`."""
         if seqs := {seq for event in batch for seq in events.texts_changed(event)}:
             self.claim()
             self._extract(seqs)
@@ -68,60 +70,59 @@ class GraphView:
 
     def settled(self, messages: Sequence[StoredMessage]) -> list[StoredMessage]:
         # Agents are owed after a loss, and a journal may have no message that would bring them back.
-        self._project((), None)
+        self._write_owed_agents()
         waiting = unsettled(self.journal, "graph", {message.version for message in messages})
         return [message for message in messages if message.version not in waiting]
 
     def faults(self, messages: Sequence[StoredMessage]) -> list[Discrepancy]:
         waiting = unsettled(self.journal, "concepts", {message.text_version for message in messages})
-        wanted = _extracted_edges(message for message in messages if message.text_version not in waiting)
-        return [
-            Discrepancy(kind, what, m.id, m.seq)
-            for m, kind, what in audit.faults(self.graph, messages, wanted)
-        ]
+        found: list[audit.MessageFault] = []
+        for some in edges.transactions(messages):
+            wanted = _extracted_edges(message for message in some if message.text_version not in waiting)
+            found += audit.faults(self.graph, some, wanted)
+        return [Discrepancy(kind, what, m.id, m.seq) for m, kind, what in found]
 
     def extras(self, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
         return graph_audit.extras(self.journal, self.graph, cursor)
 
-    def _project(self, seqs: Collection[int], through_seq: int | None) -> None:
-        # One event can change thousands of deliveries, and a transaction must fit in Neo4j's memory.
-        for some in _pages(seqs, 200):
-            self._project_page(some, through_seq)
-
-    def _project_page(self, seqs: Sequence[int], through_seq: int | None) -> None:
-        messages = stored.load(self.journal, seqs, full=False)
-        # A topic's name is part of the text, so it must not wait for the concept stage.
-        if retracted := [message.seq for message in messages if message.retracted]:
-            self._extract(retracted)
+    def _project(self, seqs: Collection[int], through_seq: int) -> None:
         # Registrations may still be in another worker's batch, so whoever needs them first writes them.
-        agents = self._agents([SYSTEM] * any(message.sender == SYSTEM for message in messages))
-        with self._writing:
-            projection.write_agents(self.graph, agents)
-            try:
-                projection.write_messages(self.graph, messages)
-            except projection.MissingEdges as error:
-                log.error("edge_assertion_failed %s", error.detail)
-                self.journal.run(scripts.add_to_counter(name="edge_assertion_failures", by=1))
-                projection.write_agents(self.graph, self._agents(error.agents))
-                projection.write_messages(self.graph, messages)
-        names = [agent["id"] for agent in agents]
-        self.journal.run(scripts.note_projected(view=self.name, seqs=seqs, agents=names, through=through_seq))
+        self._write_owed_agents()
+        # A batch that changes no message still moves the view on.
+        for messages in stored.pages(self.journal, seqs, full=False) if seqs else [[]]:
+            with projecting(self.journal, self.name, messages, through_seq=through_seq):
+                self._write_messages(messages)
 
-    def _agents(self, names: Sequence[str]) -> list[dict[str, str]]:
-        """These agents, and all that the graph has not been given yet."""
-        return list(self.journal.run(scripts.list_identities(names=names)))
+    def _write_owed_agents(self) -> None:
+        for agents in identities.scan(self.journal, owed=True):
+            with projecting(self.journal, self.name, agents=[agent["id"] for agent in agents]), self._writing:
+                projection.write_agents(self.graph, agents)
+
+    def _write_messages(self, messages: Sequence[StoredMessage]) -> None:
+        # A topic's name is part of the text, so it must not wait for the concept stage.
+        self._extract([message.seq for message in messages if message.retracted])
+        with self._writing:
+            if any(message.sender == SYSTEM for message in messages):
+                self._write_agents([SYSTEM])
+            for some in edges.transactions(messages):
+                try:
+                    projection.write_messages(self.graph, some)
+                except projection.MissingEdges as error:
+                    log.error("edge_assertion_failed %s", error.detail)
+                    self.journal.run(scripts.add_to_counter(name="edge_assertion_failures", by=1))
+                    self._write_agents(error.agents)
+                    projection.write_messages(self.graph, some)
+
+    def _write_agents(self, names: Sequence[str]) -> None:
+        for agents in identities.named(self.journal, names):
+            projection.write_agents(self.graph, agents)
 
     def _extract(self, seqs: Collection[int]) -> None:
-        messages = stored.load(self.journal, seqs, full=True)
-        wanted = _extracted_edges(messages)
-        with self._writing:
-            extracted.write(self.graph, messages, wanted)
-
-
-def _pages(seqs: Collection[int], size: int) -> list[list[int]]:
-    """At least one page, even if it is empty."""
-    ordered = sorted(seqs)
-    return [ordered[start : start + size] for start in range(0, len(ordered) or 1, size)]
+        for messages in stored.pages(self.journal, seqs, full=True):
+            wanted = _extracted_edges(messages)
+            with self._writing:
+                for some in edges.transactions(messages):
+                    extracted.write(self.graph, some, wanted)
 
 
 def _extracted_edges(messages: Iterable[StoredMessage]) -> dict[str, set[Edge]]:

@@ -10,11 +10,10 @@ from postroom.core.journal.events import Event
 from postroom.core.mailbox import stored
 from postroom.core.mailbox.scripts import find_seqs
 from postroom.core.mailbox.stored import StoredMessage
-from postroom.core.pipeline.scripts import note_projected
 from search.documents import Document
 from search.index import Index
 from workers import ownership
-from workers.views import Discrepancy, unsettled
+from workers.views import Discrepancy, projecting, unsettled
 
 
 class IndexView:
@@ -32,6 +31,7 @@ class IndexView:
         self.index.drop()
 
     def handle(self, batch: Sequence[Event]) -> None:
+        """Bound: one of `stored.pages` is held at a time, and `search.points` bounds each request."""
         # Imported mail stays owed until a backfill, so that live mail never queues behind it.
         live = (event for event in batch if event["type"] != "imported")
         if seqs := {seq for event in live for seq in events.texts_changed(event)}:
@@ -64,8 +64,9 @@ class IndexView:
         ], following
 
     def _write(self, seqs: Collection[int], through_seq: int) -> None:
-        self.index.write([document(message) for message in stored.load(self.journal, seqs, full=True)])
-        self.journal.run(note_projected(view=self.name, seqs=list(seqs), through=through_seq))
+        for messages in stored.pages(self.journal, seqs, full=True):
+            with projecting(self.journal, self.name, messages, through_seq=through_seq):
+                self.index.write([document(message) for message in messages])
 
 
 def document(message: StoredMessage) -> Document:

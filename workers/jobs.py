@@ -5,7 +5,7 @@ import logging
 from postroom.core.errors import TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.pipeline import scripts
-from postroom.core.pipeline.job_state import JobState, Tally, backfill_of
+from postroom.core.pipeline.job_state import MOST_MESSAGES, JobState, Tally, backfill_of
 from workers.batches import describe
 from workers.reconcile import Reconciler
 from workers.views import View
@@ -17,7 +17,7 @@ def run_timer(journal: Journal, view: View, name: str) -> None:
     """The timer is `job:ID`, or `sweep`."""
     if name == "sweep":
         _sweep(journal, view)
-    elif found := journal.run(scripts.read_jobs(id=name.removeprefix("job:"))):
+    elif found := journal.run(scripts.read_jobs(ids=[name.removeprefix("job:")]))["found"]:
         _advance(journal, view, found[0]["job"], found[0]["step"])
 
 
@@ -29,18 +29,18 @@ def _advance(journal: Journal, view: View, stored: str, step: int) -> None:
     try:
         job.error = None
         Reconciler(journal, view, job).step()
+        job.most = min(2 * job.most, MOST_MESSAGES)
     except TryLater as error:
-        # The step is dropped whole, and is run again when its lease lapses.
-        waiting = JobState.model_validate_json(stored).model_copy(
-            update={"error": f"Waiting: {error.detail}"}
-        )
-        journal.run(scripts.save_job(waiting.model_dump_json(), id=job.id, step=step, view=view.name))
+        # The step is dropped whole, and is run again when its lease lapses. Its size may have been the cause.
+        waiting = JobState.model_validate_json(stored)
+        waiting.error, waiting.most = f"Waiting: {error.detail}", max(1, waiting.most // 2)
+        _save(journal, waiting, step, view.name)
         raise
     except Exception as error:
         log.exception("job_failed job=%s", job.id)
         job.state, job.error = "failed", describe(error)
     following = job.views[0] if job.state == "running" else None
-    saved = journal.run(scripts.save_job(job.model_dump_json(), id=job.id, step=step, view=following))
+    saved = _save(journal, job, step, following)
     if drops and not saved:
         # This worker was late, and has emptied a view that another may have begun to fill.
         journal.run(scripts.note_view_lost(view=view.name, job=backfill_of(view.name)))
@@ -49,7 +49,7 @@ def _advance(journal: Journal, view: View, stored: str, step: int) -> None:
 def _sweep(journal: Journal, view: View) -> None:
     """A `verify --repair` that never ends, and takes one step each time."""
     fresh = JobState(id=f"sweep-{view.name}", kind="verify", repair=True, view=view.name, views=[view.name])
-    found = journal.run(scripts.read_jobs(id=fresh.id))
+    found = journal.run(scripts.read_jobs(ids=[fresh.id]))["found"]
     job = JobState.model_validate_json(found[0]["job"]) if found else fresh
     if job.state != "running":
         job = fresh
@@ -63,4 +63,9 @@ def _sweep(journal: Journal, view: View) -> None:
         )
     if receipt.repaired:
         journal.run(scripts.add_to_counter(name="sweep_repairs", by=receipt.repaired))
-    journal.run(scripts.save_job(job.model_dump_json(), id=job.id, step=found[0]["step"] if found else 0))
+    _save(journal, job, found[0]["step"] if found else 0, None)
+
+
+def _save(journal: Journal, job: JobState, step: int, view: str | None) -> bool:
+    whole, summary = job.model_dump_json(), job.model_dump_json(exclude={"receipt"})
+    return journal.run(scripts.save_job(whole, summary, id=job.id, step=step, view=view))

@@ -51,7 +51,7 @@ def claim(journal: Journal, view: View, store: Checkpointed, *, through_seq: int
 def _own_checkpoint(journal: Journal, view: str, store: Checkpointed) -> Checkpoint | None:
     if checkpoint := store.checkpoint():
         checkpoint.check(journal.id, what=f"the {view}", hint=rebuild_hint(view))
-        known = journal.run(scripts.read_view_progress(view=view, seq=checkpoint.seq))
+        known = journal.run(scripts.read_view_progress(view=view, seq=checkpoint.seq, sum=checkpoint.sum))
         # A damaged event shows nothing either way, and is for `verify` to name.
         if checkpoint.seq > known["head"] or (
             checkpoint.sum and known["sum"] and checkpoint.sum != known["sum"]

@@ -11,21 +11,24 @@ from postroom.core.journal.blocking import Journal
 from postroom.core.journal.events import Damaged
 from postroom.core.journal.scripts import read_entries
 from postroom.core.mailbox import stored
+from postroom.core.mailbox.stored import StoredMessage
 from postroom.core.pipeline import scripts
 from postroom.core.pipeline.job_state import JobState, Tally
 from workers.batches import describe
-from workers.views import Discrepancy, View
+from workers.views import Discrepancy, View, projecting
 
 log = logging.getLogger("postroom.jobs")
 
 _STEP_SECONDS = 1.5
-_PAGE_EVENTS = 200
-_PAGE_BYTES = 2**20
+_PAGE_BYTES = 2**19
 _LISTED = 1000
 
 
 class Reconciler:
-    """Advances a job in memory, in its first view. What it does can be done again, so a kill costs one step."""
+    """Advances a job in memory, in its first view. What it does can be done again, so a kill costs one step.
+
+    Bound: a step takes pages for 1.5 s. A page is at most 200 events and one of `stored.pages`.
+    """
 
     def __init__(self, journal: Journal, view: View, job: JobState) -> None:
         self._journal, self._view, self._job = journal, view, job
@@ -39,6 +42,10 @@ class Reconciler:
             # This phase is a step of its own: during a rebuild, the view refuses every write until it is saved.
             return self._start()
         self._view.claim(job.through if self._repairs else 0)
+        # What the view has lost must all be owed before the walk begins to tick it off.
+        while self._journal.run(scripts.owe_lost(view=self._view.name)):
+            if time.monotonic() > self._deadline:
+                return None
         while job.phase == "walk" and job.cursor < job.through and not self._at_limit():
             self._walk_page()
             if time.monotonic() > self._deadline:
@@ -80,21 +87,23 @@ class Reconciler:
         job, receipt = self._job, self._receipt
         last = min(job.through, job.limit or job.through) if job.kind == "verify" else job.through
         entries = self._journal.run(
-            read_entries(after=job.cursor, through=last, limit=_PAGE_EVENTS, max_bytes=_PAGE_BYTES)
+            read_entries(after=job.cursor, through=last, limit=job.most, max_bytes=_PAGE_BYTES)
         )["entries"]
         whole, damaged = _whole_messages(entries)
-        messages = stored.load(self._journal, whole, full=True)
+        messages = next(stored.pages(self._journal, whole, full=True), [])
+        end = messages[-1].seq if messages and messages[-1].seq < whole[-1] else entries[-1]["seq"]
         settled = self._view.settled(messages)
         # A rebuild cannot leave a message to its stage, whose write may have been dropped with the view.
         # Nor can the graph's backfill: one of its two stages may be done with what the other has yet to write.
         if job.kind == "rebuild" or (job.kind, self._view.name) == ("backfill", "graph"):
             settled = messages
-        faults = self._view.faults(settled)
-        lacking = sorted({fault.seq for fault in faults if fault.seq})
-        sound = [message.seq for message in settled if message.seq not in lacking]
-        self._journal.run(scripts.note_projected(view=self._view.name, seqs=sound))
+        sound: list[StoredMessage] = []
+        with projecting(self._journal, self._view.name, sound):
+            faults = self._view.faults(settled)
+            lacking = sorted({fault.seq for fault in faults if fault.seq})
+            sound += [message for message in settled if message.seq not in lacking]
 
-        job.cursor = (self._repair(lacking) if self._repairs else None) or entries[-1]["seq"]
+        job.cursor = (self._repair(lacking) if self._repairs else None) or end
         passed = [message.seq for message in messages if message.seq <= job.cursor]
         compared = {message.seq for message in settled}.intersection(passed)
         receipt.checked += len(compared)

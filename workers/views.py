@@ -1,13 +1,15 @@
-"""What a job needs of a view."""
+"""What a job needs of a view, and how the journal learns what a view holds."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from postroom.core.errors import TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox.stored import StoredMessage
 from postroom.core.model import vocabulary
-from postroom.core.pipeline.scripts import find_unsettled
+from postroom.core.pipeline.scripts import count_losses, find_unsettled, note_projected
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +48,25 @@ class View(Protocol):
 
 def unsettled(journal: Journal, stage: str, seqs: Collection[int]) -> set[int]:
     return set(journal.run(find_unsettled(stage=stage, seqs=list(seqs))))
+
+
+@contextmanager
+def projecting(
+    journal: Journal,
+    view: str,
+    messages: Sequence[StoredMessage] = (),
+    *,
+    agents: Sequence[str] = (),
+    through_seq: int | None = None,
+) -> Iterator[None]:
+    """When the block ends, notes that the view holds these messages, as they were loaded, and these agents.
+
+    Raises TryLater if the view was emptied meanwhile, since the block's write may have gone with it.
+    """
+    losses = journal.run(count_losses(view=view))
+    yield
+    written = [(message.seq, message.text_version) for message in messages]
+    if not journal.run(
+        note_projected(view=view, losses=losses, written=written, agents=agents, through=through_seq)
+    ):
+        raise TryLater(f"The {view} was emptied during a write, which will be made again.", code="rebuilding")

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,16 +16,28 @@ from standardwebhooks.webhooks import Webhook
 
 from postroom.core.config import certificates, webhook_urls
 from postroom.core.errors import InvalidRequest
+from postroom.core.journal import portions
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.events import Event
-from postroom.core.mailbox import messages
+from postroom.core.mailbox import messages, stored
 from postroom.core.model import times
+from postroom.core.model.names import BROADCAST
 from postroom.core.webhooks import scripts
 
 log = logging.getLogger("postroom.wakes")
 
 _HEADERS = ("id", "seq", "sent_at", "from", "subject", "thread", "kind", "priority", "in_reply_to")
 _ATTEMPT_SECONDS = 10
+_SHOWN = 20
+_STEP_DELIVERIES = 100
+
+
+@dataclass(frozen=True, slots=True)
+class _Digest:
+    id: str
+    route: dict[str, Any]
+    kinds: Counter[str]
+    messages: list[dict[str, Any]]
 
 
 class Wakes:
@@ -33,19 +47,67 @@ class Wakes:
         self._tls = certificates.trusted()
 
     def handle(self, batch: Sequence[Event]) -> None:
-        if mail := [new for event in batch for new in _became_new(event)]:
-            self._journal.run(scripts.gather_wakes(mail=mail))
+        """Bound: each script gets 100 deliveries, so a broadcast takes several."""
+        for mail in _steps(new for event in batch for new in self._became_new(event)):
+            if not self._journal.run(scripts.gather_wakes(mail=mail)):
+                return
 
     def deliver(self, webhook_id: str) -> None:
         """Make one attempt, if the route still has something to say."""
-        digest = self._journal.run(
-            scripts.prepare_digest(id=webhook_id, new_digest=f"msg_{uuid.uuid4().hex}")
-        )
-        if digest:
-            error = asyncio.run(self._attempt(digest["route"], digest["digest"], _payload(digest)))
+        if digest := self._prepare(webhook_id):
+            error = asyncio.run(self._attempt(digest.route, digest.id, _payload(digest)))
             if error:
                 log.warning("wake_failed webhook=%s %s", webhook_id, error)
-            self._journal.run(scripts.record_attempt(id=webhook_id, digest=digest["digest"], error=error))
+            self._journal.run(scripts.record_attempt(id=webhook_id, digest=digest.id, error=error))
+
+    def _became_new(self, event: Event) -> Iterator[scripts.NewMail]:
+        """A message that was just sent, and a task that was just released."""
+        seq, at = event["seq"], event["at"]
+        if (sent := event.get("message")) and "wake" in sent:
+            named = [name for name in sent["to"] if name != BROADCAST]
+            yield scripts.NewMail(
+                seq=seq,
+                event=seq,
+                at=at,
+                agents=sent.get("recipients", named) if sent["wake"] == "all" else named,
+                sender=sent["from"],
+                kind=sent["kind"],
+                thread=sent.get("thread", sent["id"]),
+                priority=sent.get("priority", "normal"),
+            )
+        agents = [change["agent"] for change in event.get("deliveries", ()) if change["standing"] == "new"]
+        if "task" in event and agents:
+            (task,) = stored.load(self._journal, [event["task"]["seq"]], full=False)
+            yield scripts.NewMail(
+                seq=task.seq,
+                event=seq,
+                at=at,
+                agents=agents,
+                sender=task.sender,
+                kind=task.kind,
+                thread=task.thread,
+                priority=task.priority,
+            )
+
+    def _prepare(self, webhook_id: str) -> _Digest | None:
+        """Counts the digest's mail in steps, since a receiver that was down may have any amount waiting."""
+        kinds: Counter[str] = Counter()
+        groups: list[list[int]] = [[], [], []]
+        digest_id, after = f"msg_{uuid.uuid4().hex}", None
+        while part := self._journal.run(scripts.prepare_digest(id=webhook_id, digest=digest_id, after=after)):
+            kinds.update(part["kinds"])
+            groups = [[*kept, *more][:_SHOWN] for kept, more in zip(groups, part["groups"], strict=True)]
+            digest_id, after = part["digest"], part.get("after")
+            if after is None:
+                shown = [seq for group in groups for seq in group][:_SHOWN]
+                return _Digest(digest_id, part["route"], kinds, self._headers(part["route"]["owner"], shown))
+        return None
+
+    def _headers(self, owner: str, seqs: Sequence[int]) -> list[dict[str, Any]]:
+        read = portions.each(
+            self._journal.run, seqs, lambda some: scripts.read_headers(owner=owner, seqs=some)
+        )
+        return [message for portion in read for message in portion]
 
     async def _attempt(self, route: dict[str, Any], digest_id: str, payload: str) -> str | None:
         now = datetime.now(UTC)
@@ -80,26 +142,32 @@ class Wakes:
             return type(error).__name__
 
 
-def _became_new(event: Event) -> Iterator[scripts.NewMail]:
-    """A message that was just sent, and a task that was just released."""
-    seq, at = event["seq"], event["at"]
-    if (message := event.get("message")) and "wake" in message:
-        yield {"seq": seq, "event": seq, "at": at, "agents": message.get("recipients", message["to"])}
-    if "task" in event:
-        agents = [change["agent"] for change in event.get("deliveries", ()) if change["standing"] == "new"]
-        yield {"seq": event["task"]["seq"], "event": seq, "at": at, "agents": agents}
+def _steps(mail: Iterable[scripts.NewMail]) -> Iterator[list[scripts.NewMail]]:
+    """The mail in lists of at most _STEP_DELIVERIES deliveries, which cut a broadcast into parts."""
+    step: list[scripts.NewMail] = []
+    room = _STEP_DELIVERIES
+    for new in mail:
+        for start in range(0, len(new["agents"]), _STEP_DELIVERIES):
+            agents = new["agents"][start : start + _STEP_DELIVERIES]
+            if len(agents) > room:
+                yield step
+                step, room = [], _STEP_DELIVERIES
+            step.append({**new, "agents": agents})
+            room -= len(agents)
+    if step:
+        yield step
 
 
-def _payload(digest: scripts.Digest) -> str:
+def _payload(digest: _Digest) -> str:
     now_ms = int(time.time() * 1000)
-    shown = messages.shape_all(digest["messages"], now_ms, full=False)
+    shown = messages.shape_all(digest.messages, now_ms, full=False)
     return orjson.dumps(
         {
             "type": "mail.waiting",
             "timestamp": times.rfc3339(now_ms),
-            "agent": digest["route"]["owner"],
-            "count": digest["count"],
-            "kinds": digest["kinds"],
+            "agent": digest.route["owner"],
+            "count": digest.kinds.total(),
+            "kinds": digest.kinds,
             "messages": [{name: value for name, value in m.items() if name in _HEADERS} for m in shown],
         }
     ).decode()

@@ -1,5 +1,6 @@
 -- Reads the record. Arguments: after, limit, max_bytes; optional through.
 -- Result: head, and entries, a list of { seq, event, sum, text, purged }.
+-- Bound: `limit` events, or `max_bytes` of events and texts and one of each more.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua

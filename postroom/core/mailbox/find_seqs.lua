@@ -1,4 +1,5 @@
 -- Looks messages up. Arguments: ids. Result: each one's seq, or 0.
+-- Bound: the ids given, which are a page of an audit: 2,000 at most.
 --
 -- @include journal/lib/base.lua
 -- @include mailbox/lib/messages.lua

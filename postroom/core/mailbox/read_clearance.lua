@@ -1,7 +1,8 @@
 -- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable; optional sender,
 -- who must exist.
--- Result: scope; id and seq (that message's); caught_up (the view lacks nothing in the scope); written_through (the
--- highest seq written to the view).
+-- Result: scope; id and seq (that message's); caught_up (the view is known to lack nothing in the scope);
+-- written_through (the highest seq written to the view).
+-- Bound: the scope's ranges, 50,000 look-ups inside Redis's own commands, and one event.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
@@ -10,16 +11,26 @@
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/inbox.lua
+-- @include pipeline/lib/losses.lua
+
+local MOST_LOOKUPS = 50000
+
+-- Where both the view's debt and the scope are too large to compare, the view may lack something.
+local function is_caught_up(scope)
+  local name, lookups = key('owed', args.view), 0
+  local owed, lost = call('SCARD', name), lost_through(args.view)
+  if owed + lost == 0 then return true end
+  for _, range in ipairs(readable_ranges(scope)) do
+    if lost > 0 and call('ZCOUNT', range.key, 1, lost) > 0 then return false end
+    lookups = lookups + math.min(owed, call('ZCARD', range.key))
+    if lookups > MOST_LOOKUPS or call('ZINTERCARD', 2, name, range.key, 'LIMIT', 1) > 0 then return false end
+  end
+  return true
+end
 
 local scope = scope_of(caller)
-local owed, caught_up = key('owed', args.view), true
 resolve(args.sender)
-if call('EXISTS', owed) == 1 then
-  for _, range in ipairs(readable_ranges(scope)) do
-    caught_up = caught_up and call('ZINTERCARD', 2, owed, range.key, 'LIMIT', 1) == 0
-  end
-end
 local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
 local seq = args.id and readable_seq(scope, args.id)
 local id = seq and event_at(seq).message.id
-return { scope = scope, caught_up = caught_up, written_through = written_through, id = id, seq = seq }
+return { scope = scope, caught_up = is_caught_up(scope), written_through = written_through, id = id, seq = seq }

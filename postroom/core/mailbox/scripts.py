@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
+from postroom.core.journal.portions import Portion
 from postroom.core.journal.script import script
 from postroom.core.mailbox.responses import Counts, Stages
 from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, Priority, State, TaskState
@@ -179,4 +180,4 @@ def find_seqs(*, ids: Sequence[str]) -> Sequence[int]: ...
 
 
 @script("mailbox/load_messages.lua")
-def load_messages(*, seqs: Sequence[int], full: bool) -> Sequence[dict[str, Any]]: ...
+def load_messages(*, seqs: Sequence[int], full: bool) -> Portion[dict[str, Any]]: ...

@@ -1,11 +1,11 @@
 """The one way that Python reads a message: from what `read_message`, in `lib/messages.lua`, gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
 
-from postroom.core.journal import events
+from postroom.core.journal import events, portions
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox import scripts
 from postroom.core.model.names import BROADCAST
@@ -62,13 +62,21 @@ def decode(found: Mapping[str, Any]) -> StoredMessage:
 
 def load(journal: Journal, seqs: Iterable[int], *, full: bool) -> list[StoredMessage]:
     """For a view: the messages among these seqs, in order. Without `full` they have no body. Raises Damaged."""
-    messages = []
-    for found in journal.run(scripts.load_messages(seqs=sorted(seqs), full=full)):
-        event = events.parse(found)
-        if full and "retracted" not in found:
-            events.check_text(event, found.get("text", ""))
-        messages.append(_message(found, event))
-    return messages
+    return [message for page in pages(journal, seqs, full=full) for message in page]
+
+
+def pages(journal: Journal, seqs: Iterable[int], *, full: bool) -> Iterator[list[StoredMessage]]:
+    """As `load`, a page at a time: 200 messages, 512 KiB or about 5,000 deliveries, and one message more."""
+    read = portions.each(journal.run, sorted(seqs), lambda some: scripts.load_messages(seqs=some, full=full))
+    for portion in read:
+        yield [_checked(found, full=full) for found in portion]
+
+
+def _checked(found: Mapping[str, Any], *, full: bool) -> StoredMessage:
+    event = events.parse(found)
+    if full and "retracted" not in found:
+        events.check_text(event, found.get("text", ""))
+    return _message(found, event)
 
 
 def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:

@@ -1,4 +1,5 @@
 -- Adds to a counter. Arguments: name, by.
+-- Bound: constant.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

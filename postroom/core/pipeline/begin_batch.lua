@@ -1,19 +1,23 @@
 -- Starts work on a batch, and counts the attempt. Arguments: stage, lease.
 -- Result: the events that the lease still holds, each { seq, event, sum }.
+-- Bound: one portion of events, so 512 KiB and one event more. The rest of the lease is handed back, unattempted.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/portions.lua
 -- @include pipeline/lib/leases.lua
 
-local events, seqs = {}, {}
-for _, seq in ipairs(leased_seqs(args.stage, args.lease)) do
+local leased, events, seqs = leased_seqs(args.stage, args.lease), {}, {}
+local taken = read_portion(leased, function(seq)
   if call('HINCRBY', key('attempts', args.stage), seq, 1) > MAX_ATTEMPTS then
     park(args.stage, seq, 'The worker died, or lost its lease, in each of ' .. MAX_ATTEMPTS .. ' attempts.')
-  else
-    local stored, sum = entry(seq)
-    events[#events + 1], seqs[#seqs + 1] = { seq = seq, event = stored, sum = sum }, seq
+    return 0
   end
-end
+  local stored, sum = entry(seq)
+  events[#events + 1], seqs[#seqs + 1] = { seq = seq, event = stored, sum = sum }, seq
+  return #(stored or '')
+end)
 hold(args.stage, args.lease, seqs, 0)
+hand_back(args.stage, { unpack(leased, taken + 1) })
 return events

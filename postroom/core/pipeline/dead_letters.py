@@ -1,7 +1,10 @@
 """The events that a stage has parked."""
 
+import heapq
+import uuid
 from typing import Annotated
 
+from postroom.core.journal import portions
 from postroom.core.model import limits, times
 from postroom.core.model.fields import Request, Seq, any_case
 from postroom.core.model.paging import Paging
@@ -21,7 +24,12 @@ class RetryRequest(Request):
 async def list_dead_letters(call: Call, paging: Paging) -> DeadLetters:
     """The events that a stage has parked, each with its error (operator)."""
     skip, limit = int(paging.cursor or 0), limits.page_size(call.settings, paging.limit, default=50)
-    found = (await call.read(scripts.list_dead_letters(stages=STAGES, skip=skip, limit=limit))).result
+    letters: list[scripts.Letter] = []
+    total = 0
+    for stage in STAGES:
+        count, page = await _page(call, stage, skip=max(0, skip - total), limit=limit - len(letters))
+        letters += page
+        total += count
     return {
         "dead_letters": [
             {
@@ -31,15 +39,32 @@ async def list_dead_letters(call: Call, paging: Paging) -> DeadLetters:
                 "error": letter["error"],
                 "parked_at": times.rfc3339(letter["at"]),
             }
-            for letter in found["letters"]
+            for letter in letters
         ],
-        "total": found["total"],
-        "next_cursor": str(skip + limit) if skip + limit < found["total"] else None,
+        "total": total,
+        "next_cursor": str(skip + limit) if skip + limit < total else None,
     }
+
+
+async def _page(call: Call, stage: str, *, skip: int, limit: int) -> tuple[int, list[scripts.Letter]]:
+    """How many letters a stage has, and a page of them in order."""
+    step = (await call.read(scripts.scan_dead_letters(stage=stage, cursor="0"))).result
+    if not limit or skip >= step["total"]:
+        return step["total"], []
+    seqs = set(step["seqs"])
+    while step["cursor"] != "0":
+        step = (await call.read(scripts.scan_dead_letters(stage=stage, cursor=step["cursor"]))).result
+        seqs.update(step["seqs"])
+    page = heapq.nsmallest(skip + limit, seqs)[skip:]
+    reply = await portions.read_all(
+        call.read, page, lambda some: scripts.read_dead_letters(stage=stage, seqs=some)
+    )
+    return step["total"], reply.result
 
 
 @operation("POST /v1/dead-letters/retry", who=Who.OPERATOR)
 async def retry_dead_letters(call: Call, request: RetryRequest) -> Retried:
     """Try parked events again: all, one stage's, or one (operator)."""
     stages = [request.stage] if request.stage else STAGES
-    return {"count": (await call.change(scripts.retry_dead_letters(stages=stages, seq=request.seq))).result}
+    retry = scripts.retry_dead_letters(stages=stages, id=uuid.uuid4().hex, seq=request.seq)
+    return {"count": (await call.change(retry)).result}

@@ -1,4 +1,5 @@
 -- Ends the lease on a timer that has run, if the caller still holds it. Arguments: queue, name, lease.
+-- Bound: constant.
 --
 -- @include journal/lib/base.lua
 -- @include pipeline/lib/timer_leases.lua

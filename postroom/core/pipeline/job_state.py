@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from postroom.core.model.vocabulary import JobKind, View
 from postroom.core.pipeline.responses import Finding
 
+MOST_MESSAGES = 200
+
 
 class Tally(BaseModel):
     """What a job has found and done so far. It becomes the job's receipt."""
@@ -47,6 +49,8 @@ class JobState(BaseModel):
     error: str | None = None
     started_at: int = 0
     receipt: Tally | None = None
+    # The most messages that it writes at once. An outage halves this, and each step that succeeds doubles it.
+    most: int = MOST_MESSAGES
 
 
 def backfill_of(view: View) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from postroom.core.errors import NotFound
+from postroom.core.journal import portions
 from postroom.core.model import times
 from postroom.core.model.fields import Request, any_case
 from postroom.core.model.vocabulary import JobKind, View
@@ -42,14 +43,16 @@ async def start_job(call: Call, request: JobRequest) -> Job:
 @operation("GET /v1/jobs", who=Who.OPERATOR)
 async def list_jobs(call: Call) -> Jobs:
     """The recent jobs, newest first (operator)."""
-    found = [_shape(one["job"]) for one in (await call.read(scripts.read_jobs())).result]
+    ids = list((await call.read(scripts.list_job_ids())).result)
+    saved = await portions.read_all(call.read, ids, lambda some: scripts.read_jobs(ids=some))
+    found = [_shape(one["job"]) for one in saved.result]
     return {"jobs": found, "total": len(found), "next_cursor": None}
 
 
 @operation("GET /v1/jobs/{id}", who=Who.OPERATOR)
 async def get_job(call: Call, id: str) -> Job:
     """A job's progress and receipt (operator)."""
-    if not (found := (await call.read(scripts.read_jobs(id=id))).result):
+    if not (found := (await call.read(scripts.read_jobs(ids=[id]))).result["found"]):
         raise NotFound("There is no such job. The last 100 are kept; list them to see their ids.")
     return _shape(found[0]["job"])
 

@@ -3,12 +3,14 @@
 -- with sweep_ms for those that sweep a view.
 -- Result: batches, a list of { stage, lease, seqs }; timers, a list of { queue, name, lease }; head;
 -- busy (something is unfinished, so ask again soon).
+-- Bound: the seqs of one batch, or one timer, for each slot of a live worker. It reads no event and no text.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/retried.lua
 -- @include pipeline/lib/timer_leases.lua
 -- @include pipeline/lib/timers.lua
 
@@ -19,7 +21,7 @@ local function new_batch(stage, seqs)
   return batches[#batches].lease
 end
 
--- Counts a stage's live leases, and forgets those that hold nothing. Entries that wait for a retry take no slot.
+-- Counts a stage's live leases, and forgets those that hold nothing. Entries that `retry` holds take no slot.
 local function at_work(stage)
   local count = 0
   for _, fields in ipairs(call('XINFO', 'CONSUMERS', journal, stage)) do
@@ -46,9 +48,9 @@ end
 
 -- The next batch of entries whose lease has run out. One that has been attempted goes alone, so that if it is the
 -- cause of the failure it uses up no other entry's attempts.
-local function lapsed(stage)
+local function lapsed(stage, most)
   local seqs = {}
-  for _, pending in ipairs(call('XPENDING', journal, stage.name, 'IDLE', args.lease_ms, '-', '+', stage.batch)) do
+  for _, pending in ipairs(call('XPENDING', journal, stage.name, 'IDLE', args.lease_ms, '-', '+', most)) do
     local seq = seq_in(pending[1])
     if attempts_of(stage.name, seq) > 0 then return #seqs > 0 and seqs or { seq } end
     seqs[#seqs + 1] = seq
@@ -63,20 +65,25 @@ local function fill(stage)
     call('XGROUP', 'CREATE', journal, stage.name, 0, 'MKSTREAM')
     group = { pending = 0, delivered = 0 }
   end
-  if group.pending == 0 and group.delivered == head then return end
+  if group.pending == 0 and group.delivered == head and call('EXISTS', key('retried', stage.name)) == 0 then return end
   busy = true
+  local most = math.min(stage.batch, tonumber(call('HGET', key('shrunk'), stage.name)) or stage.batch)
   for _ = at_work(stage.name) + 1, stage.slots do
-    local seqs = lapsed(stage)
-    if #seqs > 0 then
-      hold(stage.name, new_batch(stage.name, seqs), seqs, 0)
-    else
-      local room = math.min(stage.batch, head - group.delivered, 2 * stage.slots * stage.batch - group.pending)
-      if room <= 0 then return end
+    local seqs = lapsed(stage, most)
+    if #seqs == 0 then
+      local room = math.min(most, head - group.delivered, 2 * stage.slots * stage.batch - group.pending)
+      if room <= 0 then break end
       local count = fitting(function(i) return group.delivered + i end, room)
       for i = 1, count do seqs[i] = group.delivered + i end
-      call('XREADGROUP', 'GROUP', stage.name, new_batch(stage.name, seqs), 'COUNT', count, 'STREAMS', journal, '>')
       group.delivered, group.pending = group.delivered + count, group.pending + count
+      -- XREADGROUP would do this and the claim below at once, but it would also copy every event.
+      call('XGROUP', 'SETID', journal, stage.name, group.delivered, 'ENTRIESREAD', group.delivered)
     end
+    hold(stage.name, new_batch(stage.name, seqs), seqs, 0)
+  end
+  -- Retried dead letters join only a stage that has no new events waiting, so new mail is behind one batch at most.
+  if group.delivered == head and group.pending < stage.batch then
+    hand_back(stage.name, take_retried(stage.name, stage.batch - group.pending))
   end
 end
 

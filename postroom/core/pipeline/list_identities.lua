@@ -1,16 +1,18 @@
--- Reads agents for the graph: all of them, or those named together with those that the graph still lacks.
--- Arguments: all, or names. Result: a list of { id, kind }.
+-- Reads agents for the graph. Arguments: names; or cursor (at first '0'), for a step of a scan of the roster, with
+-- owed to scan only those that the graph has not been given yet.
+-- Result: agents, a list of { id, kind, owed }; and a scan's cursor, which is '0' again at its end.
+-- Bound: about 1,000 agents. The caller gives no more names than that.
 --
--- @include agents/lib/agents.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 
-local names = args.all and members(key('agents')) or append(members(key('owed', 'agents')), args.names or {})
-local agents = {}
-for name in pairs(set_of(names)) do
-  local agent = load_agent(name)
-  if agent then agents[#agents + 1] = { id = name, kind = agent.kind } end
-  if name == SYSTEM then agents[#agents + 1] = { id = name, kind = 'system' } end
+local cursor, names, agents = '0', args.names, {}
+if not names then
+  cursor, names = unpack(call('SSCAN', args.owed and key('owed', 'agents') or key('agents'), args.cursor, 'COUNT', 1000))
 end
-return agents
+for _, name in ipairs(names) do
+  local kind = name == SYSTEM and 'system' or call('HGET', key('agent', name), 'kind')
+  if kind then agents[#agents + 1] = { id = name, kind = kind, owed = has(key('owed', 'agents'), name) } end
+end
+return { agents = agents, cursor = cursor }

@@ -1,11 +1,22 @@
--- Notes that a view now holds these messages. Arguments: view, seqs; optional agents (the names written to the
--- graph), and through (the seq of the view's checkpoint).
+-- Notes that a view now holds these messages. Arguments: view; losses, as count_losses gave it before the write;
+-- written, a list of { seq, text version }; optional agents (the names written to the graph), and through (the seq of
+-- the view's checkpoint).
+-- Result: false, and nothing is noted, if the view has been emptied since.
+-- Bound: one page of 200 messages, or about 1,000 names.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include mailbox/lib/messages.lua
+-- @include pipeline/lib/losses.lua
 
-for _, seq in ipairs(args.seqs) do call('SREM', key('owed', args.view), seq) end
+if losses_of(args.view) ~= args.losses then return false end
+for _, written in ipairs(args.written) do
+  local seq, version = unpack(written)
+  -- A message that was retracted during the write stays owed: the view still has its text.
+  if (tonumber((message_fields(seq, 'retracted'))) or 0) <= version then call('SREM', key('owed', args.view), seq) end
+end
 for _, name in ipairs(args.agents or {}) do call('SREM', key('owed', 'agents'), name) end
 if args.through and args.through > (tonumber(call('HGET', key('views'), args.view)) or 0) then
   call('HSET', key('views'), args.view, args.through)
 end
+return true

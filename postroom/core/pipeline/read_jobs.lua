@@ -1,11 +1,14 @@
--- Reads jobs. Arguments: optional id. Result: a list of { job (JSON), step }, newest first.
+-- Reads jobs. Arguments: ids. Result: taken (how many of the ids), and found, a list of { job (JSON), step }.
+-- Bound: one portion, so 512 KiB and one job more.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/portions.lua
 
 local jobs = {}
-for _, id in ipairs(args.id and { args.id } or call('LRANGE', key('jobs'), 0, -1)) do
+local taken = read_portion(args.ids, function(id)
   local job, step = unpack(call('HMGET', key('job', id), 'job', 'step'))
   if job then jobs[#jobs + 1] = { job = job, step = tonumber(step) } end
-end
-return jobs
+  return #(job or '')
+end)
+return { taken = taken, found = jobs }

@@ -1,5 +1,7 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
--- Result: seq, used and limit (bytes), failing (webhooks), counters, and stages: name -> { lag, dead, owed, oldest_ms }.
+-- Result: seq, used and limit (bytes), failing (how many webhooks), counters,
+-- and stages: name -> { lag, dead, owed, oldest_ms }.
+-- Bound: one event for each stage.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
@@ -7,7 +9,19 @@
 -- @include journal/lib/room.lua
 -- @include journal/lib/tables.lua
 -- @include pipeline/lib/leases.lua
--- @include webhooks/lib/wakes.lua
+-- @include pipeline/lib/losses.lua
+-- @include pipeline/lib/retried.lua
+
+-- Found as text, since the event may be large, or too damaged to decode.
+local times = {}
+local function time_of(seq)
+  if times[seq] == nil then
+    local stored = entry(seq) or ''
+    local _, last = stored:find('"at":', 1, true)
+    times[seq] = last and tonumber(stored:match('^%d+', last + 1)) or false
+  end
+  return times[seq]
+end
 
 local used, limit = memory()
 local stages = {}
@@ -15,14 +29,14 @@ for _, stage in ipairs(args.stages) do
   local group = group_of(stage) or { pending = 0, delivered = 0 }
   local oldest = group.delivered + 1
   if group.pending > 0 then oldest = seq_in(call('XPENDING', key('journal'), stage, '-', '+', 1)[1][1]) end
-  local at = oldest <= head and tonumber((entry(oldest) or ''):match('"at":(%d+)'))
+  local at = oldest <= head and time_of(oldest)
+  local owed = call('SCARD', key('owed', stage)) + call('ZCOUNT', key('messages'), 1, lost_through(stage))
   stages[stage] = {
-    lag = head - group.delivered + group.pending,
+    lag = head - group.delivered + group.pending + count_retried(stage),
     dead = call('HLEN', key('dead', stage)),
-    owed = call('SCARD', key('owed', stage)),
+    owed = math.min(owed, call('ZCARD', key('messages'))),
     oldest_ms = at and now - at or 0,
   }
 end
-local failing = {}
-for i, id in ipairs(members(key('failing'))) do failing[i] = describe_webhook(id) end
+local failing = call('SCARD', key('failing'))
 return { seq = head, used = used, limit = limit, stages = stages, failing = failing, counters = hash(key('counters')) }

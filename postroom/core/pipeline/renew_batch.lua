@@ -1,4 +1,5 @@
 -- Keeps a running batch's lease. Arguments: stage, lease.
+-- Bound: the seqs of one batch. It reads no event.
 --
 -- @include journal/lib/base.lua
 -- @include pipeline/lib/leases.lua

@@ -1,4 +1,5 @@
 -- Renews the lease on a running timer. Arguments: queue, name, lease, lease_ms. Result: whether the caller holds it.
+-- Bound: constant.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

@@ -1,6 +1,7 @@
 -- Saves a job's step, unless another worker has saved that step already.
--- Arguments: id, step (as it was read); view, if the job goes on with that one. Text: the job's JSON.
--- Result: whether it was saved.
+-- Arguments: id, step (as it was read); view, if the job goes on with that one.
+-- Texts: the job's JSON, and the same without its receipt. Result: whether it was saved.
+-- Bound: one job, whose receipt lists at most 3,000 findings.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -9,7 +10,7 @@
 -- @include pipeline/lib/timers.lua
 
 if (tonumber(call('HGET', key('job', args.id), 'step')) or 0) ~= args.step then return false end
-call('HSET', key('job', args.id), 'job', ARGV[4], 'step', args.step + 1)
+call('HSET', key('job', args.id), 'job', ARGV[4], 'summary', ARGV[5], 'step', args.step + 1)
 if args.view then
   set_timer(queue_of(args.view), 'job:' .. args.id, now)
 else

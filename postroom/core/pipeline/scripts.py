@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
+from postroom.core.journal.portions import Portion
 from postroom.core.journal.script import script
 from postroom.core.journal.scripts import Entry
 from postroom.core.model.vocabulary import Stage
-from postroom.core.webhooks.scripts import Described
 
 Outcome = Literal["done", "outage", "failed"]
 
@@ -50,9 +50,10 @@ class Letter(TypedDict):
     at: int
 
 
-class Letters(TypedDict):
+class LetterScan(TypedDict):
     total: int
-    letters: Sequence[Letter]
+    seqs: Sequence[int]
+    cursor: str
 
 
 class StageProgress(TypedDict):
@@ -67,7 +68,7 @@ class Progress(TypedDict):
     used: int
     limit: int
     stages: dict[str, StageProgress]
-    failing: Sequence[Described]
+    failing: int
     counters: dict[str, str]
 
 
@@ -76,6 +77,17 @@ class ViewProgress(TypedDict):
     written_through: int
     dropping: bool
     sum: str
+
+
+class Identity(TypedDict):
+    id: str
+    kind: str
+    owed: bool
+
+
+class Identities(TypedDict):
+    agents: Sequence[Identity]
+    cursor: str
 
 
 class SavedJob(TypedDict):
@@ -117,12 +129,16 @@ def end_timer(*, queue: str, name: str, lease: str) -> None: ...
 def run_deadlines() -> None: ...
 
 
-@script("pipeline/list_dead_letters.lua")
-def list_dead_letters(*, stages: Sequence[str], skip: int, limit: int) -> Letters: ...
+@script("pipeline/scan_dead_letters.lua")
+def scan_dead_letters(*, stage: str, cursor: str) -> LetterScan: ...
+
+
+@script("pipeline/read_dead_letters.lua")
+def read_dead_letters(*, stage: str, seqs: Sequence[int]) -> Portion[Letter]: ...
 
 
 @script("pipeline/retry_dead_letters.lua")
-def retry_dead_letters(*, stages: Sequence[str], seq: int | None) -> int: ...
+def retry_dead_letters(*, stages: Sequence[str], id: str, seq: int | None) -> int: ...
 
 
 @script("pipeline/add_to_counter.lua")
@@ -137,22 +153,36 @@ def read_progress(*, stages: Sequence[str]) -> Progress: ...
 def start_job(*, job: Mapping[str, Any]) -> str: ...
 
 
+@script("pipeline/list_job_ids.lua")
+def list_job_ids() -> Sequence[str]: ...
+
+
 @script("pipeline/read_jobs.lua")
-def read_jobs(*, id: str | None = None) -> Sequence[SavedJob]: ...
+def read_jobs(*, ids: Sequence[str]) -> Portion[SavedJob]: ...
 
 
 @script("pipeline/save_job.lua")
-def save_job(job_json: str, /, *, id: str, step: int, view: str | None = None) -> bool: ...
+def save_job(job_json: str, summary_json: str, /, *, id: str, step: int, view: str | None) -> bool: ...
 
 
 @script("pipeline/list_identities.lua")
-def list_identities(*, names: Sequence[str] | None = None, all: bool = False) -> Sequence[dict[str, str]]: ...
+def list_identities(
+    *, names: Sequence[str] | None = None, cursor: str | None = None, owed: bool = False
+) -> Identities: ...
+
+
+@script("pipeline/count_losses.lua")
+def count_losses(*, view: str) -> int: ...
 
 
 @script("pipeline/note_projected.lua")
 def note_projected(
-    *, view: str, seqs: Sequence[int], agents: Sequence[str] | None = None, through: int | None = None
-) -> None: ...
+    *, view: str, losses: int, written: Sequence[tuple[int, int]], agents: Sequence[str], through: int | None
+) -> bool: ...
+
+
+@script("pipeline/owe_lost.lua")
+def owe_lost(*, view: str) -> bool: ...
 
 
 @script("pipeline/note_view_lost.lua")
@@ -162,4 +192,6 @@ def note_view_lost(
 
 
 @script("pipeline/read_view_progress.lua")
-def read_view_progress(*, view: str, seq: int | None = None, foreign: bool = False) -> ViewProgress: ...
+def read_view_progress(
+    *, view: str, seq: int | None = None, sum: str | None = None, foreign: bool = False
+) -> ViewProgress: ...

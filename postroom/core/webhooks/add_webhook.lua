@@ -1,4 +1,5 @@
 -- Adds a webhook of the caller's. Arguments: id, route. Result: the webhook.
+-- Bound: one webhook, whose `from` has at most POSTROOM_MAX_RECIPIENTS names.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua

@@ -1,8 +1,9 @@
 -- The wake stage: adds mail that has just become new to each webhook that wants it, and sets that webhook's timer.
--- Arguments: mail, a list of { seq (the message's), event (the seq that made it new), at, agents }.
+-- Arguments: mail, a list of { seq (the message's), event (the seq that made it new), at, agents }, each with
+-- the message's sender, kind, thread and priority. Result: whether anyone has a webhook.
+-- Bound: the 100 deliveries that the caller gives at most, each with its agent's 20 webhooks. It reads no event.
 --
 -- @include journal/lib/base.lua
--- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
@@ -11,27 +12,26 @@
 -- @include mailbox/lib/priorities.lua
 -- @include webhooks/lib/wakes.lua
 
-local function wanted(route, mail, m)
+local function wanted(route, mail)
   return mail.event > route.since
-    and (not route.from or set_of(route.from)[m.from])
-    and (not route.kinds or set_of(route.kinds)[m.kind])
-    and (not route.thread or route.thread == (m.thread or m.id))
-    and reaches(m.priority, route.min_priority)
+    and (not route.from or set_of(route.from)[mail.sender])
+    and (not route.kinds or set_of(route.kinds)[mail.kind])
+    and (not route.thread or route.thread == mail.thread)
+    and reaches(mail.priority, route.min_priority)
 end
 
 local function gather(id, mail)
-  local seq, at = mail.seq, mail.at
-  local route, m = route_of(id), event_at(seq).message
+  local seq, at, route = mail.seq, mail.at, route_of(id)
   local repeated = mail.event == seq and call('ZSCORE', key('sending', id), seq)
-  if repeated or not wanted(route, mail, m) then return end
-  if m.priority == 'urgent' then call('HSET', key('route', id), 'retry_at', now) end
+  if repeated or not wanted(route, mail) then return end
+  if mail.priority == 'urgent' then call('HSET', key('route', id), 'retry_at', now) end
   call('ZADD', key('unsent', id), seq, seq)
-  local ends = m.priority == 'urgent' and at or at + route.window_ms
+  local ends = mail.priority == 'urgent' and at or at + route.window_ms
   call('HSET', key('route', id), 'window_ends', math.min(ends, tonumber(call('HGET', key('route', id), 'window_ends')) or ends))
   schedule(id)
 end
 
-if call('EXISTS', key('webhooks')) == 0 then return end
+if call('EXISTS', key('webhooks')) == 0 then return false end
 for _, mail in ipairs(args.mail) do
   for _, agent in ipairs(mail.agents) do
     local ids = call('SMEMBERS', key('webhooks', agent))
@@ -40,3 +40,4 @@ for _, mail in ipairs(args.mail) do
     end
   end
 end
+return true

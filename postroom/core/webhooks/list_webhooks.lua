@@ -1,4 +1,5 @@
 -- Lists the caller's webhooks.
+-- Bound: an agent's 20 webhooks.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/keys.lua

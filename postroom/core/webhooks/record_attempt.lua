@@ -1,4 +1,5 @@
 -- Records an attempt to call a webhook, and sets its timer for the next. Arguments: id, digest; error, if it failed.
+-- Bound: one webhook. Redis frees its lists of mail in the background.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -14,6 +15,6 @@ else
   clear_failures(id)
   call('HDEL', state, 'digest')
   call('HSET', state, 'delivered_at', now)
-  call('DEL', key('sending', id))
+  call('UNLINK', key('sending', id))
 end
 schedule(id)

@@ -1,4 +1,5 @@
 -- Removes a webhook of the caller's. Arguments: id. Result: the webhook as it was.
+-- Bound: one webhook. Redis frees its lists of mail in the background.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
@@ -12,6 +13,6 @@ require_webhook(caller.name, id)
 local removed = describe_webhook(id)
 commit({ type = 'webhook_removed', by = caller.name, webhook = { id = id } })
 clear_failures(id)
-call('DEL', key('route', id), key('unsent', id), key('sending', id))
+call('UNLINK', key('route', id), key('unsent', id), key('sending', id))
 clear_timer('wake', id)
 return removed

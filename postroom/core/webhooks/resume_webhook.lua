@@ -1,4 +1,5 @@
 -- Ends a webhook's back-off. Arguments: id. Result: the webhook.
+-- Bound: one webhook.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua

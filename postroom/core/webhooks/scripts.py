@@ -1,8 +1,9 @@
 """This folder's Lua scripts. Each file's header says what its arguments and its result mean."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from postroom.core.journal.portions import Portion
 from postroom.core.journal.script import script
 
 # What `describe_webhook`, in `lib/wakes.lua`, gives. `subscriptions.shape` makes an answer of it.
@@ -14,14 +15,23 @@ class NewMail(TypedDict):
     event: int
     at: int
     agents: Sequence[str]
+    sender: str
+    kind: str
+    thread: str
+    priority: str
 
 
-class Digest(TypedDict):
+class DigestPart(TypedDict):
     route: dict[str, Any]
     digest: str
-    count: int
     kinds: dict[str, int]
-    messages: Sequence[dict[str, Any]]
+    groups: Sequence[Sequence[int]]
+    after: NotRequired[int]
+
+
+class Failing(TypedDict):
+    webhooks: Sequence[Described]
+    cursor: str
 
 
 @script("webhooks/add_webhook.lua")
@@ -40,12 +50,20 @@ def remove_webhook(*, id: str) -> Described: ...
 def resume_webhook(*, id: str) -> Described: ...
 
 
+@script("webhooks/scan_failing.lua")
+def scan_failing(*, cursor: str) -> Failing: ...
+
+
 @script("webhooks/gather_wakes.lua")
-def gather_wakes(*, mail: Sequence[NewMail]) -> None: ...
+def gather_wakes(*, mail: Sequence[NewMail]) -> bool: ...
 
 
 @script("webhooks/prepare_digest.lua")
-def prepare_digest(*, id: str, new_digest: str) -> Digest | None: ...
+def prepare_digest(*, id: str, digest: str, after: int | None = None) -> DigestPart | None: ...
+
+
+@script("webhooks/read_headers.lua")
+def read_headers(*, owner: str, seqs: Sequence[int]) -> Portion[dict[str, Any]]: ...
 
 
 @script("webhooks/record_attempt.lua")

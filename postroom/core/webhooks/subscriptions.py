@@ -68,6 +68,17 @@ async def resume_webhook(call: Call, id: str) -> Webhook:
     return shape((await call.change(scripts.resume_webhook(id=id.strip()))).result)
 
 
+async def failing(call: Call) -> list[Webhook]:
+    """Everyone's webhooks that are failing, by id. For the operator."""
+    found: dict[str, Webhook] = {}
+    cursor = "0"
+    while True:
+        step = (await call.read(scripts.scan_failing(cursor=cursor))).result
+        found |= {route["id"]: shape(route) for route in step["webhooks"]}
+        if (cursor := step["cursor"]) == "0":
+            return [found[id_] for id_ in sorted(found)]
+
+
 def shape(route: scripts.Described) -> Webhook:
     return {
         "id": route["id"],

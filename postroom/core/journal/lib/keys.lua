@@ -48,16 +48,19 @@ end
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   owed:VIEW                 set of the message seqs that a view lacks
 --   owed:agents               set of the names that the graph has not been given yet
+--   lost:VIEW                 hash: through (it also lacks every message up to that seq), count (see pipeline/lib/losses.lua)
 --   views                     hash: VIEW -> the highest seq that it has been given
 --   attempts:STAGE            hash: seq -> attempts so far
 --   dead:STAGE                hash: seq -> the error that parked it
+--   retried:STAGE             list of IDs, and retried:STAGE:ID, what was dead:STAGE at a retry (see pipeline/lib/retried.lua)
+--   shrunk                    hash: STAGE -> the most events in a batch, since an outage
 --   due:QUEUE                 sorted set of timers, by when they are to run
 --   running:QUEUE             sorted set of the timers that are leased, by when the lease ends
 --   holders:QUEUE             hash: each of those -> its lease
 --   route:ID                  hash: a webhook's window_ends, digest, retry_at, failures, error and delivered_at
 --   unsent:ID, sending:ID     sorted sets of the seqs that it has yet to announce (see webhooks/lib/wakes.lua)
 --   failing                   set of webhook ids
---   job:ID                    hash: job (JSON), step, next (see pipeline/lib/import_backfill.lua)
+--   job:ID                    hash: job (JSON), summary (less its receipt), step, next (see pipeline/lib/import_backfill.lua)
 --   jobs, jobs:running        list of the recent jobs' ids, and set of those that run
 --   link:HASH, cookie:HASH    who a console's one-time link or cookie stands for; they expire
 --   counters                  hash: what the workers count for /metrics

@@ -12,9 +12,12 @@ local function queue_of(view)
   return view == 'index' and 'index' or 'upkeep'
 end
 
+-- Each without its receipt, which may be large. A job has no summary until its first step is saved.
 local function running_jobs()
   local jobs = {}
-  for i, id in ipairs(members(key('jobs', 'running'))) do jobs[i] = cjson.decode(call('HGET', key('job', id), 'job')) end
+  for i, id in ipairs(members(key('jobs', 'running'))) do
+    jobs[i] = cjson.decode(call('HGET', key('job', id), 'summary') or call('HGET', key('job', id), 'job'))
+  end
   return jobs
 end
 
@@ -25,16 +28,10 @@ local function add_job(job)
   call('SADD', key('jobs', 'running'), job.id)
   set_timer(queue_of(job.views[1]), 'job:' .. job.id, now)
   call('LPUSH', key('jobs'), job.id)
-  while call('LLEN', key('jobs')) > KEPT_JOBS and not has(key('jobs', 'running'), call('LINDEX', key('jobs'), -1)) do
-    call('DEL', key('job', call('RPOP', key('jobs'))))
+  for _, id in ipairs(call('LRANGE', key('jobs'), KEPT_JOBS, 3 * KEPT_JOBS)) do
+    if not has(key('jobs', 'running'), id) then
+      call('LREM', key('jobs'), -1, id)
+      call('UNLINK', key('job', id))
+    end
   end
-end
-
--- Notes that a view may lack anything, until a job has shown otherwise.
-local function owe_everything(view)
-  for start = 0, call('ZCARD', key('messages')) - 1, 1000 do
-    call('SADD', key('owed', view), unpack(call('ZRANGE', key('messages'), start, start + 999)))
-  end
-  if view == 'graph' then call('SUNIONSTORE', key('owed', 'agents'), key('agents')) end
-  call('HDEL', key('views'), view)
 end

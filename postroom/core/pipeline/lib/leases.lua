@@ -35,6 +35,11 @@ local function hold(stage, lease, seqs, idle_ms)
   call(unpack(command))
 end
 
+-- Gives entries back, for the relay to lease at its next round.
+local function hand_back(stage, seqs)
+  hold(stage, 'retry', seqs, 86400000)
+end
+
 local function attempts_of(stage, seq)
   return tonumber(call('HGET', key('attempts', stage), seq)) or 0
 end

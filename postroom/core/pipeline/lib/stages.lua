@@ -10,7 +10,9 @@ local function stages_of(seq)
   for _, view in ipairs({ 'graph', 'index' }) do
     local dead = call('HMGET', key('dead', view), seq, version or seq, retracted or seq)
     local parked = dead[1] or dead[2] or dead[3]
-    stages[view] = parked and 'failed' or has(key('owed', view), seq) and 'pending' or 'done'
+    -- See lib/losses.lua, which a send must not have to include.
+    local lost = tonumber(seq) <= (tonumber(call('HGET', key('lost', view), 'through')) or 0)
+    stages[view] = parked and 'failed' or (lost or has(key('owed', view), seq)) and 'pending' or 'done'
   end
   return stages
 end
