@@ -31,7 +31,7 @@ def _newest(edge: str, topic: str, limit: str, before: str = "") -> str:
 
 
 _KINDS = {"ticket": "REFERENCES_TICKET", "concept": "TAGGED_CONCEPT"}
-_SHOWN = 50
+SHOWN = 50
 # A topic that this many readable messages share says little, and brings in at most _FROM_COMMON of them.
 _COMMON, _FROM_COMMON, _RELATED = 25, 3, 20
 
@@ -45,26 +45,16 @@ _SHARING = ", ".join(
 _CONTEXT = f"""
 MATCH (start:Message {{id: $id}})
 RETURN COLLECT {{
-  MATCH (start)(()-[:IN_REPLY_TO]->(step:Message WHERE {_readable("step")})){{1,{_SHOWN}}}(m)
+  MATCH (start)(()-[:IN_REPLY_TO]->(step:Message WHERE {_readable("step")})){{1,{SHOWN}}}(m)
   RETURN m.seq ORDER BY m.seq
-}}, COLLECT {{
-  MATCH (start)(()<-[:IN_REPLY_TO]-(step:Message WHERE {_readable("step")})){{1,{_SHOWN}}}(m)
-  RETURN m.seq ORDER BY m.seq LIMIT {_SHOWN}
 }}, {_SHARING}
 """
-_COUNT_TOPICS = """
-WITH DISTINCT m ORDER BY m.seq DESC LIMIT $scan
-WITH collect(m) AS mail
-CALL (mail) {
-  UNWIND mail AS m MATCH (m)-[r:TAGGED_CONCEPT|REFERENCES_TICKET]->(t)
-  WITH t, count(*) AS count, max(m.seq) AS last ORDER BY count DESC, last DESC, t.id
-  RETURN collect([t.id, toLower(labels(t)[0]), count]) AS topics
-}
-RETURN topics[$skip..$skip + $limit], size(topics), size(mail)
-"""
-_ALL_TOPICS = f"MATCH (m:Message) WHERE {_readable('m')} {_COUNT_TOPICS}"
-_OWN_TOPICS = f"""
-MATCH (a:Agent)<-[:DELIVERED_TO|SENT_BY]-(m:Message) WHERE a.id IN $inboxes AND {_readable("m")} {_COUNT_TOPICS}
+_COUNT_TOPICS = f"""
+MATCH (m:Message) WHERE m.seq IN $seqs AND {_readable("m")}
+MATCH (m)-[r:TAGGED_CONCEPT|REFERENCES_TICKET]->(t)
+WITH t, count(*) AS count, max(m.seq) AS last ORDER BY count DESC, last DESC, t.id
+WITH collect([t.id, toLower(labels(t)[0]), count]) AS topics
+RETURN topics[$skip..$skip + $limit], size(topics)
 """
 _TOPIC = " UNION ".join(
     f"{_newest(edge, f'${kind}', '$limit', '< $before')} RETURN m.seq AS seq, m.sender AS sender"
@@ -74,10 +64,9 @@ _TOPIC = " UNION ".join(
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """Seqs: the reply chain above a message and the tree below it, oldest first, and related mail, best first."""
+    """Seqs: the reply chain above a message, oldest first, and related mail, best first."""
 
     ancestors: list[int]
-    replies: list[int]
     related: dict[int, list[tuple[str, str]]]
 
 
@@ -85,10 +74,11 @@ def _scoped(scope: Scope) -> dict[str, Any]:
     return {"agent": scope.agent, "inboxes": list(scope.inboxes), "everything": scope.everything}
 
 
-def context(graph: Graph, scope: Scope, message_id: str, seq: int) -> Context:
+def context(graph: Graph, scope: Scope, message_id: str, *, shown: set[int]) -> Context:
+    """The mail in `shown` is left out of what is related."""
     found = graph.read(_CONTEXT, id=message_id, **_scoped(scope))
-    ancestors, replies, tickets, concepts = found[0] if found else ([], [], [], [])
-    return Context(ancestors, replies, _rank(tickets + concepts, {seq, *ancestors, *replies}))
+    ancestors, tickets, concepts = found[0] if found else ([], [], [])
+    return Context(ancestors, _rank(tickets + concepts, {*shown, *ancestors}))
 
 
 def _rank(topics: list[list[Any]], shown: set[int]) -> dict[int, list[tuple[str, str]]]:
@@ -109,12 +99,11 @@ def _rank(topics: list[list[Any]], shown: set[int]) -> dict[int, list[tuple[str,
 
 
 def topics(
-    graph: Graph, scope: Scope, *, skip: int, limit: int, scan: int
-) -> tuple[list[list[Any]], int, bool]:
-    """A page of [name, kind, count] over the newest `scan` messages, their total, and whether that was all mail."""
-    query = _ALL_TOPICS if scope.everything else _OWN_TOPICS
-    page, total, scanned = graph.read(query, skip=skip, limit=limit, scan=scan, **_scoped(scope))[0]
-    return page, total, scanned < scan
+    graph: Graph, scope: Scope, seqs: list[int], *, skip: int, limit: int
+) -> tuple[list[list[Any]], int]:
+    """A page of [name, kind, count] over these messages, and the number of their topics."""
+    page, total = graph.read(_COUNT_TOPICS, seqs=seqs, skip=skip, limit=limit, **_scoped(scope))[0]
+    return page, total
 
 
 def mentions(graph: Graph, scope: Scope, name: str, *, before: int, limit: int) -> list[tuple[int, str]]:

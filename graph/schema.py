@@ -10,6 +10,8 @@ STATEMENTS = (
         f"CREATE CONSTRAINT postroom_{label.lower()} IF NOT EXISTS FOR (n:{label}) REQUIRE n.id IS UNIQUE"
         for label in (*LABELS, CHECKPOINT_LABEL)
     ),
+    # The journal names messages by seq.
+    "CREATE INDEX postroom_message_seq IF NOT EXISTS FOR (n:Message) ON (n.seq)",
     # A topic's newest messages are read from these. Expanding a common topic's node is far slower.
     *(
         f"CREATE INDEX postroom_{edge.lower()} IF NOT EXISTS FOR ()-[r:{edge}]-() ON (r.topic, r.seq)"

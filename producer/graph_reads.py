@@ -52,15 +52,17 @@ async def get_context(call: ServiceCall, id: MessageId) -> Context:
     """What led to a message, its replies, and other mail on its tickets and concepts."""
     clearance = await view_access.clearance(call, "graph", message_id=id)
     message_id, seq = clearance.id or id, clearance.seq or 0
+    # The journal keeps a message's replies in order. The graph would have to read them all to find the first.
+    replies = await view_access.oldest_replies(call, seq, queries.SHOWN)
     found, reached = await call.services.graph.ask(
-        lambda graph: queries.context(graph, clearance.scope, message_id, seq)
+        lambda graph: queries.context(graph, clearance.scope, message_id, shown={seq, *replies})
     )
-    mail = await view_access.by_seq(call, [seq, *found.ancestors, *found.replies, *found.related], full=False)
+    mail = await view_access.by_seq(call, [seq, *found.ancestors, *replies, *found.related])
     # The graph may not have heard of a retraction yet, and a topic's name is part of the text.
     live = {seq for seq, message in mail.items() if not message["retracted"]}
     return {
         "ancestors": [mail[each] for each in found.ancestors if each in mail],
-        "replies": [mail[each] for each in found.replies if each in mail],
+        "replies": [mail[each] for each in replies if each in mail],
         "related": [
             {**mail[each], "why": [{"kind": kind, "name": name} for kind, name in why]}
             for each, why in found.related.items()
@@ -75,15 +77,14 @@ async def list_topics(call: ServiceCall, paging: Paging) -> Topics:
     """The concepts and tickets of the mail that you may read, the most discussed first."""
     skip, limit = int(paging.cursor or 0), limits.page_size(call.settings, paging.limit, default=50)
     clearance = await view_access.clearance(call, "graph")
-    (page, total, exact), reached = await call.services.graph.ask(
-        lambda graph: queries.topics(
-            graph, clearance.scope, skip=min(skip, 10**9), limit=limit, scan=call.settings.max_scan
-        )
+    newest = await view_access.newest(call, call.settings.max_scan)
+    (page, total), reached = await call.services.graph.ask(
+        lambda graph: queries.topics(graph, clearance.scope, newest, skip=min(skip, 10**9), limit=limit)
     )
     return {
         "topics": [{"name": name, "kind": kind, "count": count} for name, kind, count in page],
         "total": total,
-        "total_exact": exact,
+        "total_exact": len(newest) < call.settings.max_scan,
         "next_cursor": str(skip + limit) if skip + limit < total else None,
         "complete": clearance.complete(reached),
     }
@@ -103,7 +104,7 @@ async def get_topic(call: ServiceCall, name: Text, paging: Paging) -> TopicMail:
 
     every, reached = await mentions(_END, max(scan, limit + 1))
     page = (await mentions(int(paging.cursor), limit + 1))[0] if paging.cursor else every
-    mail = await view_access.by_seq(call, [seq for seq, _ in page[:limit]], full=False)
+    mail = await view_access.by_seq(call, [seq for seq, _ in page[:limit]])
     return {
         "name": name,
         "messages": [message for message in mail.values() if not message["retracted"]],

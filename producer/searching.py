@@ -8,7 +8,7 @@ from postroom.core.model import limits, times
 from postroom.core.model.names import ME
 from postroom.core.operation import Tool, Who, operation
 from producer.services import ServiceCall
-from search import documents, snippets
+from search import chunks, documents, snippets
 
 
 @operation(
@@ -40,12 +40,20 @@ async def search(call: ServiceCall, request: SearchRequest) -> Found:
             until_ms=times.to_ms(request.until) if request.until else None,
         )
     )
-    allowed = await view_access.by_seq(call, (hit.seq for hit in ranked), full=True)
+    allowed = await view_access.excerpts(call, {hit.seq: _bytes_of(hit) for hit in ranked})
     live = {seq: message for seq, message in allowed.items() if not message["retracted"]}
     hits = [_hit(request.query, live[hit.seq], hit) for hit in ranked if hit.seq in live]
     return {"hits": hits, "complete": clearance.complete(reached)}
 
 
+def _bytes_of(ranked: documents.Ranked) -> tuple[int, int]:
+    """The offset and length of a part of the body that has the hit's chunk. A character is four bytes at most."""
+    if ranked.offset is None:
+        return 0, 4 * min(max(ranked.end, 1), 2**30)
+    return ranked.offset, chunks.MAX_BYTES
+
+
 def _hit(query: str, message: Message, ranked: documents.Ranked) -> Hit:
-    snippet = snippets.snippet(query, message.pop("body"), ranked.start, ranked.end)
+    skipped = 0 if ranked.offset is None else ranked.start
+    snippet = snippets.snippet(query, message.pop("body"), ranked.start - skipped, ranked.end - skipped)
     return {**message, "score": ranked.score, "snippet": snippet}

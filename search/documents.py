@@ -46,6 +46,8 @@ class Ranked:
     score: float
     start: int
     end: int
+    # The chunk's start in bytes. The points of an index that release 0.1 wrote do not have it.
+    offset: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,9 @@ class EdgeStore:
 
     def scroll(self, where: Where, cursor: str | None, limit: int) -> tuple[list[Record], str | None]:
         offset = native_id(cursor) if cursor else None
-        request = edge.ScrollRequest(offset, limit, _filter(where), with_payload=True, with_vector=False)
+        request = edge.ScrollRequest(
+            offset, limit, _filter(where), with_payload=store.SCROLL_FIELDS, with_vector=False
+        )
         with self._use() as shard:
             points, following = shard.scroll(request) if shard else ([], None)
         return [to_record(point) for point in points], None if following is None else str(following)

@@ -139,7 +139,7 @@ class Index:
         # Closing cancels the rest of the embedding if the store fails.
         with closing(self._embedder.embed_mail(texts)) as vectors:
             for repair in repairs:
-                for slots in pages(repair.slots):
+                for slots in pages(repair.slots, recipients=len(repair.document.recipients)):
                     records = [
                         Record(s.id, s.payload, next(vectors).tolist(), keywords.of_document(s.text or ""))
                         for s in slots

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 # Keeps a request far below a server's limit, and Edge's hold on the GIL short.
 PAGE = 128
+# Every point of a message lists its recipients, so a broadcast's pages are shorter.
+PAGE_RECIPIENTS = 20_000
 _NAMESPACE = uuid.UUID("6f0c1d5e-8a47-4b39-9c52-7e3d2a1b4f60")
 
 
@@ -41,8 +43,10 @@ def point_id(message_id: str, chunk: int) -> str:
     return str(uuid.uuid5(_NAMESPACE, f"{message_id}/{chunk}"))
 
 
-def pages(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[i : i + PAGE] for i in range(0, len(items), PAGE))
+def pages(items: Sequence[T], *, recipients: int = 1) -> Iterator[Sequence[T]]:
+    """Each has at most PAGE items, and as points with that many recipients at most PAGE_RECIPIENTS names, or one."""
+    size = max(1, min(PAGE, PAGE_RECIPIENTS // max(recipients, 1)))
+    return (items[i : i + size] for i in range(0, len(items), size))
 
 
 def repairs(store: Store, documents: Sequence[Document]) -> list[Repair]:
@@ -70,14 +74,15 @@ def _slots(document: Document) -> list[Slot]:
         "thread": document.thread,
         "sent_at_ms": document.sent_at_ms,
     }
-    return [
-        Slot(
-            point_id(document.id, chunk),
-            common | {"chunk": chunk, "start": start, "end": end},
-            ("" if chunk else f"{document.subject}\n") + document.body[start:end],
+    slots, offset = [], 0
+    for chunk, (start, end) in enumerate(chunks.spans(document.body)):
+        text = document.body[start:end]
+        payload = common | {"chunk": chunk, "start": start, "end": end, "offset": offset}
+        slots.append(
+            Slot(point_id(document.id, chunk), payload, text if chunk else f"{document.subject}\n{text}")
         )
-        for chunk, (start, end) in enumerate(chunks.spans(document.body))
-    ]
+        offset += len(text.encode())
+    return slots
 
 
 def _claims(store: Store, seqs: list[int]) -> dict[int, list[Record]]:
@@ -95,15 +100,18 @@ def _claims(store: Store, seqs: list[int]) -> dict[int, list[Record]]:
 
 def _compare(store: Store, document: Document, claims: list[Record]) -> Repair:
     slots = _slots(document)
-    ids = [slot.id for slot in slots]
-    stored = {record.id: record for page in pages(ids) for record in store.retrieve(page)}
     repair = Repair(document)
-    if any(_is_newer(record, document) for record in stored.values()):
-        return repair
-    for chunk, slot in enumerate(slots):
-        if fault := _fault(slot, stored.get(slot.id)):
-            repair.slots.append(slot)
-            repair.faults.append(f"point {slot.id} (chunk {chunk + 1} of {len(slots)}) {fault}")
+    for page in pages(slots, recipients=len(document.recipients)):
+        stored = {record.id: record for record in store.retrieve([slot.id for slot in page])}
+        if any(_is_newer(record, document) for record in stored.values()):
+            return Repair(document)
+        for slot in page:
+            if fault := _fault(slot, stored.get(slot.id)):
+                repair.slots.append(slot)
+                repair.faults.append(
+                    f"point {slot.id} (chunk {slot.payload['chunk'] + 1} of {len(slots)}) {fault}"
+                )
+    ids = {slot.id for slot in slots}
     for record in claims:
         if record.id not in ids and not _is_spare_tombstone(record, document):
             repair.extra_ids.append(record.id)
@@ -127,6 +135,9 @@ def _fault(slot: Slot, record: Record | None) -> str | None:
     if record is None:
         return "is missing"
     wrong = sorted(k for k in slot.payload | record.payload if slot.payload.get(k) != record.payload.get(k))
+    # Release 0.1 wrote no offset. A search does without it, so it is not worth embedding everything again.
+    if "offset" in wrong and "offset" not in record.payload:
+        wrong.remove("offset")
     if "version" in wrong:
         return f"is outdated: it lacks version {slot.payload['version']}"
     if wrong:

@@ -1,5 +1,8 @@
 """Hybrid search: the best messages by meaning and by keywords, fused."""
 
+from dataclasses import replace
+from typing import Any
+
 from search import filters, keywords
 from search.documents import Query, Ranked
 from search.keywords import Terms
@@ -23,7 +26,7 @@ def search(store: Store, query: Query, vector: list[float]) -> list[Ranked]:
         score = (1 - weight) * meaning.get(seq, 0) + weight * words.get(seq, 0)
         # A snippet shows the query's words, so the chunk that has them is preferred unless it is weak.
         chunk = by_words[seq] if words.get(seq, 0) >= 0.5 or seq not in meaning else by_meaning[seq]
-        hits.append(Ranked(seq, score, chunk.start, chunk.end))
+        hits.append(replace(chunk, score=score))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.seq))[: query.limit]
 
 
@@ -35,7 +38,7 @@ def _best_messages(store: Store, query: Query, vector: list[float] | Terms, dept
     while len(best) < depth:
         # One long message can fill a page, so each further page leaves out the messages already found.
         matches = store.nearest(vector, filters.wanted(query, except_seqs=list(best)), corpus, page)
-        hits = [Ranked(at["seq"], score, at["start"], at["end"]) for score, at in matches if _is_chunk(at)]
+        hits = [_ranked(score, at) for score, at in matches if _is_chunk(at)]
         for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.seq, hit.start)):
             if len(best) < depth:
                 best.setdefault(hit.seq, hit)
@@ -43,6 +46,12 @@ def _best_messages(store: Store, query: Query, vector: list[float] | Terms, dept
             break
         page = max(page, min(4 * page, _MOST_CHUNKS_A_PAGE))
     return best
+
+
+def _ranked(score: float, payload: dict[str, Any]) -> Ranked:
+    offset = payload.get("offset")
+    sound = isinstance(offset, int) and 0 <= offset <= 4 * payload["start"]
+    return Ranked(payload["seq"], score, payload["start"], payload["end"], offset if sound else None)
 
 
 def _is_chunk(payload: dict[str, object]) -> bool:

@@ -91,7 +91,9 @@ class ServerStore:
         following = None
         offset = native_id(cursor) if cursor else None
         with self._if_present():
-            points, following = self._client.scroll(self._name, _filter(where), limit, offset=offset)
+            points, following = self._client.scroll(
+                self._name, _filter(where), limit, offset=offset, with_payload=store.SCROLL_FIELDS
+            )
         return [to_record(point) for point in points], None if following is None else str(following)
 
     def nearest(

@@ -10,7 +10,8 @@ from search.keywords import Terms
 DENSE, SPARSE = "dense", "bm25"
 KEYWORD_FIELDS = ("sender", "recipients", "scope", "thread")
 INTEGER_FIELDS = ("seq", "version", "sent_at_ms")
-MATCH_FIELDS = ["seq", "start", "end"]
+MATCH_FIELDS = ["seq", "start", "end", "offset"]
+SCROLL_FIELDS = ["message_id", "seq", "version", "chunk", "scope"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class Store(Protocol):
     def retrieve(self, ids: Sequence[str]) -> list[Record]: ...
 
     def scroll(self, where: Where, cursor: str | None, limit: int) -> tuple[list[Record], str | None]:
-        """A page of points without their vectors, and the next page's cursor."""
+        """A page of points with only their SCROLL_FIELDS, and the next page's cursor."""
 
     def nearest(
         self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int

@@ -1,12 +1,27 @@
--- Reads the messages that a view found, leaving out those that the caller may not read now. Arguments: seqs, full.
+-- Reads the messages that a view found, leaving out those that the caller may not read now.
+-- Arguments: wanted, a list of { seq }, or of { seq, offset, bytes } for that part of the body in place of its start.
+-- Result: taken (how many of the list), and found, what render_message gives for each.
+-- Bound: one portion, so 200 messages or 512 KiB, and one message more. Each of the caller's grants counts as 50 bytes
+-- for each message.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/portions.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/render.lua
 
-local scope, allowed = scope_of(caller), {}
-for _, seq in ipairs(args.seqs) do
-  if may_read(scope, seq) then allowed[#allowed + 1] = seq end
-end
-return render_messages(allowed, scope, { full = args.full })
+local scope, messages = scope_of(caller), {}
+local taken = read_portion(args.wanted, function(wanted)
+  local seq, offset, bytes = unpack(wanted)
+  local checking = 50 * #scope.inboxes
+  if not may_read(scope, seq) then return checking end
+  local shown = render_message(seq, scope, {})
+  if offset and shown.text then
+    local subject = shown.text:match('^%Z*') .. '\0'
+    shown.text = subject .. call('GETRANGE', key('text', seq), #subject + offset, #subject + offset + bytes - 1)
+  end
+  messages[#messages + 1] = shown
+  return checking + #(shown.event or '') + #(shown.text or '')
+end)
+return { taken = taken, found = messages }

@@ -70,6 +70,11 @@ class ImportStep(TypedDict):
     registered: Sequence[str]
 
 
+class Replies(TypedDict):
+    seqs: Sequence[int]
+    after: NotRequired[int]
+
+
 class Cleared(TypedDict):
     scope: dict[str, Any]
     caught_up: bool
@@ -172,7 +177,15 @@ def read_clearance(*, view: str, id: str | None, sender: str | None) -> Cleared:
 
 
 @script("mailbox/get_by_seq.lua")
-def get_by_seq(*, seqs: Sequence[int], full: bool) -> Sequence[Rendered]: ...
+def get_by_seq(*, wanted: Sequence[Sequence[int]]) -> Portion[Rendered]: ...
+
+
+@script("mailbox/find_replies.lua")
+def find_replies(*, parents: Sequence[int], most: int, after: int) -> Replies: ...
+
+
+@script("mailbox/list_readable.lua")
+def list_readable(*, most: int, before: int | None) -> Sequence[int]: ...
 
 
 @script("mailbox/find_seqs.lua")

@@ -1,8 +1,9 @@
 """The journal's part in a read of a view: it gives the scope beforehand, and checks each result afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from postroom.core.journal import portions
 from postroom.core.mailbox import messages, scripts
 from postroom.core.mailbox.responses import Message
 from postroom.core.model.access import Scope
@@ -42,7 +43,39 @@ async def clearance(
     )
 
 
-async def by_seq(call: Call, seqs: Iterable[int], *, full: bool) -> dict[int, Message]:
+async def by_seq(call: Call, seqs: Iterable[int]) -> dict[int, Message]:
     """Those of a view's results that the access rule allows at this moment, with the journal's text."""
-    reply = await call.read(scripts.get_by_seq(seqs=list(seqs), full=full))
+    return await _read(call, [(seq,) for seq in seqs], full=False)
+
+
+async def excerpts(call: Call, parts: Mapping[int, tuple[int, int]]) -> dict[int, Message]:
+    """As `by_seq`, with every field. Each `body` is only the part that is named by its offset and length in bytes."""
+    return await _read(call, [(seq, *part) for seq, part in parts.items()], full=True)
+
+
+async def _read(call: Call, wanted: Sequence[Sequence[int]], *, full: bool) -> dict[int, Message]:
+    reply = await portions.read_all(call.read, wanted, lambda some: scripts.get_by_seq(wanted=some))
     return {message["seq"]: message for message in messages.shape_all(reply.result, reply.now_ms, full=full)}
+
+
+async def oldest_replies(call: Call, seq: int, most: int) -> list[int]:
+    """The first of the tree of replies below a message. A branch ends at mail that the caller may not read."""
+    tree = [seq]
+    after: int | None = 0
+    while after is not None:
+        step = await call.read(scripts.find_replies(parents=tree, most=most + 1 - len(tree), after=after))
+        tree, after = [*tree, *step.result["seqs"]], step.result.get("after")
+    return tree[1:]
+
+
+async def newest(call: Call, most: int) -> list[int]:
+    """The seqs of the newest mail that the caller may read."""
+    seqs: list[int] = []
+    while len(seqs) < most:
+        step = await call.read(
+            scripts.list_readable(most=most - len(seqs), before=seqs[-1] if seqs else None)
+        )
+        if not step.result:
+            break
+        seqs += step.result
+    return seqs
