@@ -93,7 +93,9 @@ def _exported(path, text):
 
 def _rule_problems(path, text):
     # A migration is written for one format, so it cannot use a library that follows the newest.
-    knows_keys = path == _MESSAGE_READER or path.endswith("/lib/apply.lua") or "/migrate_to_" in path
+    knows_keys = (
+        path.endswith((_MESSAGE_READER, "/lib/excerpts.lua", "/lib/apply.lua")) or "/migrate_to_" in path
+    )
     for number, line in enumerate(text.splitlines(), 1):
         code = line.partition("--")[0]
         if found := _NOT_IN_REDIS.search(code):

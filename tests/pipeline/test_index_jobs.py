@@ -114,7 +114,7 @@ def test_emptied_index_gets_a_backfill_only_once_the_journal_has_recorded_a_batc
     if recorded:
         finish(quick, view, started[0])
     else:
-        eventually(lambda: try_batch(stores, "index", view.handle))
+        eventually(lambda: try_batch(stores, "index", view.handle) and held(view))
     assert held(view) == [sent["id"]]
 
 

@@ -6,9 +6,9 @@
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/keys.lua
 -- @include journal/lib/portions.lua
 -- @include mailbox/lib/access.lua
+-- @include mailbox/lib/excerpts.lua
 -- @include mailbox/lib/render.lua
 
 local scope, messages = scope_of(caller), {}
@@ -17,10 +17,7 @@ local taken = read_portion(args.wanted, function(wanted)
   local checking = 50 * #scope.inboxes
   if not may_read(scope, seq) then return checking end
   local shown = render_message(seq, scope, {})
-  if offset and shown.text then
-    local subject = shown.text:match('^%Z*') .. '\0'
-    shown.text = subject .. call('GETRANGE', key('text', seq), #subject + offset, #subject + offset + bytes - 1)
-  end
+  if offset and shown.text then shown.text = excerpt_of(seq, shown.text, offset, bytes) end
   messages[#messages + 1] = shown
   return checking + #(shown.event or '') + #(shown.text or '')
 end)

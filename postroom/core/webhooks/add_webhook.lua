@@ -6,6 +6,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/spare_room.lua
 -- @include webhooks/lib/wakes.lua
 
 local MOST = 20
@@ -14,5 +15,7 @@ if call('SCARD', key('webhooks', caller.name)) >= MOST then
 end
 for i, name in ipairs(args.route.from or {}) do args.route.from[i] = resolve(name) end
 args.route.since = head
-commit({ type = 'webhook_added', by = caller.name, webhook = { id = args.id, route = cjson.encode(args.route) } })
+local route = cjson.encode(args.route)
+check_spare_room(2 * #route)
+commit({ type = 'webhook_added', by = caller.name, webhook = { id = args.id, route = route } })
 return describe_webhook(args.id)

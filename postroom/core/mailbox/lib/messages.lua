@@ -1,5 +1,5 @@
 -- The only file that reads a message's own keys: its fields, its text, its id and its moves.
--- (But get_by_seq.lua cuts a part from a body itself, so that a send need not include that.)
+-- excerpts.lua is a part of it that a send need not include.
 -- What never changes, such as its `to` and its thread, is in its event: see `event_at`.
 --
 -- @include journal/lib/base.lua
