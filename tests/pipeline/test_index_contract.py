@@ -16,6 +16,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
 from postroom.core.model.access import Scope
 from postroom.core.pipeline.checkpoints import Checkpoint
+from search import points
 from search.documents import Document, Point, Query
 from search.edge import EdgeStore
 from search.embedder import Embedder
@@ -170,6 +171,27 @@ def test_long_message_hides_no_other_and_its_last_line_is_found(index):
     question = "when does the staging password rotate"
     [hit] = index.search(Query(question, BOB, 1))
     assert snippet(question, body, hit.start, hit.end) == fact
+
+
+def test_long_broadcast_is_written_and_checked_in_requests_of_few_recipients(index, store, monkeypatch):
+    def counted(call, names_in):
+        def spy(*arguments):
+            answer = call(*arguments)
+            names.append(
+                sum(len(record.payload.get("recipients", ())) for record in names_in(arguments, answer))
+            )
+            return answer
+
+        monkeypatch.setattr(store, call.__name__, spy)
+
+    names, crowd = [], tuple(f"agent-{number}" for number in range(300))
+    monkeypatch.setattr(points, "PAGE_RECIPIENTS", 1000)
+    counted(store.upsert, lambda arguments, _: arguments[0])
+    counted(store.retrieve, lambda _, answer: answer)
+    counted(store.scroll, lambda _, answer: answer[0])
+    broadcast = mail(1, SPARSE_FILLER * 8, to=crowd, broadcast=True)
+    assert (index.write([broadcast]), index.faults([broadcast]), len(index.scan(None, 100)[0])) == (1, {}, 8)
+    assert max(names) == 900
 
 
 def test_no_accepted_text_fails_a_write_or_a_search(index):

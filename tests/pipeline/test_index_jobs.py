@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from postroom.core.errors import Rejected, TryLater, WrongJournal
+from postroom.core.pipeline.scripts import owe_lost
 from search.model import Model
 from tests.support.by_hand import run_batch, stores_of, try_batch
 from tests.support.stack import eventually
@@ -150,6 +151,21 @@ def test_view_is_owed_its_mail_before_a_rebuild_begins_to_empty_it(quick, view, 
     assert stages == ["done", "pending"]
 
 
+def test_write_that_a_rebuild_overtakes_is_not_taken_for_done(quick, stores, view, monkeypatch):
+    def overtaken(documents):
+        write(documents)
+        step(quick, view, quick.operator.ok("POST", "/jobs", {"kind": "rebuild", "view": "index"}))
+        while view.journal.run(owe_lost(view="index")):
+            pass
+
+    alice, write = quick.agent(), view.index.write
+    sent = alice.send("@me", "Walrus")
+    monkeypatch.setattr(view.index, "write", overtaken)
+    with pytest.raises(TryLater, match="emptied during a write"):
+        run_batch(stores, "index", view.handle)
+    assert (held(view), alice.get(sent)["stages"]["index"]) == ([], "pending")
+
+
 def test_late_copy_of_a_rebuilds_first_step_is_made_good_by_a_backfill(quick, view, indexed):
     indexed(quick.agent(), "Walrus")
     rebuild = quick.operator.ok("POST", "/jobs", {"kind": "rebuild", "view": "index"})
@@ -214,3 +230,19 @@ def test_operators_backfill_covers_the_whole_journal_and_keeps_to_its_limit(quic
     assert (receipt["embedded"], receipt["remaining"]) == (2, 3)
     whole = quick.operator.ok("POST", "/jobs", {"kind": "backfill"})
     assert whole["id"] != own["id"] and finish(quick, view, whole)["embedded"] == 3
+
+
+def test_job_writes_fewer_messages_at_once_after_each_outage(quick, view, monkeypatch):
+    def write_small(documents):
+        if len(documents) > 2:
+            raise TryLater("The store ran out of memory.")
+        write(documents)
+
+    for number in range(4):
+        import_note(quick, f"Note {number}")
+    (job,), write = running(quick), view.index.write
+    monkeypatch.setattr(view.index, "write", write_small)
+    for _ in range(20):
+        with contextlib.suppress(TryLater):
+            step(quick, view, job)
+    assert len(held(view)) == 4

@@ -3,10 +3,25 @@ from contextlib import closing
 import pytest
 from neo4j.exceptions import CypherSyntaxError
 
+from graph import edges, projection
 from graph.store import Graph
 from postroom.core.config.settings import Settings
 from postroom.core.errors import Rejected, TryLater
+from postroom.core.journal.blocking import Journal
+from postroom.core.mailbox import stored
 from tests.support.stack import eventually
+from workers.graph_view import GraphView
+
+
+@pytest.fixture
+def view(stack, neo):
+    """A graph worker's part, to be done by hand."""
+    made = GraphView(
+        Journal.open(Settings(journal_url=stack.info["journal_url"])), Graph(Settings(**neo.settings))
+    )
+    yield made
+    made.graph.close()
+    made.journal.close()
 
 
 def test_every_edge_is_in_the_graph_exactly_once(api, neo):
@@ -34,6 +49,44 @@ def test_every_edge_is_in_the_graph_exactly_once(api, neo):
     assert [edge for edge in neo.edges(everyone) if edge[0] == "SENT_TO"] == [("SENT_TO", "*")]
     assert set(neo.states(everyone)) == set(everyone["recipients"])
     assert alice.get(sent)["stages"] == {"graph": "done", "index": "done"}
+
+
+def test_transactions_that_write_or_check_are_bounded_in_edges(api, view, monkeypatch):
+    def compare(tx, wanted, **how):
+        counts.append(sum(map(len, wanted.values())))
+        return real(tx, wanted, **how)
+
+    alice, real, counts = api.agent(), edges.compare, []
+    seqs = [alice.send("@me", concepts=[f"c{n}" for n in range(30)])["seq"] for _ in range(6)]
+    api.settle()
+    monkeypatch.setattr(edges, "TRANSACTION_EDGES", 100)
+    monkeypatch.setattr(edges, "compare", compare)
+    view.repair(seqs)
+    assert view.faults(stored.load(view.journal, seqs, full=True)) == []
+    assert [count for count in counts if count > 30] == [2 * 34] * 6
+
+
+def test_message_retracted_during_its_write_stays_owed_to_the_graph(api, neo, stack, view, monkeypatch):
+    def write_messages(graph, messages):
+        real(graph, messages)
+        alice.retract(sent)
+
+    def subjects():
+        return neo.run("MATCH (m:Message {id: $id}) RETURN m.subject", id=sent["id"])
+
+    def known():
+        return subjects(), alice.get(sent)["stages"]["graph"], alice.ok("GET", "/topics")["complete"]
+
+    alice, real = api.agent(), projection.write_messages
+    api.settle()
+    monkeypatch.setattr(projection, "write_messages", write_messages)
+    with stack.paused("relay"):
+        sent = alice.send("@me", "Secret")
+        view.claim(sent["seq"])
+        view.repair([sent["seq"]])
+        assert known() == ([["Secret"]], "pending", False)
+    api.settle()
+    assert known() == ([[None]], "done", True)
 
 
 def test_deleted_recipient_node_is_named_and_the_edge_comes_in_the_end(api, neo, stack):
