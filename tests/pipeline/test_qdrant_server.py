@@ -2,6 +2,7 @@
 
 import pytest
 
+from postroom.clients import policy
 from postroom.core.config import proxies
 from postroom.core.errors import Rejected, SetupError, TryLater
 from search.filters import Where
@@ -77,6 +78,9 @@ def test_local_name_is_called_without_the_proxy(server, proxy):
     )
     remote = ("qdrant.invalid", "192.0.2.1", "[2001:db8::1]", "127.invalid")
     assert tuple(host for host in local + remote if proxies.is_local(f"http://{host}:1")) == local
+    # The same goes for an agent's token.
+    options = [policy.http_options(f"http://{host}:8700", "token") for host in ("producer", "mail.invalid")]
+    assert [one["trust_env"] for one in options] == [False, True]
 
 
 def test_url_without_a_port_goes_to_6333_and_its_error_says_so(proxy):
