@@ -28,7 +28,7 @@ def is_inbox(path: Path, text: str) -> bool:
             if "body" in found or not found >= {"from", "text"}:
                 return False
             return path.absolute().parent.name.lower() == FOLDER or (
-                "to" not in found and text.lstrip().startswith("[")
+                "to" not in found and jsonl.is_array(text)
             )
     return False
 
@@ -74,7 +74,7 @@ def _name(sender: str) -> str:
 
 def _subject(summary: Any, text: str) -> str:
     source = summary if isinstance(summary, str) and summary.strip() else _notice(text) or text
-    line = " ".join(source.strip().partition("\n")[0].split())
+    line = " ".join(source.strip().partition("\n")[0].replace("\0", " ").split())
     # JavaScript may have cut a summary in the middle of a character.
     line = line.encode(errors="replace").decode()
     return line if len(line) <= _SUBJECT_CHARS else f"{line[: _SUBJECT_CHARS - 1]}…"

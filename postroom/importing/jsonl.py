@@ -13,17 +13,24 @@ from postroom.importing.history import History
 _FIELDS = frozenset(
     ("from", "to", "subject", "body", "id", "sent_at", "thread", "in_reply_to", "kind", "priority", "state")
 ) | {"concepts", "tickets"}
-_SPANS_LINES = re.compile(r"\s*(\[\s*[{\]]|\{[ \t]*\n\s*\")")
+_SPANS_LINES = re.compile(r"(\[\s*[{\]]|\{[ \t]*\n\s*\")")
 # Joining files leaves byte-order marks inside, and DOS ends one with Ctrl-Z.
 _PADDING = " \t\n,\ufeff\x1a\x1e\xa0"
 _LAST_COMMA = re.compile(r",\s*\}\Z")
-_BETWEEN = re.compile(f"[][{_PADDING}]*")
+_COMMENTS = ("#", "//", "```")
+_COMMENT = f"(?:{'|'.join(_COMMENTS)}).*"
+_LEAD = re.compile(rf"(?:\s|{_COMMENT})*+")
+_BETWEEN = re.compile(f"(?:[][{_PADDING}]|{_COMMENT})*+")
 
 
 def pieces(text: str) -> Iterator[tuple[int, str]]:
     """The text of each object, with the line that it starts on."""
     text = io.StringIO(text, newline=None).read()
-    return _objects(text) if _SPANS_LINES.match(text) else _lines(text)
+    return _objects(text) if _SPANS_LINES.match(text, _skip(_LEAD, text, 0)) else _lines(text)
+
+
+def is_array(text: str) -> bool:
+    return text.startswith("[", _skip(_LEAD, text, 0))
 
 
 def fields_of(piece: str) -> dict[str, Any]:
@@ -56,14 +63,14 @@ def _decode(piece: str) -> Any:
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     # Not `splitlines`, which also splits at characters that a JSON string may hold.
     for number, line in enumerate(text.split("\n"), 1):
-        if (piece := line.strip(_PADDING)) and not piece.startswith(("#", "//", "```")):
+        if (piece := line.strip(_PADDING)) and not piece.startswith(_COMMENTS):
             yield number, piece
 
 
 def _objects(text: str) -> Iterator[tuple[int, str]]:
     """After a broken value, the next is a `{` that starts a line."""
     scanner, number, counted, end = json.JSONDecoder(strict=False, parse_int=str), 1, 0, 0
-    while (start := _skip(text, end)) < len(text):
+    while (start := _skip(_BETWEEN, text, end)) < len(text):
         number, counted = number + text.count("\n", counted, start), start
         try:
             end = scanner.raw_decode(text, start)[1]
@@ -73,6 +80,6 @@ def _objects(text: str) -> Iterator[tuple[int, str]]:
         yield number, text[start:end]
 
 
-def _skip(text: str, position: int) -> int:
-    between = _BETWEEN.match(text, position)
-    return between.end() if between else position
+def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    skipped = pattern.match(text, position)
+    return skipped.end() if skipped else position

@@ -32,6 +32,7 @@ SAVED = {
     "fenced": lambda text: f"```json\n# Mail\n{text}```".encode(),
     "last-comma": lambda text: text.replace("}\n", ",},\n").encode(),
     "array": lambda text: json.dumps(objects(text), indent=2).encode(),
+    "fenced-array": lambda text: f"// Mail\n```json\n{json.dumps(objects(text), indent=2)}\n```".encode(),
     "indented": lambda text: "\n".join(json.dumps(one, indent=2) for one in objects(text)).encode(),
     "other-keys": lambda text: text.replace("sent_at", "sentAt").replace('"from"', '"From"').encode(),
     "data-frame": lambda text: text.replace('to": "2"', 'to": 2.0, "thread": NaN').encode(),
