@@ -38,6 +38,17 @@ def test_jobs_that_wait_in_every_slot_still_let_a_rebuild_start(quick, stores):
     assert f"job:{rebuild['id']}" in turns
 
 
+def test_deadlines_wait_for_no_slot_and_take_none(quick, stores):
+    def leased(slots):
+        return [timer["name"].split(":")[0] for timer in lease_timers(stores, slots=slots, lease_ms=600_000)]
+
+    for limit in (1, 2, 3):
+        quick.operator.ok("POST", "/jobs", {"kind": "verify", "view": "graph", "limit": limit})
+    assert leased(1) == ["job"]
+    make_overdue(quick.journal, quick.agent().send("@me", kind="task", expires_at="2999-01-01T00:00:00Z"))
+    assert (leased(1), leased(2), leased(2)) == (["deadlines"], ["job"], [])
+
+
 def test_damaged_task_is_named_in_status_and_holds_up_no_other_expiry(quick, stores):
     alice = quick.agent()
     damaged, sound = (alice.send("@me", kind="task", expires_at="2999-01-01T00:00:00Z") for _ in range(2))
