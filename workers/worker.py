@@ -15,6 +15,7 @@ from postroom.core.errors import PostroomError, Rejected, SetupError, TryLater
 from postroom.core.pipeline import broker
 from postroom.core.pipeline.health import BEAT_SECONDS
 from postroom.core.pipeline.queues import task_name
+from workers import heap
 from workers.batches import repeating
 from workers.stores import Stores
 from workers.tasks import TASKS
@@ -52,7 +53,7 @@ class Worker:
         signals.worker_ready.connect(self._on_ready, weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)
-        with repeating(self._beat, BEAT_SECONDS):
+        with repeating(self._beat, BEAT_SECONDS), repeating(heap.trim, heap.TRIM_SECONDS):
             app.Worker(
                 hostname=self._name,
                 queues=list(self._tasks),
