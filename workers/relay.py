@@ -13,7 +13,6 @@ from contextlib import suppress
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.blocking import Journal
-from postroom.core.journal.scripts import check_journal
 from postroom.core.pipeline import broker, processes, scripts
 from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse
 from postroom.core.pipeline.queues import QUEUES, STAGES
@@ -57,9 +56,18 @@ class Relay:
             with suppress(PostroomError):
                 self._health.leave(self._name, ["relay"])
 
+    def _follow_clock(self) -> None:
+        asked = scripts.follow_clock(
+            stages=STAGES, queues=list(_TIMERS_PER_WORKER), lease_ms=int(self._lease_seconds * 1000)
+        )
+        while (step := self._journal.run(asked)) and "more" in step:
+            pass
+        if step:
+            log.warning("clock_stepped_back seconds=%d", step["stepped_ms"] // 1000)
+
     def _round(self) -> None:
         if time.monotonic() >= self._next_beat:
-            self._journal.run(check_journal())
+            self._follow_clock()
             self._health.beat(self._name, ["relay"])
             self._pulses = self._health.pulses(QUEUES)
             self._next_beat = time.monotonic() + BEAT_SECONDS

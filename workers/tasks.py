@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 
+from postroom.core.journal.scripts import take_step
 from postroom.core.pipeline.scripts import run_deadlines
 from workers import jobs, timers
 from workers.batches import Batches, Handler
@@ -57,6 +58,8 @@ def _upkeep(stores: Stores) -> Tasks:
     def act(name: str) -> None:
         if name == "deadlines":
             stores.journal.run(run_deadlines())
+        elif name == "steps":
+            stores.journal.run(take_step())
         else:
             jobs.run_timer(stores.journal, stores.graph, name)
 

@@ -2,10 +2,6 @@ import re
 
 import pytest
 
-from postroom.core.config.settings import Settings
-from postroom.core.journal.blocking import Journal
-from postroom.core.mailbox.scripts import attach_session
-from postroom.core.model import tokens
 from tests.support.api import ids, refusal
 
 
@@ -107,20 +103,6 @@ def test_stale_policy_decides_for_all_work_and_tells_the_senders(api, policy, st
     assert lead.get(task)["task"]["state"] == task_state
     assert [message["notice"] for message in lead.wait()] == notices
     assert worker.try_mark(question, "resumed").is_success == (policy != "abandon")
-
-
-def test_attach_that_was_cut_off_makes_its_policys_marks_when_it_is_resent(quick):
-    lead, worker = quick.agents("lead", "worker")
-    question = lead.send(worker, kind="question")
-    asked = {"session_key": "chat", "stale_policy": "abandon", "stale_after_seconds": 0}
-    # All that the journal sees of a producer that dies after the call's first step.
-    first_step = attach_session(keep=False, session_key="chat", mark="abandoned", stale_after_ms=0)
-    first_step.args["token"] = tokens.digest(worker.token)
-    Journal.open(Settings(journal_url=quick.journal.url)).run(first_step)
-    assert ids(worker.attach(session_key="chat")["stale"]) == [question["id"]]
-    assert "marked 1 stale as abandoned" in worker.attach(**asked)["notice"]
-    assert worker.standing(question) == ("abandoned", "history")
-    assert not quick.journal.client.keys("postroom:policy:*")
 
 
 def test_subject_cannot_forge_a_line_of_the_notice(api):

@@ -22,6 +22,11 @@ def wrk():
     return shutil.which("wrk") or _fetched("wrk", "wrk=4", "wrk-4", otherwise)
 
 
+def libfaketime():
+    folder, library = Settings().cache_dir / "libfaketime", "lib/faketime/libfaketimeMT.so.1"
+    return fetch.conda_program(folder, library, spec="libfaketime", what="libfaketime", otherwise="try later")
+
+
 def _fetched(program, spec, folder_name, otherwise):
     folder = Settings().cache_dir / folder_name
     return fetch.conda_program(folder, f"bin/{program}", spec=spec, what=program, otherwise=otherwise)

@@ -1,7 +1,8 @@
 """All that a replay must bring back, read straight from a journal's Redis."""
 
 _BOOKKEEPING = """meta seen rate retry confirmations owed views attempts dead due running counters
-route unsent sending failing job jobs link cookie holders policy overdrafts lost retried shrunk"""
+route unsent sending failing job jobs link cookie holders policy overdrafts lost retried shrunk
+progress clock"""
 
 
 def live_state(client):

@@ -1,4 +1,5 @@
 -- Keeps an agent with an open stream present, without counting any mail as seen.
+-- Bound: one agent.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua

@@ -1,4 +1,5 @@
 -- Lists the agents, by name.
+-- Bound: three commands for each agent, which is less than a broadcast.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/render.lua

@@ -1,5 +1,6 @@
 -- Reads a console credential. Arguments: kind (link or cookie), hash; drop, to use it up.
 -- Result: agent, token (its hash) and operator_hash; or nothing, if it has expired or its agent has since changed.
+-- Bound: one agent.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/render.lua

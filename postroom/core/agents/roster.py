@@ -6,6 +6,7 @@ from pydantic import Field
 
 from postroom.core.agents import permissions, scripts
 from postroom.core.agents.responses import Agent, Credentials, Roster
+from postroom.core.journal import steps
 from postroom.core.model import times, tokens
 from postroom.core.model.fields import Name, NewName, Request, any_case
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
@@ -79,12 +80,9 @@ async def enable(call: Call, name: Name) -> Agent:
 
 
 async def _set_disabled(call: Call, name: str, *, disabled: bool) -> Agent:
-    after = 0
-    while True:
-        step = (await call.change(scripts.set_disabled(name=name, disabled=disabled, after=after))).result
-        if "last" not in step:
-            return shape(step["agent"])
-        after = step["last"]
+    begun = (await call.change(scripts.set_disabled(name=name, disabled=disabled))).result
+    await steps.finish(call.journal, begun)
+    return shape(begun["agent"])
 
 
 def shape(found: scripts.Described) -> Agent:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
 from postroom.core.journal.script import script
+from postroom.core.journal.scripts import Progress
 
 # What `describe_agent`, in `lib/presence.lua`, gives. `roster.shape` makes an answer of it.
 Described = dict[str, Any]
@@ -11,9 +12,8 @@ Described = dict[str, Any]
 Holders = Mapping[str, Sequence[str]]
 
 
-class DisablingStep(TypedDict):
+class Disabling(Progress):
     agent: Described
-    last: NotRequired[int]
 
 
 class Credential(TypedDict):
@@ -35,7 +35,7 @@ def replace_token(*, name: str, new_token: str) -> Described: ...
 
 
 @script("agents/set_disabled.lua")
-def set_disabled(*, name: str, disabled: bool, after: int) -> DisablingStep: ...
+def set_disabled(*, name: str, disabled: bool) -> Disabling: ...
 
 
 @script("agents/keep_present.lua")

@@ -1,18 +1,22 @@
--- Disables or enables an agent, and abandons the next 200 tasks of a disabled one.
--- Arguments: name, disabled; after, which is 0 in the first step and then the step before's `last`.
--- Result: agent, and last (a seq) if there may be more tasks.
+-- Disables or enables an agent, and abandons the tasks of a disabled one. Arguments: name, disabled.
+-- Result: agent, and the progress of the plan that abandons them.
+-- Bound: a STEP of work, and one task's deliveries more. The rest is a plan.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/names.lua
 -- @include agents/lib/render.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
--- @include mailbox/lib/marks.lua
+-- @include journal/lib/plans.lua
+-- @include journal/lib/spare_room.lua
+-- @include mailbox/lib/marking.lua
 
 local name = args.name
-if known_agent(name).disabled ~= args.disabled and args.after == 0 then
+if known_agent(name).disabled ~= args.disabled then
+  if not args.disabled then check_spare_room() end
   commit({ type = args.disabled and 'disabled' or 'enabled', agent = { name = name, disabled = args.disabled } })
 end
-local agent = describe_agent(load_agent(name))
-local step = agent.disabled and mark_step(name, { kind = 'task', test = undecided }, 'abandoned', { after = args.after })
-return { agent = agent, last = step and step.last or nil }
+local plan = { does = 'mark', agent = name, disabled = true, mark = 'abandoned', among = 'tasks', through = head }
+local result = args.disabled and begin_plan(plan, mark_step) or {}
+result.agent = describe_agent(load_agent(name))
+return result

@@ -1,1 +1,2 @@
 -- Does nothing but what every script does: it checks the journal's id and format.
+-- Bound: one key.

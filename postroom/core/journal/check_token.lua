@@ -1,4 +1,5 @@
 -- Checks an agent's token, as every script does first. Result: the agent's name.
+-- Bound: one agent.
 --
 -- @include agents/lib/caller.lua
 

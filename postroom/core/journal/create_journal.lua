@@ -1,4 +1,5 @@
 -- Starts a journal in a Redis that has none. Arguments: id.
+-- Bound: one key.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

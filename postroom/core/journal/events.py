@@ -15,7 +15,7 @@ Event = dict[str, Any]
 ENVELOPE = frozenset(("v", "seq", "type", "at", "by"))
 # Those that lib/commit.lua applies.
 PARTS = frozenset(
-    ("agent", "grant", "session", "message", "deliveries", "task", "retracted", "purged", "webhook")
+    ("agent", "grant", "session", "message", "deliveries", "task", "retracted", "purged", "webhook", "steps")
 )
 
 

@@ -1,7 +1,9 @@
 -- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time. Then each
--- message gets its `priority`, `asker` and `sent_at`, and its place in the indexes of important mail.
+-- message gets its `priority`, `asker` and `sent_at`, its place in the indexes of important mail and in `awaited`, and
+-- its moves in place of their seqs.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
+-- Bound: 1,000 deadlines, and about 1,000 deliveries or moves, with one message's more.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -24,9 +26,25 @@ local function move_expiries()
   return true
 end
 
--- Gives the number of the message's recipients.
+local function event_of(seq)
+  return cjson.decode(call('XRANGE', key('journal'), seq, seq)[1][2][2])
+end
+
+-- Gives the number of deliveries in the events that it read.
+local function spell_out_moves(seq)
+  local name, deliveries = key('moves', seq), 0
+  call('LTRIM', name, -200, -1)
+  for i, moved in ipairs(call('LRANGE', name, 0, -1)) do
+    local event = event_of(moved)
+    call('LSET', name, i - 1, table.concat({ event.seq, event.at, event.by, event.task.state, event.task.move }, ':'))
+    deliveries = deliveries + #(event.deliveries or {})
+  end
+  return deliveries
+end
+
+-- Gives the number of deliveries that it touched.
 local function index_message(seq)
-  local name, m = key('message', seq), cjson.decode(call('XRANGE', key('journal'), seq, seq)[1][2][2]).message
+  local name, m = key('message', seq), event_of(seq).message
   local recipients, asker = m.recipients or m.to, nil
   if m.parent and (m.wake or not m.notice) then
     local sender, kind, assignee = unpack(call('HMGET', key('message', m.parent), 'from', 'kind', 'assignee'))
@@ -43,7 +61,7 @@ local function index_message(seq)
       end
     end
   end
-  return #recipients
+  return #recipients + (m.kind == 'task' and spell_out_moves(seq) or 0)
 end
 
 -- Gives the last seq that it did, if there may be more.
@@ -51,8 +69,8 @@ local function index_messages(after)
   local done = 0
   for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), after + 1, '+inf', 'LIMIT', 0, MOST)) do
     -- One damaged event must not keep the whole journal shut. `verify` names it.
-    local ok, recipients = pcall(index_message, seq)
-    done = done + (ok and math.max(recipients, 1) or 1)
+    local ok, touched = pcall(index_message, seq)
+    done = done + (ok and math.max(touched, 1) or 1)
     if done >= MOST then return seq end
   end
 end

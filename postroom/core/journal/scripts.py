@@ -14,6 +14,19 @@ class Entries(TypedDict):
     head: int
 
 
+class Progress(TypedDict, total=False):
+    """How far a plan has come. `count` is of the deliveries that it has marked, and `session` one that it started."""
+
+    unfinished: int
+    stopped: bool
+    count: int
+    session: str
+
+
+@script("journal/take_step.lua")
+def take_step(*, id: int | None = None) -> Progress: ...
+
+
 @script("journal/create_journal.lua")
 def create_journal(*, id: str) -> None: ...
 

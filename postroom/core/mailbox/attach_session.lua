@@ -1,81 +1,91 @@
 -- Starts a session, unless session_key is the current one's, and reports the caller's mail.
--- Arguments: stale_after_ms; optional session_key; keep, to continue whatever session there is; mark, which the
--- caller is going to give all stale work; marked, once it has done so.
--- Result: agent, session, started, seq, previous_seen, counts, the lists important, new, stale, pending and awaiting,
--- and `asked`, the caller's work that the notices among the important mail are about. It has
--- `mark` until a call says `marked`, so that a repeat of a call that was cut off finishes the marking.
+-- Arguments: stale_after_ms, sends_per_minute; optional session_key; keep, to continue whatever session there is; mark,
+-- to give all stale work; marked, once the plan that gives it has ended.
+-- Result: started, previous_seen, and the progress of the plan. If that is not `unfinished`, also `report`: agent, session,
+-- counts, the lists important, new, stale, pending and awaiting, and `asked`, the caller's work that the notices among the
+-- important mail are about.
+-- Bound: a STEP of work, and one task's deliveries more; the rest is a plan. The report has 120 messages, as `render_some` gives them.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/plans.lua
 -- @include journal/lib/ranges.lua
+-- @include journal/lib/spare_room.lua
 -- @include journal/lib/tables.lua
 -- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
--- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/marking.lua
+-- @include mailbox/lib/rate.lua
 -- @include mailbox/lib/render.lua
+-- @include mailbox/lib/sessions.lua
 
 local SHOWN = 20
 local me = caller
 
-local function start_session(seen_seq)
-  local through = tonumber(me.old_through) or 0
-  if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
-  through = math.max(through, last_seq_by(now - args.stale_after_ms))
-
-  local changes = {}
-  local function age(wanted, how, standing)
-    for seq in merged(inbox(me.name, wanted), how) do
-      changes[#changes + 1] = change(seq, me.name, delivery(seq, me.name), { standing = standing })
-    end
+local function check_limits(stale, aged)
+  local undecided_work = stale + size(inbox(me.name, { freshness = 'stale' }))
+  -- Abandoning ends that work, so it always goes through.
+  if args.mark ~= 'abandoned' or undecided_work == 0 then
+    if stale > 0 then check_rate(me.name .. ':sessions', 'sessions that make work stale') end
+    local each = args.mark == 'quarantined' and EVENT_BYTES or args.mark and DELIVERY_BYTES or 0
+    check_spare_room((stale + aged) * DELIVERY_BYTES + undecided_work * each)
   end
-  age({ freshness = 'pending' }, {}, 'stale')
-  age({ test = function(d) return WORK[d.kind] and d.standing == 'new' end }, { before = through + 1 }, 'stale')
-  age({ state = 'read', test = ages }, { after = through }, 'history')
-  local session = { id = 'SESSION:' .. next_uuid(), key = args.session_key, old_through = through }
-  commit({ type = 'attached', by = me.name, session = session, deliveries = changes })
-  return session.id
+  if stale > 0 then count_send(me.name .. ':sessions') end
+  if TELLS_SENDER[args.mark] and undecided_work > 0 then count_send(me.name) end
 end
 
-local seen_at, seen_seq = last_seen(me.name)
-local report = { agent = me.name, session = me.session, counts = {} }
-report.started = not (me.session and (args.keep or args.session_key == me.session_key))
-if report.started then
-  report.previous_seen = me.session and (seen_at or tonumber(me.session_at))
-  report.session = start_session(seen_seq)
+local function start_session()
+  local seen_at, seen_seq = last_seen(me.name)
+  local through = math.max(tonumber(me.old_through) or 0, last_seq_by(now - args.stale_after_ms))
+  if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
+  local groups = to_age(me.name, through)
+  check_limits(size(groups[1].ranges), size(groups[2].ranges))
+  local result = begin_plan({
+    does = 'start', agent = me.name, session = me.session, through = through, key = args.session_key, mark = args.mark,
+  }, start_step)
+  result.started, result.previous_seen = true, me.session and (seen_at or tonumber(me.session_at))
+  return result
 end
 
-local scope = scope_of(me)
-for name, ranges in pairs({
-  new = inbox(me.name, { freshness = 'new', state = 'unread', archived = false }),
-  stale = inbox(me.name, { freshness = 'stale' }),
-  pending = inbox(me.name, { freshness = 'pending' }),
-  awaiting = { { key = key('awaiting', me.name) } },
-}) do
-  report.counts[name] = size(ranges)
-  report[name] = render_messages(first(ranges, { newest_first = true }, SHOWN), scope, {})
+local function report(session)
+  local found, scope = { agent = me.name, session = session, counts = {} }, scope_of(me)
+  for name, ranges in pairs({
+    new = inbox(me.name, { freshness = 'new', state = 'unread', archived = false }),
+    stale = inbox(me.name, { freshness = 'stale' }),
+    pending = inbox(me.name, { freshness = 'pending' }),
+    awaiting = { { key = key('awaiting', me.name) } },
+  }) do
+    found.counts[name] = size(ranges)
+    found[name] = render_some(first(ranges, { newest_first = true }, SHOWN), scope, {})
+  end
+  local important, leading, asked = important_ranges(me.name), {}, {}
+  for _, range in ipairs(important) do
+    if #leading < SHOWN then append(leading, first({ range }, { newest_first = true }, SHOWN - #leading)) end
+  end
+  for _, seq in ipairs(leading) do
+    local message = event_at(seq).message
+    if message.notice then asked[#asked + 1] = message.parent end
+  end
+  found.counts.important = size(important)
+  found.important, found.asked = render_some(leading, scope, {}), render_some(asked, scope, {})
+  found.counts.history = size(inbox(me.name, { freshness = 'history', state = 'unread', archived = false }))
+  found.counts.quarantined = size(inbox(me.name, { state = 'quarantined', archived = false }))
+  return found
 end
-local important, leading, asked = important_ranges(me.name), {}, {}
-for _, range in ipairs(important) do
-  if #leading < SHOWN then append(leading, first({ range }, { newest_first = true }, SHOWN - #leading)) end
-end
-for _, seq in ipairs(leading) do
-  local message = event_at(seq).message
-  if message.notice then asked[#asked + 1] = message.parent end
-end
-report.counts.important = size(important)
-report.important, report.asked = render_messages(leading, scope, {}), render_messages(asked, scope, {})
-report.counts.history = size(inbox(me.name, { freshness = 'history', state = 'unread', archived = false }))
-report.counts.quarantined = size(inbox(me.name, { state = 'quarantined', archived = false }))
 
-local policy = key('policy', me.name)
-if report.started or args.marked then call('DEL', policy) end
-if report.started and args.mark and report.counts.stale > 0 then call('SET', policy, args.mark) end
-report.mark = call('GET', policy) == args.mark and args.mark or nil
-report.seq = report.started and head or tonumber(me.session_seq)
-return report
+local policy, result = key('policy', me.name), {}
+if not (me.session and (args.keep or args.session_key == me.session_key)) then
+  result = start_session()
+elseif args.mark and call('GET', policy) == args.mark then
+  result = begin_policy(me.name, me.session, args.mark, tonumber(me.session_seq))
+  if not result.unfinished then call('DEL', policy) end
+elseif args.marked then
+  call('DEL', policy)
+end
+-- Until it has its report the caller has seen nothing, and a resend must find the same mail old.
+if result.unfinished then caller.counts_as_seen = false else result.report = report(result.session or me.session) end
+return result

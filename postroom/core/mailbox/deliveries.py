@@ -1,7 +1,9 @@
 """Marking one's own deliveries."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from postroom.core.journal import steps
 from postroom.core.mailbox import scripts
 from postroom.core.mailbox.requests import MarkRequest
 from postroom.core.mailbox.responses import Marked, MarkResult
@@ -22,24 +24,36 @@ from postroom.core.operation import Call, Tool, Who, operation
 async def mark(call: Call, request: MarkRequest) -> Marked:
     """Mark your own deliveries. If no id can be marked, the answer is the first one's problem."""
     if request.through_seq is not None:
-        return {"count": await mark_through(call, request.mark, request.through_seq)}
+        return {"count": await _mark_through(call, request.mark, request.through_seq)}
     ids = list(dict.fromkeys(request.ids or ()))
     limits.check(call.settings, "max_page", "The number of `ids`", len(ids))
-    reply = await call.change(scripts.mark_messages(ids=ids, mark=request.mark))
-    results = [_result(one) for one in reply.result]
+    results = [_result(one) for one in await _mark_each(call, request.mark, ids)]
     return {"count": sum(result["ok"] for result in results), "results": results}
 
 
-async def mark_through(call: Call, mark: str, through_seq: int, *, stale_only: bool = False) -> int:
-    """Gives how many changed. It works in steps, so that a large inbox never holds up the journal."""
-    count, after = 0, 0
+async def _mark_each(call: Call, mark: str, ids: list[str]) -> Sequence[dict[str, Any]]:
+    again, rate = False, call.settings.sends_per_minute
     while True:
-        asked = scripts.mark_through(mark=mark, after=after, through=through_seq, stale_only=stale_only)
-        step = (await call.change(asked)).result
-        count += step["count"]
-        if "last" not in step:
+        asked = scripts.mark_messages(ids=ids, mark=mark, sends_per_minute=rate, again=again)
+        marks = (await call.change(asked)).result
+        if "results" in marks:
+            return marks["results"]
+        await steps.finish(call.journal, marks)
+        again = True
+
+
+async def _mark_through(call: Call, mark: str, through_seq: int) -> int:
+    """Gives how many changed."""
+    asked = scripts.mark_through(
+        mark=mark, through=through_seq, sends_per_minute=call.settings.sends_per_minute
+    )
+    count = 0
+    while True:
+        outcome = await steps.finish(call.journal, (await call.change(asked)).result)
+        count += outcome.get("count", 0)
+        # A new session stops the plan. Asking again is refused if this request names the old one.
+        if "stopped" not in outcome:
             return count
-        after = step["last"]
 
 
 def _result(found: dict[str, Any]) -> MarkResult:

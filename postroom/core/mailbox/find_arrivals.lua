@@ -1,7 +1,8 @@
--- Looks once for the mail that ends a wait. Arguments: after, limit, scan_limit, first_look, full, passive, important;
--- optional min_priority, sender, in_reply_to.
--- Result: messages, each with its `place` in the order of arrival, in that order; stopped_at, a place to go on from
--- if it looked at `scan_limit` messages; renew_ms, the time within which a passive waiter must look again.
+-- Looks once for the mail that ends a wait. Arguments: after, limit, first_look, full, passive, important; optional
+-- min_priority, sender, in_reply_to, paused.
+-- Result: messages, each with its `place` in the order of arrival, in that order; renew_ms, the time within which a
+-- passive waiter must look again. Or only `paused`, to be called again with.
+-- Bound: it looks at a STEP of new mail and a STEP of released tasks, and gives a page as `render_some` does.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/connected.lua
@@ -10,7 +11,6 @@
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
--- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
@@ -64,28 +64,38 @@ end
 
 -- A message's place in the order is its seq. A released task takes the seq of its release as its place, so that a
 -- waiter whose `after` is past the task still gets it.
-local offered, found, looked, stopped_at = key('offered', me.name), {}, 0, nil
-for seq in merged(ranges, { after = args.after }) do
-  if wanted(seq) and (args.in_reply_to or not call('ZSCORE', offered, seq)) then found[#found + 1] = { seq, seq } end
+local offered, found, after, stopped_at = key('offered', me.name), {}, args.after, nil
+if args.paused then
+  after = args.paused.after
+  for _, earlier in ipairs(args.paused.found) do found[#found + 1] = wanted(earlier[1]) and earlier or nil end
+end
+for seq in merged(ranges, { after = after }) do
   if #found == args.limit then break end
-  looked = looked + 1
-  if looked == args.scan_limit and (args.important or args.min_priority) then
+  if wanted(seq) and (args.in_reply_to or not call('ZSCORE', offered, seq)) then found[#found + 1] = { seq, seq } end
+  work = work + 1
+  if work >= STEP then
     stopped_at = seq
     break
   end
 end
 if not args.in_reply_to then
-  local released = call('ZRANGEBYSCORE', offered, args.after + 1, stopped_at or '+inf', 'WITHSCORES')
-  for seq, place in pairs(table_of(released)) do
-    if wanted(tonumber(seq)) then found[#found + 1] = { tonumber(seq), tonumber(place) } end
+  local released = call('ZRANGEBYSCORE', offered, after + 1, stopped_at or '+inf', 'WITHSCORES', 'LIMIT', 0, STEP)
+  for i = 1, #released, 2 do
+    if wanted(tonumber(released[i])) then found[#found + 1] = { tonumber(released[i]), tonumber(released[i + 1]) } end
   end
+  if #released == 2 * STEP then stopped_at = tonumber(released[#released]) end
   table.sort(found, function(a, b) return a[2] < b[2] end)
+  while stopped_at and #found > 0 and found[#found][2] > stopped_at do found[#found] = nil end
+end
+if stopped_at and #found < args.limit then
+  caller.counts_as_seen = false
+  return { paused = { after = stopped_at, found = found } }
 end
 
 local seqs = {}
 for i = 1, math.min(#found, args.limit) do seqs[i] = found[i][1] end
-local shown = render_messages(args.full and within_budget(seqs) or seqs, scope, { full = args.full })
+local shown = render_some(args.full and within_budget(seqs) or seqs, scope, { full = args.full })
 for i, message in ipairs(shown) do message.place = found[i][2] end
 -- A later look that finds nothing shows the agent nothing, so it must not make the mail that came meanwhile old.
 if #shown == 0 and not args.first_look then caller.counts_as_seen = false end
-return { messages = shown, stopped_at = stopped_at, renew_ms = args.passive and stay_connected(me.name) or nil }
+return { messages = shown, renew_ms = args.passive and stay_connected(me.name) or nil }

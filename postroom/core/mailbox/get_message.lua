@@ -1,4 +1,5 @@
 -- Reads one message whole, with its receipts, its stages and its task's history. Arguments: id.
+-- Bound: one message, with its deliveries and its last 200 moves.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua

@@ -1,7 +1,8 @@
 -- Lists mail, newest first. Arguments: box, limit, scan_limit, archived, full; optional mailbox, state,
--- freshness, kind, sender, thread, priority, task_state, since_ms, until_ms, before, most_important.
+-- freshness, kind, sender, thread, priority, task_state, since_ms, until_ms, before, most_important, paused.
 -- Result: messages, total, exact, next (a seq); with most_important, `important`: up to that many of the caller's
--- important messages that match and come after this page, the urgent first.
+-- important messages that match and come after this page, the urgent first. Or only `paused`, to be called again with.
+-- Bound: it opens up to MOST_RANGES, looks at a STEP of messages, and gives a page as `render_some` does.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
@@ -18,6 +19,7 @@
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua
 
+local MOST_RANGES = 2000
 local me = caller
 local scope = scope_of(me)
 local owner, from = resolve(args.mailbox) or me.name, resolve(args.sender)
@@ -64,6 +66,15 @@ local function whole(...)
   return { { key = key(...) } }
 end
 
+-- True while the ranges hold everyone's mail, because the caller has too many grants to merge their inboxes.
+local sifting = false
+
+local function all_readable()
+  local ranges = readable_ranges(scope, MOST_RANGES)
+  sifting = not ranges
+  return ranges or whole('messages')
+end
+
 -- Gives the smallest ranges that hold every match. If their sizes alone tell the total, it gives that too.
 local function plan()
   local plain = not (from or args.kind)
@@ -76,7 +87,7 @@ local function plan()
     if not (args.kind or args.state or args.freshness or args.box == 'outbox') then return pair, size(pair) end
     return size(pair) < size(buckets) and pair or buckets
   elseif not outbox_readable then
-    return readable_ranges(scope)
+    return all_readable()
   elseif args.box == 'outbox' then
     local outbox = whole('outbox', owner)
     return outbox, plain and size(outbox) or nil
@@ -86,7 +97,7 @@ local function plan()
       or size(inbox(owner, { archived = true })) - size(whole('pair', owner, owner, 1))
     return all, not args.kind and size(all) - hidden or nil
   elseif everyone and #scope.inboxes > 1 then
-    return readable_ranges(scope)
+    return all_readable()
   end
   local both = append(whole('outbox', owner), inbox(owner, wanted))
   return both, plain and size(both) - size(whole('pair', owner, owner, 0)) or nil
@@ -104,34 +115,64 @@ else
   if thread or args.priority or args.task_state or args.since_ms or args.until_ms then total = nil end
 end
 
--- Gives up to `limit` matches, and where to go on if it stopped early.
-local function scan(among, before, limit)
-  local found, looked, last = {}, 0, nil
-  for seq in merged(among, { newest_first = true, after = after, before = before }) do
-    if looked == args.scan_limit then return found, last end
-    if matches(seq) then
-      if #found == limit then return found, found[#found] end
-      found[#found + 1] = seq
+-- Where each scan stands, by its name. It goes to the producer and back, and never to the caller.
+local scans, pause_at = args.paused or {}, nil
+
+-- Looks for up to `limit` matches, or with no limit counts them. Gives false if the step is over first.
+-- Otherwise gives { found, count, next }, where `next` is the seq to go on from if it stopped early.
+local function scan(name, among, before, limit)
+  local s = scans[name] or { found = {}, count = 0, looked = 0, before = before }
+  scans[name] = s
+  if s.done then return s end
+  local seqs = merged(among, { newest_first = true, after = after, before = s.before })
+  pause_at = pause_at or work + STEP
+  for seq in seqs do
+    if not sifting or may_read(scope, seq) then
+      if s.looked == args.scan_limit then
+        s.next = s.last
+        break
+      elseif matches(seq) then
+        if s.count == limit then
+          s.next = s.found[limit]
+          break
+        end
+        s.count, s.found[#s.found + 1] = s.count + 1, limit and seq
+      end
+      s.looked, s.last = s.looked + 1, seq
     end
-    looked, last = looked + 1, seq
+    work, s.before = work + 1, seq
+    if work >= pause_at then return false end
   end
-  return found, nil
+  s.done = true
+  return s
 end
 
-local page, next_seq = scan(ranges, args.before, args.limit)
-local exact = true
-if not total then
-  local all, cut = page, nil
-  if args.before or next_seq then all, cut = scan(ranges, nil, nil) end
-  total, exact = #all, not cut
+-- What an earlier step found may have changed since.
+local function still_matching(seqs)
+  if not args.paused then return seqs end
+  local kept = {}
+  for _, seq in ipairs(seqs) do kept[#kept + 1] = matches(seq) and seq or nil end
+  return kept
 end
+
+local listed = scan('page', ranges, args.before, args.limit)
+local counted = listed
+if listed and not total and (args.before or listed.next) then counted = scan('total', ranges) end
+if not counted then return { paused = scans } end
+
+local page, next_seq = still_matching(listed.found), listed.next
 local fitting = args.full and within_budget(page) or page
 if #fitting < #page then page, next_seq = fitting, fitting[#fitting] end
-local how = { full = args.full, owner = owner ~= me.name and owner or nil }
-local result = { messages = render_messages(page, scope, how), total = total, exact = exact, next = next_seq }
+
+local result = { total = total or counted.count, exact = total ~= nil or not counted.next, next = next_seq }
 if args.most_important and next_seq then
   local hidden = {}
-  for _, range in ipairs(important_ranges(me.name)) do append(hidden, (scan({ range }, next_seq, args.most_important - #hidden))) end
-  result.important = render_messages(hidden, scope, {})
+  for _, range in ipairs(important_ranges(me.name)) do
+    local important = scan(range.key, { range }, next_seq, args.most_important)
+    if not important then return { paused = scans } end
+    append(hidden, important.found)
+  end
+  result.important = render_some(still_matching({ unpack(hidden, 1, math.min(#hidden, args.most_important)) }), scope, {})
 end
+result.messages = render_some(page, scope, { full = args.full, owner = owner ~= me.name and owner or nil })
 return result

@@ -1,21 +1,19 @@
--- Marks the next few hundred of the caller's deliveries in a span, passing over those that refuse the mark.
--- Arguments: mark, after, through, stale_only. Result: count, and last (a seq) if there may be more.
+-- Marks the caller's deliveries up to a seq, passing over those that refuse the mark.
+-- Arguments: mark, through, sends_per_minute. Result: the progress of its plan, with count.
+-- Bound: a STEP of work, and one task's deliveries more. The rest is a plan.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
--- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/marks.lua
--- @include work/lib/tasks.lua
+-- @include journal/lib/plans.lua
+-- @include journal/lib/ranges.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/marking.lua
+-- @include mailbox/lib/rate.lua
 
-local me = caller
-local candidates = {
-  read = { state = 'unread' },
-  done = { test = function(d) return not declined(d) end },
-  archived = { archived = false },
-  unarchived = { archived = true },
-  resumed = { test = undecided },
-  quarantined = { test = is_open },
-  abandoned = { test = undecided },
-}
-local wanted = args.stale_only and { freshness = 'stale' } or candidates[args.mark]
-return mark_step(me.name, wanted, args.mark, { after = args.after, before = args.through + 1 })
+local me, mark, through = caller, args.mark, math.min(args.through, head)
+local ranges = inbox(me.name, CANDIDATES[mark])
+for _, range in ipairs(ranges) do range.through = through end
+check_mark_limits(me.name, mark, size(ranges))
+local progress = begin_plan({ does = 'mark', agent = me.name, session = me.session, mark = mark, through = through }, mark_step)
+if TELLS_SENDER[mark] and progress.count > 0 then count_send(me.name) end
+return progress

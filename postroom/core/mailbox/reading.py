@@ -1,6 +1,7 @@
 """Listing and getting mail. Neither changes a delivery."""
 
-from postroom.core.mailbox import messages, scripts
+from postroom.core.journal import steps
+from postroom.core.mailbox import messages, rendering, scripts
 from postroom.core.mailbox.requests import GetRequest, ListRequest
 from postroom.core.mailbox.responses import Message, Page
 from postroom.core.mailbox.tool_results import MOST_IMPORTANT, as_data, by_freshness, compact, led_by
@@ -40,7 +41,8 @@ async def _list(
 ) -> tuple[Page, list[Message]]:
     """The page, and the important mail that matches but is not on it."""
     limits.check_label(call.settings, "thread", request.thread)
-    reply = await call.read(
+    reply = await steps.read_whole(
+        call.read,
         scripts.list_messages(
             box=request.box or ("all" if request.thread else "inbox"),
             mailbox=request.mailbox,
@@ -59,16 +61,16 @@ async def _list(
             limit=limits.page_size(call.settings, request.limit, default=50),
             scan_limit=call.settings.max_scan,
             most_important=most_important,
-        )
+        ),
     )
     found = reply.result
     page: Page = {
-        "messages": messages.shape_all(found["messages"], reply.now_ms, full=request.full),
+        "messages": await rendering.complete(call, found["messages"], reply.now_ms, full=request.full),
         "total": found["total"],
         "total_exact": found["exact"],
         "next_cursor": str(found["next"]) if "next" in found else None,
     }
-    return page, messages.shape_all(found.get("important", ()), reply.now_ms, full=False)
+    return page, await rendering.complete(call, found.get("important", ()), reply.now_ms, full=False)
 
 
 @operation(

@@ -1,5 +1,6 @@
 -- Retracts a message, for its sender. With `purge`, for the operator, it also deletes the text.
--- Arguments: id, purge. Result: id, seq, purged.
+-- Arguments: id, purge, sends_per_minute. Result: id, seq, purged.
+-- Bound: one message's deliveries, and its notice.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
@@ -9,6 +10,7 @@
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/rate.lua
 -- @include mailbox/lib/recipients.lua
 -- @include work/lib/tasks.lua
 
@@ -28,6 +30,7 @@ if not message.retracted then event.retracted = seq end
 if OPEN_TASK[message.task] then
   local to = append({ message.from }, message.assignee and { message.assignee } or open_recipients(message, true))
   end_task(message, { by = by, state = 'canceled', to = to, event = event })
+  if caller then count_send(by) end
 elseif event.retracted or event.purged then
   event.deliveries = changes_of(message, function() return CLOSED end)
   commit(event)

@@ -24,7 +24,10 @@ async def _retract_without_purge(call: Call, id: MessageId) -> Retracted:
 )
 async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retracted:
     """Retract a message that you sent, or purge any (operator)."""
-    found = (await call.change(scripts.retract_message(id=id, purge=request.purge))).result
+    asked = scripts.retract_message(
+        id=id, purge=request.purge, sends_per_minute=call.settings.sends_per_minute
+    )
+    found = (await call.change(asked)).result
     if request.purge:
         try:
             await rewrite_aof(call.settings.require("journal_url"))

@@ -5,6 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from postroom.core.journal.portions import Portion
 from postroom.core.journal.script import script
+from postroom.core.journal.scripts import Progress
 from postroom.core.mailbox.responses import Counts, Stages
 from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, Priority, State, TaskState
 
@@ -34,22 +35,16 @@ class Listed(TypedDict):
 
 class Look(TypedDict):
     messages: Sequence[Rendered]
-    stopped_at: NotRequired[int]
     renew_ms: NotRequired[int]
 
 
-class MarkingStep(TypedDict):
-    count: int
-    last: NotRequired[int]
+class Marks(Progress, total=False):
+    results: Sequence[dict[str, Any]]
 
 
 class SessionReport(TypedDict):
     agent: str
     session: str
-    started: bool
-    seq: int
-    previous_seen: NotRequired[int]
-    mark: NotRequired[str]
     counts: Counts
     important: Sequence[Rendered]
     asked: Sequence[Rendered]
@@ -57,6 +52,12 @@ class SessionReport(TypedDict):
     stale: Sequence[Rendered]
     pending: Sequence[Rendered]
     awaiting: Sequence[Rendered]
+
+
+class Attaching(Progress, total=False):
+    started: bool
+    previous_seen: int
+    report: SessionReport
 
 
 class Retraction(TypedDict):
@@ -124,6 +125,7 @@ def list_messages(
     limit: int,
     scan_limit: int,
     most_important: int | None,
+    paused: object = None,
 ) -> Listed: ...
 
 
@@ -132,7 +134,6 @@ def find_arrivals(
     *,
     after: int,
     limit: int,
-    scan_limit: int,
     first_look: bool,
     full: bool,
     passive: bool,
@@ -140,15 +141,20 @@ def find_arrivals(
     min_priority: Priority | None,
     sender: str | None,
     in_reply_to: str | None,
+    paused: object = None,
 ) -> Look: ...
 
 
+@script("mailbox/render_rest.lua")
+def render_rest(*, messages: Sequence[Rendered]) -> Sequence[Rendered]: ...
+
+
 @script("mailbox/mark_messages.lua")
-def mark_messages(*, ids: Sequence[str], mark: str) -> Sequence[dict[str, Any]]: ...
+def mark_messages(*, ids: Sequence[str], mark: str, sends_per_minute: int, again: bool) -> Marks: ...
 
 
 @script("mailbox/mark_through.lua")
-def mark_through(*, mark: str, after: int, through: int, stale_only: bool) -> MarkingStep: ...
+def mark_through(*, mark: str, through: int, sends_per_minute: int) -> Progress: ...
 
 
 @script("mailbox/attach_session.lua")
@@ -156,14 +162,15 @@ def attach_session(
     *,
     keep: bool,
     stale_after_ms: int | None = None,
+    sends_per_minute: int | None = None,
     session_key: str | None = None,
     mark: str | None = None,
     marked: bool = False,
-) -> SessionReport: ...
+) -> Attaching: ...
 
 
 @script("mailbox/retract_message.lua")
-def retract_message(*, id: str, purge: bool) -> Retraction: ...
+def retract_message(*, id: str, purge: bool, sends_per_minute: int) -> Retraction: ...
 
 
 @script("mailbox/import_records.lua")

@@ -1,10 +1,13 @@
 """Attaching: the start of a session, where old work is told from new."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import Field
 
-from postroom.core.mailbox import briefing, deliveries, messages, scripts
+from postroom.core.journal import steps
+from postroom.core.journal.script import ScriptCall
+from postroom.core.mailbox import briefing, rendering, scripts
 from postroom.core.mailbox.requests import AttachRequest
 from postroom.core.mailbox.responses import Attached, Message
 from postroom.core.model import limits
@@ -56,39 +59,64 @@ async def attach(call: Call, request: AttachRequest) -> Attached:
 async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached:
     """With `keep`, a session is started only if the agent has none."""
     limits.check_label(call.settings, "session_key", request.session_key)
-    reply = await call.change(
+    mark = _POLICY_MARKS.get(request.stale_policy)
+    start, found, now_ms = await _start(
+        call,
         scripts.attach_session(
             keep=keep,
             stale_after_ms=int(min(request.stale_after_seconds, 1e10) * 1000),
+            sends_per_minute=call.settings.sends_per_minute,
             session_key=request.session_key,
-            mark=_POLICY_MARKS.get(request.stale_policy),
-        )
+            mark=mark,
+        ),
     )
-    start, decided = reply.result, 0
-    if mark := start.get("mark"):
-        # The steps name this session, so they stop if another replaces it meanwhile.
-        call = replace(call, caller=replace(call.caller, session=start["session"]))
-        decided = await deliveries.mark_through(call, mark, start["seq"], stale_only=True)
-        reply = await call.change(scripts.attach_session(keep=True, marked=True))
-    found, now_ms = reply.result, reply.now_ms
+    call, decided = _in_session(call, found["session"]), start.get("count")
+
+    async def shape(listed: Sequence[scripts.Rendered]) -> list[Message]:
+        return await rendering.complete(call, listed, now_ms, full=False)
+
     attached: Attached = {
         "agent": found["agent"],
         "session": found["session"],
-        "started": start["started"],
-        "important": messages.shape_all(found["important"], now_ms, full=False),
-        "new": messages.shape_all(found["new"], now_ms, full=False),
-        "stale": messages.shape_all(found["stale"], now_ms, full=False),
-        "pending": messages.shape_all(found["pending"], now_ms, full=False),
-        "awaiting": messages.shape_all(found["awaiting"], now_ms, full=False),
+        "started": "started" in start,
+        "important": await shape(found["important"]),
+        "new": await shape(found["new"]),
+        "stale": await shape(found["stale"]),
+        "pending": await shape(found["pending"]),
+        "awaiting": await shape(found["awaiting"]),
         "counts": found["counts"],
         "notice": "",
     }
     attached["notice"] = briefing.notice(
         attached,
-        asked=messages.shape_all(found["asked"], now_ms, full=False),
+        asked=await shape(found["asked"]),
         previous_seen_seconds=(now_ms - start["previous_seen"]) / 1000
         if start.get("previous_seen")
         else None,
         decided=f"Your policy marked {decided} stale as {mark}." if decided else None,
     )
     return attached
+
+
+async def _start(
+    call: Call, asked: ScriptCall[scripts.Attaching]
+) -> tuple[scripts.Attaching, scripts.SessionReport, int]:
+    """Gives how the session started, its report, and the time of that."""
+    while True:
+        reply = await call.change(asked)
+        start = reply.result
+        if "report" in start:
+            return start, start["report"], reply.now_ms
+        outcome = await steps.finish(call.journal, start)
+        # Another attach may have started a session first. Then this one follows it.
+        if "started" not in start or "session" in outcome:
+            break
+    if "session" in outcome:
+        call = _in_session(call, outcome["session"])
+    start["count"] = outcome.get("count", 0)
+    reply = await call.change(scripts.attach_session(keep=True, marked=True))
+    return start, reply.result["report"], reply.now_ms
+
+
+def _in_session(call: Call, session: str) -> Call:
+    return replace(call, caller=replace(call.caller, session=session))

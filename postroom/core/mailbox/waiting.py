@@ -6,7 +6,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from postroom.core.mailbox import messages, scripts
+from postroom.core.journal import steps
+from postroom.core.mailbox import rendering, scripts
 from postroom.core.mailbox.requests import ActiveWaitRequest, WaitRequest, WatchRequest
 from postroom.core.mailbox.responses import Message, Waited
 from postroom.core.mailbox.tool_results import MOST_IMPORTANT, as_data, compact_all, led_by
@@ -89,31 +90,27 @@ class _Watch:
         self._limit = limits.page_size(call.settings, request.limit, default=20)
 
     async def look(self, after: int, *, first: bool) -> Arrivals:
-        """A filter that passes over much mail takes several steps, so that it never holds up the journal."""
         request = self._request
-        while True:
-            reply = await self.call.read(
-                scripts.find_arrivals(
-                    after=after,
-                    limit=self._limit,
-                    scan_limit=self.call.settings.max_scan,
-                    first_look=first,
-                    full=self._full,
-                    passive=request.passive,
-                    important=request.important,
-                    min_priority=request.min_priority,
-                    sender=request.sender,
-                    in_reply_to=request.in_reply_to,
-                )
-            )
-            step = reply.result
-            if "renew_ms" in step:
-                self.renew_at = asyncio.get_running_loop().time() + step["renew_ms"] / 1000
-            if step["messages"] or "stopped_at" not in step:
-                return {
-                    m["place"]: messages.shape(m, reply.now_ms, full=self._full) for m in step["messages"]
-                }
-            after = step["stopped_at"]
+        reply = await steps.read_whole(
+            self.call.read,
+            scripts.find_arrivals(
+                after=after,
+                limit=self._limit,
+                first_look=first,
+                full=self._full,
+                passive=request.passive,
+                important=request.important,
+                min_priority=request.min_priority,
+                sender=request.sender,
+                in_reply_to=request.in_reply_to,
+            ),
+        )
+        found = reply.result
+        if "renew_ms" in found:
+            self.renew_at = asyncio.get_running_loop().time() + found["renew_ms"] / 1000
+        places = {rendered["seq"]: rendered["place"] for rendered in found["messages"]}
+        shaped = await rendering.complete(self.call, found["messages"], reply.now_ms, full=self._full)
+        return {places[message["seq"]]: message for message in shaped}
 
 
 async def _important_after(call: Call, request: WatchRequest, after: int) -> list[Message]:

@@ -70,16 +70,22 @@ class Health:
         names = list(roles)
         with connections.translated("broker"), self.client.pipeline(transaction=False) as pipe:
             for role in names:
-                pipe.hvals(alive_key(self._prefix, role))
+                pipe.hgetall(alive_key(self._prefix, role))
                 pipe.get(problem_key(self._prefix, role))
             replies: list[Any] = pipe.execute()
+            # What was written before the clock stepped back would otherwise last until it had caught up.
+            for role, alive in zip(names, replies[::2], strict=True):
+                pipe.expire(problem_key(self._prefix, role), _PROBLEM_SECONDS, lt=True)
+                if alive:
+                    pipe.hexpire(alive_key(self._prefix, role), _SILENCE_SECONDS, *alive, lt=True)
+            pipe.execute()
         return {
-            role: Pulse(len(alive), problem and problem.decode(), _troubles(alive))
+            role: Pulse(len(alive), problem and problem.decode(), _troubles(alive.values()))
             for role, alive, problem in zip(names, replies[::2], replies[1::2], strict=True)
         }
 
 
-def _troubles(beats: list[bytes]) -> tuple[Trouble, ...]:
+def _troubles(beats: Iterable[bytes]) -> tuple[Trouble, ...]:
     # The first release's workers beat with a number, and may still run during an upgrade.
     said = (one for one in map(orjson.loads, beats) if isinstance(one, dict))
     return tuple(Trouble(one["text"], one["server"]) for one in said)

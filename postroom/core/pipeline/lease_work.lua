@@ -88,6 +88,8 @@ local function fill(stage)
 end
 
 local timers = {}
+-- These timers take no slot and wait in no line, since jobs that hang on Neo4j may hold every slot.
+local UNQUEUED = { deadlines = true, steps = true }
 
 -- A timer never runs beside itself: one that falls due while it runs waits for that run to end or lapse.
 local function start_timers(queue)
@@ -99,16 +101,17 @@ local function start_timers(queue)
     end_timer_lease(queue.name, name)
     set_timer_by(queue.name, name, now)
   end
-  local names = {}
-  local free = queue.slots - call('ZCARD', running)
-  -- The deadlines take no slot and wait in no line, since jobs that hang on Neo4j may hold every slot.
-  if call('ZSCORE', running, 'deadlines') then
-    free = free + 1
-  elseif (tonumber(call('ZSCORE', due, 'deadlines')) or math.huge) <= now then
-    names[1], free = 'deadlines', math.max(free, 0) + 1
+  local names, free = {}, queue.slots - call('ZCARD', running)
+  for name in pairs(UNQUEUED) do
+    if call('ZSCORE', running, name) then
+      free = free + 1
+    elseif (tonumber(call('ZSCORE', due, name)) or math.huge) <= now then
+      names[#names + 1] = name
+    end
   end
+  free = math.max(free, 0) + #names
   for _, name in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 2 * queue.slots)) do
-    if name ~= 'deadlines' and not call('ZSCORE', running, name) then names[#names + 1] = name end
+    if not UNQUEUED[name] and not call('ZSCORE', running, name) then names[#names + 1] = name end
   end
   for i = 1, math.min(#names, free) do
     clear_timer(queue.name, names[i])
@@ -121,4 +124,5 @@ end
 
 for _, stage in ipairs(args.stages) do fill(stage) end
 for _, queue in ipairs(args.queues) do start_timers(queue) end
+if #batches + #timers > 0 then note_clock() end
 return { batches = batches, timers = timers, head = head, busy = busy }

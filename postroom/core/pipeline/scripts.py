@@ -125,6 +125,15 @@ def renew_timer(*, queue: str, name: str, lease: str, lease_ms: int) -> bool: ..
 def end_timer(*, queue: str, name: str, lease: str) -> None: ...
 
 
+class ClockStep(TypedDict):
+    stepped_ms: int
+    more: NotRequired[bool]
+
+
+@script("pipeline/follow_clock.lua")
+def follow_clock(*, stages: Sequence[str], queues: Sequence[str], lease_ms: int) -> ClockStep | None: ...
+
+
 @script("pipeline/run_deadlines.lua")
 def run_deadlines() -> None: ...
 

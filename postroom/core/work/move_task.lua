@@ -27,7 +27,7 @@ local function only(allowed, who)
 end
 
 if not state then conflict('not_a_task', 'This message is a ' .. task.kind .. ', not a task. Mark it, or reply.') end
-if state == 'expired' or overdue(task) then
+if state == 'expired' or overdue(state, task.expires_at) then
   state = 'expired'
   conflict('task_expired', EXPIRED)
 end

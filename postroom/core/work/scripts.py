@@ -1,7 +1,7 @@
 """This folder's Lua scripts. Each file's header says what its arguments and its result mean."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from postroom.core.agents.scripts import Described
 from postroom.core.journal.script import script
@@ -18,7 +18,8 @@ class OwedWork(TypedDict):
 
 class OpenWork(TypedDict):
     owed: Sequence[OwedWork]
-    awaiting: Sequence[Rendered]
+    last: NotRequired[str]
+    awaiting: NotRequired[Sequence[Rendered]]
 
 
 @script("work/move_task.lua")
@@ -28,4 +29,4 @@ def move_task(
 
 
 @script("work/list_open_work.lua")
-def list_open_work(*, each: int, most: int) -> OpenWork: ...
+def list_open_work(*, each: int, most: int, after: str) -> OpenWork: ...

@@ -3,6 +3,7 @@
 -- An event has `v`, `seq`, `type`, `at`, `by`, and any of the parts below. docs/journal.md describes them.
 --
 -- @include agents/lib/apply.lua
+-- @include journal/lib/apply.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/apply.lua
@@ -25,6 +26,7 @@ local function record(event, stored, text)
   if event.retracted then apply_retracted(event.retracted, event) end
   if event.purged then apply_purged(event.purged, event) end
   if event.webhook then apply_webhook(event.webhook, event) end
+  if event.steps then apply_steps(event.steps, event) end
 end
 
 -- Records what a script has decided, as the next event. Gives its seq.

@@ -28,10 +28,11 @@ end
 --                             task, assignee, expires_at, priority (unless normal), asker (who sent the work that it
 --                             answers, or * for all recipients), sent_at (of an import), and @RECIPIENT -> bucket
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
---   moves:SEQ                 list of the events that moved a task
+--   moves:SEQ                 list of a task's last 200 moves, each SEQ:AT:BY:STATE:MOVE
 --   webhook:ID                hash: owner, route (JSON)
 --   webhooks, webhooks:NAME   sets of route ids
 --   deadlines                 sorted set of KIND:SEQ, by when it is due (see pipeline/lib/deadlines.lua)
+--   unfinished                set of the plans that have steps left (see journal/lib/plans.lua)
 --   offered:NAME              sorted set: the seqs of tasks that a release made new again, by the release's seq
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
@@ -45,6 +46,7 @@ end
 --   overdrafts                hash: name -> the bytes that it has written to a full journal
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
+--   progress:SEQ              how far a plan has come, as JSON; it expires
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   owed:VIEW                 set of the message seqs that a view lacks
 --   owed:agents               set of the names that the graph has not been given yet
@@ -54,6 +56,7 @@ end
 --   dead:STAGE                hash: seq -> the error that parked it
 --   retried:STAGE             list of IDs, and retried:STAGE:ID, what was dead:STAGE at a retry (see pipeline/lib/retried.lua)
 --   shrunk                    hash: STAGE -> the most events in a batch, since an outage
+--   clock                     sorted set: `latest`, by the latest time at which a timer or a lease was set
 --   due:QUEUE                 sorted set of timers, by when they are to run
 --   running:QUEUE             sorted set of the timers that are leased, by when the lease ends
 --   holders:QUEUE             hash: each of those -> its lease

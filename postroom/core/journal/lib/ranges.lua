@@ -15,40 +15,53 @@ local function size(ranges)
   return total
 end
 
+-- Moves a cursor to its range's next seq, or to nil. It reads twice as many each time, since most ranges are hardly used.
+local function advance(cursor, newest_first)
+  if cursor.at == #cursor.seqs and #cursor.seqs == cursor.asked then
+    cursor.asked, cursor.at = math.min(math.max(2 * cursor.asked, 4), 64), 0
+    if newest_first then
+      cursor.seqs = call('ZREVRANGEBYSCORE', cursor.key, cursor.high, cursor.low, 'LIMIT', 0, cursor.asked)
+      cursor.high = (cursor.seqs[#cursor.seqs] or 0) - 1
+    else
+      cursor.seqs = call('ZRANGEBYSCORE', cursor.key, cursor.low, cursor.high, 'LIMIT', 0, cursor.asked)
+      cursor.low = (cursor.seqs[#cursor.seqs] or 0) + 1
+    end
+    work = work + 1 / 4 + #cursor.seqs / 16
+  end
+  cursor.at = cursor.at + 1
+  cursor.seq = tonumber(cursor.seqs[cursor.at])
+  cursor.rank = not cursor.seq and math.huge or newest_first and -cursor.seq or cursor.seq
+end
+
+-- Puts the first cursor of a heap in its place.
+local function sink(heap)
+  local at, cursor = 1, heap[1]
+  while heap[2 * at] do
+    local child = 2 * at
+    if heap[child + 1] and heap[child + 1].rank < heap[child].rank then child = child + 1 end
+    if cursor.rank <= heap[child].rank then break end
+    heap[at], at = heap[child], child
+  end
+  heap[at] = cursor
+end
+
 -- Iterates over the distinct seqs of several ranges, reading each a little at a time.
 -- `how` may hold newest_first, after and before.
 local function merged(ranges, how)
-  local sign, cursors = how.newest_first and -1 or 1, {}
-  local function peek(cursor)
-    if cursor.at > #cursor.seqs and not cursor.spent then
-      if how.newest_first then
-        cursor.seqs = call('ZREVRANGEBYSCORE', cursor.key, cursor.high, cursor.low, 'LIMIT', 0, 32)
-        cursor.high = (cursor.seqs[#cursor.seqs] or 0) - 1
-      else
-        cursor.seqs = call('ZRANGEBYSCORE', cursor.key, cursor.low, cursor.high, 'LIMIT', 0, 32)
-        cursor.low = (cursor.seqs[#cursor.seqs] or 0) + 1
-      end
-      cursor.at, cursor.spent = 1, #cursor.seqs < 32
-    end
-    return tonumber(cursor.seqs[cursor.at])
-  end
+  local heap = {}
   for i, range in ipairs(ranges) do
     local low, high = bounds(range, how.after, how.before)
-    cursors[i] = { key = range.key, low = low, high = high, seqs = {}, at = 1 }
-    cursors[i].seq = peek(cursors[i])
+    heap[i] = { key = range.key, low = low, high = high, seqs = {}, at = 0, asked = 0 }
+    advance(heap[i], how.newest_first)
   end
+  table.sort(heap, function(a, b) return a.rank < b.rank end)
   return function()
-    local best
-    for _, cursor in ipairs(cursors) do
-      if cursor.seq and (not best or cursor.seq * sign < best * sign) then best = cursor.seq end
+    local seq = heap[1] and heap[1].seq
+    while seq and heap[1].seq == seq do
+      advance(heap[1], how.newest_first)
+      sink(heap)
     end
-    for _, cursor in ipairs(cursors) do
-      if best and cursor.seq == best then
-        cursor.at = cursor.at + 1
-        cursor.seq = peek(cursor)
-      end
-    end
-    return best
+    return seq
   end
 end
 

@@ -46,10 +46,12 @@ local function important_ranges(agent)
   return { { key = key('important', agent, 'urgent') }, { key = key('important', agent, 'other') } }
 end
 
--- Exactly the mail that `may_read`, in access.lua, allows for this scope.
-local function readable_ranges(scope)
+-- Exactly the mail that `may_read`, in access.lua, allows for this scope; or nil, if that takes more than `most` ranges.
+local function readable_ranges(scope, most)
   if scope.everything then return { { key = key('messages') } } end
   local ranges = { { key = key('outbox', scope.agent) } }
-  for _, owner in ipairs(scope.inboxes) do append(ranges, inbox(owner, {})) end
+  for _, owner in ipairs(scope.inboxes) do
+    if #append(ranges, inbox(owner, {})) > (most or math.huge) then return nil end
+  end
   return ranges
 end

@@ -2,9 +2,7 @@
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
--- @include journal/lib/ranges.lua
 -- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/notices.lua
 -- @include mailbox/lib/recipients.lua
@@ -19,11 +17,10 @@ end
 
 -- Quarantines or abandons open work, and tells its sender.
 local function set_aside(seq, agent, d, as)
-  local message = message_state(seq)
-  if as == 'abandoned' and d.kind == 'task' then return decline_task(message, agent, as) end
+  if as == 'abandoned' and d.kind == 'task' then return decline_task(message_state(seq), agent, as) end
   local event = { type = 'marked', by = agent, deliveries = { change(seq, agent, d, { state = as, standing = 'history' }) } }
   commit_with_notice(event, seq, {
-    to = { message.from }, state = as, subject = (d.kind == 'task' and 'Task ' or 'Question ') .. as,
+    to = { (message_fields(seq, 'from')) }, state = as, subject = (d.kind == 'task' and 'Task ' or 'Question ') .. as,
     text = agent .. ' has ' .. as .. ' this ' .. d.kind ..
       (as == 'abandoned' and ', and will not answer it.' or ': it is set aside, and may be resumed later.'),
   })
@@ -50,37 +47,28 @@ local function decide_mark(seq, agent, d, as)
     refuse(409, 'not_open_work', 'Only a question or task that is still yours to do can be ' .. as ..
       '. Mark this one read, done or archived.')
   end
-  if d.kind == 'task' and overdue(message_state(seq)) then refuse(409, 'task_expired', EXPIRED) end
+  if d.kind == 'task' and overdue(message_fields(seq, 'task', 'expires_at')) then refuse(409, 'task_expired', EXPIRED) end
   if as == 'resumed' then return TAKEN_UP end
   set_aside(seq, agent, d, as)
 end
 
--- Marks deliveries. Those that need no notice share one event. Gives each refusal by seq, and how many changed.
-local function mark_all(agent, seqs, as)
-  local changes, problems, count = {}, {}, 0
+-- Marks the first of these deliveries, and as many more as fit in the step. Those that need no notice share one event.
+-- Gives each refusal by seq, how many changed, and how many it dealt with.
+local function mark_some(agent, seqs, as)
+  local changes, problems, told, taken = {}, {}, 0, 0
   for _, seq in ipairs(seqs) do
+    if taken > 0 and work + taken >= STEP then break end
     local d = delivery(seq, agent)
     local ok, outcome = pcall(decide_mark, seq, agent, d, as)
     if not ok then
       problems[seq] = type(outcome) == 'table' and outcome.problem or error(outcome)
     elseif not outcome then
-      count = count + 1
+      told = told + 1
     elseif differs(d, change(seq, agent, d, outcome)) then
       changes[#changes + 1] = change(seq, agent, d, outcome)
     end
+    taken = taken + 1
   end
   if #changes > 0 then commit({ type = 'marked', by = agent, deliveries = changes }) end
-  return problems, count + #changes
-end
-
-local function undecided(d)
-  return is_open(d) or d.state == 'quarantined'
-end
-
--- Marks up to 200 of the deliveries that fit, so that a large inbox never holds up the journal.
--- Gives their count, and the last seq if there may be more.
-local function mark_step(agent, wanted, as, span)
-  local seqs = first(inbox(agent, wanted), span, 200)
-  local _, count = mark_all(agent, seqs, as)
-  return { count = count, last = seqs[200] }
+  return problems, told + #changes, taken
 end

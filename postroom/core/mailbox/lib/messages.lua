@@ -61,9 +61,9 @@ local function text_size(seq)
   return call('STRLEN', key('text', seq))
 end
 
--- The seqs of the last 200 events that moved a task.
+-- A task's last 200 moves. work/lib/history.lua reads them.
 local function moves_of(seq)
-  return call('LRANGE', key('moves', seq), -200, -1)
+  return call('LRANGE', key('moves', seq), 0, -1)
 end
 
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.

@@ -1,5 +1,7 @@
 -- A message as one reader sees it. mailbox/messages.py gives it the shape of the API's answer.
 --
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/important.lua
@@ -12,6 +14,9 @@ end
 -- `how.full` asks for the whole body, and `how.owner` for that recipient's receipt.
 local function render_message(seq, scope, how)
   local shown = read_message(seq, how.full)
+  local event = without('deliveries', shown.event or '')
+  shown.seq, shown.event, shown.sum = seq, how.full and event or without('recipients', event), nil
+  work = work + 1 + #(shown.text or '') / BYTES_PER_WORK
   local subject_from, priority, asker = message_fields(seq, 'subject_from', 'priority', 'asker')
   if subject_from and not shown.retracted then
     shown.inherited = not message_fields(subject_from, 'retracted') and (text_of(subject_from) or ''):match('^%Z*')
@@ -31,6 +36,21 @@ end
 local function render_messages(seqs, scope, how)
   local shown = {}
   for i, seq in ipairs(seqs) do shown[i] = render_message(seq, scope, how) end
+  return shown
+end
+
+-- The work that this script has spent in `render_some`.
+local rendered = 0
+
+-- As `render_messages`, for up to a STEP of work in one script, since a message's event may be as long as a broadcast.
+-- Each message past that is only { seq, later }, and `rendering.py` comes back for it.
+local function render_some(seqs, scope, how)
+  local shown = {}
+  for i, seq in ipairs(seqs) do
+    local before = work
+    shown[i] = rendered < STEP and render_message(seq, scope, how) or { seq = seq, later = how }
+    rendered = rendered + work - before
+  end
   return shown
 end
 

@@ -4,6 +4,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
+-- @include pipeline/lib/timers.lua
 
 local MAX_ATTEMPTS = 5
 
@@ -33,6 +34,7 @@ local function hold(stage, lease, seqs, idle_ms)
   if #seqs == 0 then return end
   local command = append(append({ 'XCLAIM', key('journal'), stage, lease, 0 }, seqs), { 'IDLE', idle_ms, 'FORCE', 'JUSTID' })
   call(unpack(command))
+  note_clock()
 end
 
 -- Gives entries back, for the relay to lease at its next round.

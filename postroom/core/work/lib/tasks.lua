@@ -99,6 +99,7 @@ local function end_task(task, move)
   commit_move(task, move)
 end
 
-local function overdue(task)
-  return OPEN_TASK[task.task] and task.expires_at and tonumber(task.expires_at) <= now
+-- Takes a task's fields `task` and `expires_at`.
+local function overdue(state, expires_at)
+  return OPEN_TASK[state] and expires_at and tonumber(expires_at) <= now
 end

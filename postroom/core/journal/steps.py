@@ -1,0 +1,28 @@
+"""Giving a request its whole result, from scripts that each do a bounded part. Other requests run between them."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any, cast
+
+from postroom.core.journal import scripts
+from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.journal.script import Reply, Result, ScriptCall
+
+
+async def finish(journal: AsyncJournal, begun: scripts.Progress) -> scripts.Progress:
+    """Take the remaining steps of a plan, if there are any, and give its outcome. See `lib/plans.lua`."""
+    progress = begun.copy()
+    while plan := progress.pop("unfinished", None):
+        progress.update((await journal.change(scripts.take_step(id=plan))).result)
+    return progress
+
+
+async def read_whole(
+    read: Callable[[ScriptCall[Result]], Awaitable[Reply[Result]]], script: ScriptCall[Result]
+) -> Reply[Result]:
+    """Run a read again for as long as its result is only `paused`, which it takes as an argument to go on from."""
+    while True:
+        reply = await read(script)
+        if "paused" not in (result := cast("dict[str, Any]", reply.result)):
+            return reply
+        script = replace(script, args=script.args | result)

@@ -1,0 +1,54 @@
+-- Marking many deliveries, as a plan (see journal/lib/plans.lua), and the limits on marks.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/ranges.lua
+-- @include journal/lib/spare_room.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/inbox.lua
+-- @include mailbox/lib/marks.lua
+-- @include mailbox/lib/rate.lua
+-- @include work/lib/tasks.lua
+
+local function undecided(d)
+  return is_open(d) or d.state == 'quarantined'
+end
+
+-- The deliveries that each mark may change, and two other sets that a plan may name as `among`.
+local CANDIDATES = {
+  read = { state = 'unread' },
+  done = { test = function(d) return not declined(d) and not (d.kind == 'task' and is_open(d)) end },
+  archived = { archived = false },
+  unarchived = { archived = true },
+  resumed = { test = undecided },
+  quarantined = { test = is_open },
+  abandoned = { test = undecided },
+  stale = { freshness = 'stale' },
+  tasks = { kind = 'task', test = undecided },
+}
+
+local TELLS_SENDER = { quarantined = true, abandoned = true }
+
+-- A plan has `mark`, and either `seqs`, in order, or `through` and perhaps `among`. It passes over what refuses the mark.
+-- Its progress has `count`, of the deliveries changed, and `after`, the last seq that it has dealt with.
+local function mark_step(plan, progress)
+  local seqs, after = {}, progress.after or 0
+  if plan.seqs then
+    for _, seq in ipairs(plan.seqs) do seqs[#seqs + 1] = seq > after and seq or nil end
+  else
+    local ranges = inbox(plan.agent, CANDIDATES[plan.among or plan.mark])
+    seqs = first(ranges, { after = after, before = plan.through + 1 }, STEP)
+  end
+  local _, count, taken = mark_some(plan.agent, seqs, plan.mark)
+  progress.count, progress.after = (progress.count or 0) + count, seqs[taken] or after
+  return taken == #seqs and (plan.seqs ~= nil or taken < STEP)
+end
+
+-- Refuses the marks that a loop could repeat, for this many deliveries. Each of the others ends something, or undoes one of these.
+local function check_mark_limits(agent, mark, count)
+  if count > 0 and mark == 'quarantined' then
+    check_rate(agent, 'marks that tell the sender')
+    check_spare_room(count * EVENT_BYTES)
+  elseif count > 0 and mark == 'unarchived' then
+    check_spare_room(count * DELIVERY_BYTES)
+  end
+end

@@ -1,0 +1,42 @@
+-- If the clock has stepped back, brings forward the timers and leases that were set by the wrong time. A timer that runs
+-- early only sets itself again, or ends a webhook's window or back-off sooner. Arguments: stages, queues, lease_ms.
+-- Result: nothing; or stepped_ms, and `more` if it must be run again.
+-- Bound: a STEP of timers, the running timers, and each stage's leased entries, which are a few batches.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/timers.lua
+
+local stepped_ms = (tonumber(call('ZSCORE', key('clock'), 'latest')) or 0) - now
+if stepped_ms <= CLOCK_SLACK_MS then return nil end
+
+local function hurry_webhook(id)
+  for _, field in ipairs({ 'window_ends', 'retry_at' }) do
+    if (tonumber(call('HGET', key('route', id), field)) or 0) > now then call('HSET', key('route', id), field, now) end
+  end
+end
+
+for _, queue in ipairs(args.queues) do
+  for _, name in ipairs(call('ZRANGEBYSCORE', key('due', queue), now + 1, '+inf', 'LIMIT', 0, STEP)) do
+    set_timer(queue, name, now)
+    if queue == 'wake' then hurry_webhook(name) end
+    work = work + 1
+    if work >= STEP then return { stepped_ms = stepped_ms, more = true } end
+  end
+  for _, name in ipairs(call('ZRANGE', key('running', queue), 0, -1)) do
+    call('ZADD', key('running', queue), 'LT', now + args.lease_ms, name)
+    if queue == 'wake' then hurry_webhook(name) end
+  end
+end
+
+-- Redis calls an entry idle for 0 ms until the clock has passed its lease's start. Holding it again starts that now.
+for _, stage in ipairs(args.stages) do
+  local group = group_of(stage)
+  for _, pending in ipairs(group and group.pending > 0 and call('XPENDING', key('journal'), stage, '-', '+', group.pending) or {}) do
+    if pending[3] <= 0 then hold(stage, pending[2], { seq_in(pending[1]) }, 0) end
+  end
+end
+call('DEL', key('clock'))
+note_clock()
+return { stepped_ms = stepped_ms }

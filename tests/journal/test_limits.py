@@ -1,0 +1,122 @@
+"""The rate limit and the memory limit cover every write, and stop none that ends work."""
+
+import itertools
+
+import pytest
+
+from tests.support.api import refusal
+from tests.support.fleet import Fleet
+from tests.support.rig import Rig
+
+LIMIT = 8 * 2**20
+FULL, TOO_FAST = (507, "journal_full"), (429, "rate_limited")
+
+
+def first_refusal(*requests, most=3000):
+    """Make these requests in turn until one is refused. Gives the refusal, and how many went through."""
+    for count, request in enumerate(itertools.islice(itertools.cycle(requests), most)):
+        if not (response := request()).is_success:
+            return refusal(response), count
+    raise AssertionError(f"{most} requests went through.")
+
+
+@pytest.fixture(scope="module")
+def slow(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("rate")) as rig:
+        yield rig.serve(sends_per_minute=6)
+
+
+def test_notice_counts_as_a_send_and_only_what_could_loop_is_refused(slow):
+    lead, worker = slow.agents("lead", "worker")
+    looped, held, released, declined, dropped = (lead.send(worker, kind="task") for _ in range(5))
+    question = lead.send(worker, kind="question")
+    worker.move(held, "working")
+    worker.move(released, "working")
+    claim, release = (
+        (lambda: worker.try_move(looped, "working")),
+        (lambda: worker.try_move(looped, "submitted")),
+    )
+    assert first_refusal(claim, release) == (TOO_FAST, 4)
+    before = slow.seq()
+    for refused in (
+        worker.try_send(lead),
+        worker.try_move(held, "input_required"),
+        worker.try_mark(question, "quarantined"),
+        worker.request("POST", "/messages/mark", {"through_seq": before, "as": "quarantined"}),
+    ):
+        assert refusal(refused) == TOO_FAST
+    assert slow.seq() == before
+    worker.move(held, "completed")
+    worker.move(released, "submitted")
+    worker.move(declined, "rejected")
+    worker.mark(dropped, "abandoned")
+    assert refusal(lead.try_send(worker)) == TOO_FAST
+    lead.move(looped, "canceled")
+    lead.retract(released)
+    assert worker.attach(stale_after_seconds=0)["counts"]["stale"] == 1
+
+
+def test_marks_that_tell_the_sender_count_as_sends(slow):
+    lead, worker = slow.agents("lead", "worker")
+    question = lead.send(worker, kind="question")
+    marks = (lambda: worker.try_mark(question, "quarantined")), (lambda: worker.try_mark(question, "resumed"))
+    assert first_refusal(*marks) == (TOO_FAST, 12)
+
+
+def test_sessions_that_make_work_stale_are_limited_apart_from_sends(slow):
+    lead, worker = slow.agents("lead", "worker")
+    for _ in range(10):
+        worker.attach()
+    lead.send(worker, kind="task")
+    resume = {"stale_policy": "resume", "stale_after_seconds": 0}
+    assert first_refusal(lambda: worker.request("POST", "/attach", resume)) == (TOO_FAST, 6)
+    worker.send(lead)
+    assert worker.attach(stale_policy="abandon")["counts"]["pending"] == 0
+
+
+def used(api):
+    return api.journal.client.info("memory")["used_memory"]
+
+
+def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end(rig):
+    api = rig.serve(rig.journal("--maxmemory", str(LIMIT)), sends_per_minute=0, webhook_allow="loopback")
+    lead, idle = api.agents("lead", "idle")
+    loopers = iter(api.agents(*["looper"] * 7))
+    Fleet(api).agents("crowd", 100)
+    wide, note = lead.send("*", kind="task"), lead.send("*")
+    tasks = []
+
+    def offer():
+        response = lead.try_send(idle, kind="task", body="x" * 20_000)
+        tasks.extend([response.json()] * response.is_success)
+        return response
+
+    assert first_refusal(offer)[0] == FULL
+    assert len(tasks) > 100
+
+    def loop(*requests):
+        agent = next(loopers)
+        assert first_refusal(*(lambda one=one: one(agent) for one in requests))[0] == FULL
+
+    def remove_webhook(agent):
+        return agent.request("DELETE", f"/webhooks/{agent.ok('GET', '/webhooks')['webhooks'][0]['id']}")
+
+    reply_grant = f"/permissions/reply/{lead.name}"
+    loop(lambda agent: agent.try_move(wide, "working"), lambda agent: agent.try_move(wide, "submitted"))
+    loop(lambda agent: agent.request("POST", "/attach", {"stale_policy": "resume", "stale_after_seconds": 0}))
+    loop(lambda agent: agent.try_mark(wide, "quarantined"), lambda agent: agent.try_mark(wide, "resumed"))
+    loop(lambda agent: agent.try_mark(note, "archived"), lambda agent: agent.try_mark(note, "unarchived"))
+    loop(lambda agent: agent.request("PUT", reply_grant), lambda agent: agent.request("DELETE", reply_grant))
+    loop(lambda agent: agent.request("POST", "/webhooks", {"url": "http://127.0.0.1:9/"}), remove_webhook)
+    names, operator = itertools.count(), api.operator
+    assert first_refusal(lambda: operator.request("POST", "/agents", {"name": f"n{next(names)}"}))[0] == FULL
+    assert refusal(operator.request("POST", f"/agents/{idle.name}/token")) == FULL
+    operator.ok("POST", f"/agents/{next(loopers).name}/disable")
+
+    # Others' loops have not locked this agent out.
+    assert idle.attach()["started"]
+    idle.move(tasks[0], "working")
+    idle.move(tasks[0], "completed")
+    for task in tasks[1:]:
+        lead.move(task, "canceled", note="x" * 4096)
+    assert used(api) < LIMIT
