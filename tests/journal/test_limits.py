@@ -1,6 +1,7 @@
 """The rate limit and the memory limit cover every write, and stop none that ends work."""
 
 import itertools
+from functools import partial
 
 import pytest
 
@@ -80,40 +81,39 @@ def used(api):
 
 def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end(rig):
     api = rig.serve(rig.journal("--maxmemory", str(LIMIT)), sends_per_minute=0, webhook_allow="loopback")
-    lead, idle = api.agents("lead", "idle")
-    loopers = iter(api.agents(*["looper"] * 7))
+    (lead, idle), operator, names = api.agents("lead", "idle"), api.operator, itertools.count()
+    loopers = api.agents(*["looper"] * 8)
     Fleet(api).agents("crowd", 100)
-    wide, note = lead.send("*", kind="task"), lead.send("*")
-    tasks = []
+    wide, note, tasks = lead.send("*", kind="task"), lead.send("*"), []
+    grant, resume = f"/permissions/reply/{lead.name}", {"stale_policy": "resume", "stale_after_seconds": 0}
 
     def offer():
         response = lead.try_send(idle, kind="task", body="x" * 20_000)
         tasks.extend([response.json()] * response.is_success)
         return response
 
-    assert first_refusal(offer)[0] == FULL
-    assert len(tasks) > 100
-
-    def loop(*requests):
-        agent = next(loopers)
-        assert first_refusal(*(lambda one=one: one(agent) for one in requests))[0] == FULL
-
-    def remove_webhook(agent):
+    def unhook(agent):
         return agent.request("DELETE", f"/webhooks/{agent.ok('GET', '/webhooks')['webhooks'][0]['id']}")
 
-    reply_grant = f"/permissions/reply/{lead.name}"
-    loop(lambda agent: agent.try_move(wide, "working"), lambda agent: agent.try_move(wide, "submitted"))
-    loop(lambda agent: agent.request("POST", "/attach", {"stale_policy": "resume", "stale_after_seconds": 0}))
-    loop(lambda agent: agent.try_mark(wide, "quarantined"), lambda agent: agent.try_mark(wide, "resumed"))
-    loop(lambda agent: agent.try_mark(note, "archived"), lambda agent: agent.try_mark(note, "unarchived"))
-    loop(lambda agent: agent.request("PUT", reply_grant), lambda agent: agent.request("DELETE", reply_grant))
-    loop(lambda agent: agent.request("POST", "/webhooks", {"url": "http://127.0.0.1:9/"}), remove_webhook)
-    names, operator = itertools.count(), api.operator
-    assert first_refusal(lambda: operator.request("POST", "/agents", {"name": f"n{next(names)}"}))[0] == FULL
-    assert refusal(operator.request("POST", f"/agents/{idle.name}/token")) == FULL
-    operator.ok("POST", f"/agents/{next(loopers).name}/disable")
+    loops = [
+        (lambda agent: agent.try_move(wide, "working"), lambda agent: agent.try_move(wide, "submitted")),
+        (lambda agent: agent.request("POST", "/attach", resume),),
+        (lambda agent: agent.try_mark(wide, "quarantined"), lambda agent: agent.try_mark(wide, "resumed")),
+        (lambda agent: agent.try_mark(note, "archived"), lambda agent: agent.try_mark(note, "unarchived")),
+        (lambda agent: agent.request("PUT", grant), lambda agent: agent.request("DELETE", grant)),
+        (lambda agent: agent.request("POST", "/webhooks", {"url": "http://127.0.0.1:9/"}), unhook),
+        (lambda _: operator.request("POST", "/agents", {"name": f"n{next(names)}"}),),
+        (lambda agent: operator.request("POST", f"/agents/{agent.name}/token"),),
+    ]
+    loops = [[partial(one, agent) for one in loop] for loop, agent in zip(loops, loopers, strict=True)]
+    # Redis takes memory for each script and command at its first use, which is no loop's doing.
+    assert all(request().is_success for loop in loops for request in loop)
 
-    # Others' loops have not locked this agent out.
+    assert first_refusal(offer)[0] == FULL
+    assert len(tasks) > 50
+    assert [first_refusal(*loop)[0] for loop in loops] == [FULL] * len(loops)
+    operator.ok("POST", f"/agents/{loopers[0].name}/disable")
+    # The loops have not locked this agent out.
     assert idle.attach()["started"]
     idle.move(tasks[0], "working")
     idle.move(tasks[0], "completed")

@@ -21,7 +21,8 @@ local function wanted(route, mail)
 end
 
 local function gather(id, mail)
-  local seq, at, route = mail.seq, mail.at, route_of(id)
+  -- The event may be of a time from which the clock has since stepped back.
+  local seq, at, route = mail.seq, math.min(mail.at, now), route_of(id)
   local repeated = mail.event == seq and call('ZSCORE', key('sending', id), seq)
   if repeated or not wanted(route, mail) then return end
   if mail.priority == 'urgent' then call('HSET', key('route', id), 'retry_at', now) end

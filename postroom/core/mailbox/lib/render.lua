@@ -33,16 +33,10 @@ local function render_message(seq, scope, how)
   return shown
 end
 
-local function render_messages(seqs, scope, how)
-  local shown = {}
-  for i, seq in ipairs(seqs) do shown[i] = render_message(seq, scope, how) end
-  return shown
-end
-
 -- The work that this script has spent in `render_some`.
 local rendered = 0
 
--- As `render_messages`, for up to a STEP of work in one script, since a message's event may be as long as a broadcast.
+-- Renders messages for up to a STEP of work in one script, since a message's event may be as long as a broadcast.
 -- Each message past that is only { seq, later }, and `rendering.py` comes back for it.
 local function render_some(seqs, scope, how)
   local shown = {}
