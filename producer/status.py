@@ -19,7 +19,8 @@ from producer.services import ServiceCall
 _TIMERS = [f"{queue}:timer" for queue in QUEUES]
 # `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
 _ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
-_WARN_FULL, _REFUSE_FULL = 0.75, 0.9
+# The share of the journal's memory that is left for mail when the warning begins.
+_WARN_LEFT = 0.15
 # The journal and the broker are asked at the same time, so this bounds the whole answer.
 _PATIENCE_SECONDS = 5
 
@@ -54,9 +55,9 @@ async def get_status(call: ServiceCall) -> Status:
         named = ", ".join(f"{route['id']} of {route['agent']}" for route in failing[:5])
         stages["wake"]["detail"] += f" Webhooks that are failing ({len(failing)}): {named}."
     used, limit = progress["used"], progress["limit"]
-    full = used / limit if limit else 0
+    full, refused_from = (used / limit, progress["mail_limit"] / limit) if limit else (0, 1)
     return {
-        "ok": not found and full < _REFUSE_FULL and all(stage["ok"] for stage in stages.values()),
+        "ok": not found and full < refused_from and all(stage["ok"] for stage in stages.values()),
         "faults": found,
         "journal": {"id": call.journal.id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
         "stages": stages,
@@ -64,7 +65,7 @@ async def get_status(call: ServiceCall) -> Status:
         "warnings": [
             *map(faults.sentence, found),
             *filter(None, (pulses[role].problem for role in _TIMERS if pulses)),
-            *([_fullness(full)] if full >= _WARN_FULL else []),
+            *([_fullness(full, refused_from)] if full >= refused_from - _WARN_LEFT else []),
         ],
     }
 
@@ -87,9 +88,9 @@ def _without_journal(error: PostroomError, known: Parts) -> PostroomError:
     return TryLater(faults.sentence(found), code="journal_down", extra={"ok": False, "faults": [found]})
 
 
-def _fullness(full: float) -> str:
+def _fullness(full: float, refused_from: float) -> str:
     return (
-        f"The journal is {full:.0%} full, and sends are refused from {_REFUSE_FULL:.0%}. "
+        f"The journal is {full:.0%} full, and sends are refused from {max(refused_from, 0):.0%}. "
         "Raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of your own) and restart."
     )
 

@@ -92,6 +92,8 @@ def _exported(path, text):
 
 
 def _rule_problems(path, text):
+    if "/lib/" not in path and not re.search(r"^-- Bound: \S", text, re.MULTILINE):
+        yield f"{path}: its header needs a line `-- Bound: ...`, with the most work that one run does"
     # A migration is written for one format, so it cannot use a library that follows the newest.
     knows_keys = (
         path.endswith((_MESSAGE_READER, "/lib/excerpts.lua", "/lib/apply.lua")) or "/migrate_to_" in path

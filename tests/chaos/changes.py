@@ -27,10 +27,11 @@ def grouped(items, key):
 
 
 def sequence(history, outcome):
-    for place, event in enumerate(outcome.events, 1):
-        if event["seq"] != place:
-            yield "lost", f"the journal's event number {place} has seq {event['seq']}"
+    for place, seq in enumerate(sorted(event["seq"] for event in outcome.events + outcome.aside), 1):
+        if seq != place:
+            yield "lost", f"the journal's event number {place} has seq {seq}"
             return
+    for event in outcome.events:
         if event["type"] not in ("registered", "sent", "marked", "moved", "granted", "revoked", "retracted"):
             yield "unsent", f"nobody asked for {event}"
 

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.chaos import changes, reads, tasks
+from tests.chaos import changes, clerks, reads, tasks
 from tests.support.stack import eventually
 
 _SETTLE_SECONDS = 1200
@@ -10,7 +10,8 @@ _STAGES = {"graph": ("graph", "concepts"), "index": ("index",)}
 # The refusals that the agents' own races and trespasses earn.
 _REFUSALS = {
     "send": {404, 507},
-    "move": {409},
+    "move": {409, 507},
+    "grant": {507},
     "get": {404},
     "context": {404},
     "list": {403},
@@ -30,6 +31,7 @@ def check_mail(history, outcome):
         tasks.assignees,
         reads.sightings,
         reads.readable_at_the_ack,
+        clerks.times,
     )
     return [finding for check in checks for finding in check(history, outcome)]
 

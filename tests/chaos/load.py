@@ -35,6 +35,9 @@ class Load:
         self._view_due = 0.0
         self._awaited = None
         self._work = []
+        self._turns = {name: threading.Lock() for name in self.agents}
+        self._free = threading.Event()
+        self._free.set()
 
     @contextmanager
     def running(self):
@@ -50,6 +53,18 @@ class Load:
             finally:
                 self._stopping.set()
         self._raise_failures()
+
+    @contextmanager
+    def held(self):
+        """No agent has a request in progress meanwhile."""
+        self._free.clear()
+        try:
+            for turn in self._turns.values():
+                with turn:
+                    pass
+            yield
+        finally:
+            self._free.set()
 
     def await_sends(self, count, seconds=180):
         eventually(lambda: self._raise_failures() or len(self.acked) >= count, seconds)
@@ -95,8 +110,11 @@ class Load:
 
     def _run(self, agent):
         while not self._stopping.is_set():
-            agent.step()
-            self._read_a_view_if_due(agent)
+            self._free.wait()
+            with self._turns[agent.name]:
+                if self._free.is_set():
+                    agent.step()
+                    self._read_a_view_if_due(agent)
             if len(self.acked) >= self.quota and not agent.offers:
                 seconds = _REST_SECONDS if self._awaited else _STROLL_SECONDS
                 self._stopping.wait(seconds * random.uniform(0.5, 1.5))

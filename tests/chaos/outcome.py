@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import orjson
 
+from tests.chaos import clerks
+
 
 class Stored(NamedTuple):
     id: str
@@ -34,6 +36,8 @@ class Outcome:
     # The journal's events, and the messages among them.
     events: list = field(default_factory=list)
     messages: list = field(default_factory=list)
+    # The events of the clerks' work, which are in neither list.
+    aside: list = field(default_factory=list)
     # By (agent, id), each time that the agent's inbox lists the message.
     listed: dict = field(default_factory=lambda: defaultdict(list))
     # By agent, those who may read its inbox.
@@ -43,7 +47,11 @@ class Outcome:
 def read(api, callers):
     outcome = Outcome(list(callers))
     for entry in _pages(api.operator, "/journal", "entries"):
-        outcome.events.append(event := orjson.loads(entry["event"]))
+        event = orjson.loads(entry["event"])
+        if "steps" in event or f'"{clerks.PREFIX}' in entry["event"]:
+            outcome.aside.append(event)
+            continue
+        outcome.events.append(event)
         if "message" in event:
             outcome.messages.append(_stored(event, entry.get("text", "")))
     for name, caller in callers.items():

@@ -1,21 +1,26 @@
 """One run: the load, the faults spread evenly over it, the quiet period and the checks."""
 
+import json
+import os
 import random
 import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from unittest import mock
 
 import httpx2
 import redis
 
-from tests.chaos import checker, outcome
+from tests.chaos import checker, clerks, outcome
 from tests.chaos.history import READS
 from tests.chaos.load import Load
 from tests.chaos.processes import CONFIRM_SECONDS, LEASE_SECONDS
 from tests.chaos.schedule import FAULTS, schedule
 from tests.support.api import Api
-from tests.support.stack import Stack
+from tests.support.clock import Clock
+from tests.support.stack import Stack, eventually
 
 _TRIES = 12
 _PROGRESS_SECONDS = 20
@@ -44,7 +49,8 @@ class Run:
         self.folder, self.seed = folder, seed
         self.random = random.Random(seed)
         self.stack = Stack(folder / "home", **_SETTINGS)
-        self.api = self.load = None
+        self.clock = Clock(folder)
+        self.api = self.load = self.clerks = None
         self.emptied = set()
         self._sends, self._kinds = sends, schedule(self.random, faults)
         self._started = time.monotonic()
@@ -53,10 +59,15 @@ class Run:
         """Run it all. Unless it is clean, the history is left in the folder."""
         self.say(f"seed {self.seed}: {self._sends} sends and {len(self._kinds)} faults, in {self.folder}")
         found = None
+        clocked = {
+            "PYTHONPATH": str(Path(__file__).with_name("clocked")),
+            "CLOCK_ENVIRONMENT": json.dumps(self.clock.environment),
+        }
         try:
-            with self.stack:
+            with mock.patch.dict(os.environ, clocked), self.stack:
                 self.api = Api(self.stack.url, self.stack.operator_token)
                 self.load = Load(self.api, self.seed)
+                self.clerks = clerks.Clerks(self.load, self.stack.operator_token)
                 with self._reporting():
                     self._work()
                     found = self._check()
@@ -95,10 +106,13 @@ class Run:
         raise AssertionError(f"The fault `{kind}` did not fire in {_TRIES} tries.")
 
     def _check(self):
+        with suppress(AssertionError), self.stack.journal() as journal:
+            eventually(lambda: not journal.exists("postroom:unfinished", "postroom:deadlines"), 120)
         stored = outcome.read(self.api, self.load.callers)
-        found = checker.check_mail(self.load.history, stored)
+        found = [*checker.check_mail(self.load.history, stored), *clerks.unfinished(self.clerks, stored)]
         self.say(f"checked {len(stored.events)} events, with {len(stored.messages)} messages")
-        found += checker.check_views(self.api, len(stored.messages), self.emptied)
+        count = len(stored.messages) + sum("message" in event for event in stored.aside)
+        found += checker.check_views(self.api, count, self.emptied)
         self.say("verified both views")
         verdicts = self.load.history.verdicts()
         return found + [("untested", f"no {' got '.join(pair)}") for pair in _NEEDED if not verdicts[pair]]

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from postroom.core.pipeline.queues import LOCAL_WORKERS
-from tests.chaos import disk, processes, stores
+from tests.chaos import clerks, disk, processes, stores
 
 _NAMES = ("journal", "broker", "neo4j", "producer", "relay", "flower", *LOCAL_WORKERS)
 _KILLS = {"journal": 4, "broker": 4, "neo4j": 2, "producer": 8, "relay": 5, "flower": 1, "worker-index": 3}
@@ -30,6 +30,8 @@ FAULTS = {
     "emptied broker": Fault(stores.empty_broker, 10),
     "lost producer replies": Fault(stores.lose_producer_replies, 22),
     "lost journal replies": Fault(stores.lose_journal_replies, 10),
+    "kill producer between steps": Fault(clerks.kill_producer_between_steps, 4),
+    "stepped clock": Fault(clerks.step_clock, 4),
     "emptied graph": Fault(partial(stores.empty_view, "graph"), 0),
     "emptied index": Fault(partial(stores.empty_view, "index"), 0),
 }

@@ -1,6 +1,7 @@
 """The rate limit and the memory limit cover every write, and stop none that ends work."""
 
 import itertools
+import re
 from functools import partial
 
 import pytest
@@ -111,6 +112,8 @@ def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end
 
     assert first_refusal(offer)[0] == FULL
     assert len(tasks) > 50
+    # Room is kept for ending them, so mail stops early, and status says so.
+    assert re.search(r"sends are refused from [67]\d%", api.status()["warnings"][-1])
     assert [first_refusal(*loop)[0] for loop in loops] == [FULL] * len(loops)
     operator.ok("POST", f"/agents/{loopers[0].name}/disable")
     # The loops have not locked this agent out.

@@ -14,7 +14,7 @@ from tests.support.fleet import Fleet
 from tests.support.replays import live_state
 from tests.support.rig import Rig
 from tests.support.stack import eventually
-from workers.tasks import SERVICES
+from workers.tasks import TASKS as WORKER_TASKS
 
 TASKS = 1100
 
@@ -36,7 +36,7 @@ class Office:
 
     def let_the_timer_finish(self, stores=None):
         stores = stores or self.stores
-        run = SERVICES["upkeep"](stores).tasks["upkeep_timer"]
+        run = WORKER_TASKS["upkeep"](stores)["upkeep_timer"]
         while stores.journal.client.exists("postroom:unfinished"):
             for timer in eventually(lambda: lease_timers(stores, lease_ms=60_000)):
                 if timer["name"] == "steps":

@@ -1,4 +1,4 @@
-"""A wall clock that a test can step, for the Redis servers alone. Linux only."""
+"""A wall clock that a test can step, for the Redis servers that are given its environment."""
 
 import contextlib
 import platform
@@ -21,10 +21,8 @@ class Clock:
     def __init__(self, folder):
         self._file = folder / "clock"
         self._write(0)
-        # Whatever else inherits these keeps the true time.
         self.environment = {
             "LD_PRELOAD": str(programs.libfaketime()),
-            "FAKETIME_ONLY_CMDS": "redis-server",
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_CACHE_DURATION": "0",
             "DONT_FAKE_MONOTONIC": "1",

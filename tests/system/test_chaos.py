@@ -3,12 +3,17 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from tests.chaos import checker, outcome
+from postroom.core.agents.scripts import set_disabled
+from postroom.core.journal.scripts import take_step
+from tests.chaos import checker, clerks, outcome
 from tests.chaos.load import Load
 from tests.chaos.schedule import FAULTS
+from tests.support.by_hand import stores_of
+from tests.support.clock import needs_faketime
 from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
@@ -16,6 +21,7 @@ from tests.support.syncs import needs_strace
 
 @pytest.mark.timeout(1500)
 @needs_strace
+@needs_faketime
 def test_no_fault_loses_doubles_or_leaks_mail():
     command = ["make", "chaos", "ARGS=--seed 1 --sends 1500 --faults 0"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -93,6 +99,28 @@ def test_checker_catches_a_second_assignee(scene):
     scene.redis.hset(f"postroom:message:{task['seq']}", "task", "submitted")
     assert scene.carol.move(task["id"], "submitted", "working").accepted
     assert scene.found() == {"two assignees"}
+
+
+def test_checker_catches_a_wrong_time_and_work_that_was_left_unfinished(quick, rig):
+    load = Load(quick, seed=1)
+    office = clerks.Clerks(load, quick.operator.token)
+    clerk, alice, journal = office.new(), load.agents["agent00"], stores_of(rig, quick.journal).journal
+
+    def found():
+        stored = outcome.read(quick, load.callers)
+        return {
+            kind
+            for kind, _ in (*checker.check_mail(load.history, stored), *clerks.unfinished(office, stored))
+        }
+
+    office.to_abandon = [clerk.send(to=[clerk.name], kind="task").answer["id"] for _ in range(clerks.TASKS)]
+    journal.run(set_disabled(name=clerk.name, disabled=True))
+    assert found() == {"unfinished"}
+    journal.run(take_step())
+    call = alice.send(to=["agent01"])
+    assert found() == set()
+    load.history.calls[-1] = replace(call, started=call.started - 60, ended=call.ended - 60)
+    assert found() == {"wrong time"}
 
 
 def test_checker_catches_a_read_after_its_grant_was_revoked(quick):

@@ -1,5 +1,5 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
--- Result: seq, used and limit (bytes), failing (how many webhooks), counters,
+-- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters,
 -- and stages: name -> { lag, dead, owed, oldest_ms }.
 -- Bound: one event for each stage.
 --
@@ -35,8 +35,11 @@ for _, stage in ipairs(args.stages) do
     lag = head - group.delivered + group.pending + count_retried(stage),
     dead = call('HLEN', key('dead', stage)),
     owed = math.min(owed, call('ZCARD', key('messages'))),
-    oldest_ms = at and now - at or 0,
+    oldest_ms = at and math.max(0, now - at) or 0,
   }
 end
 local failing = call('SCARD', key('failing'))
-return { seq = head, used = used, limit = limit, stages = stages, failing = failing, counters = hash(key('counters')) }
+return {
+  seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit)), stages = stages, failing = failing,
+  counters = hash(key('counters')),
+}

@@ -67,6 +67,7 @@ class Progress(TypedDict):
     seq: int
     used: int
     limit: int
+    mail_limit: int
     stages: dict[str, StageProgress]
     failing: int
     counters: dict[str, str]

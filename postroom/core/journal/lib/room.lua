@@ -5,12 +5,20 @@
 
 -- Kept free for each open question or task: the notice of its end, with the longest note that is never refused.
 local SHORT_NOTE_BYTES, ENDING_BYTES = 4096, 7168
+-- Redis counts the scripts' garbage as used, so the figure swings by about this much.
+local SWING_BYTES = 2 ^ 20
 
 local function memory()
   local info = call('INFO', 'memory')
   local _, used = info:find('\nused_memory:', 1, true)
   local _, limit = info:find('\nmaxmemory:', 1, true)
   return used and tonumber(info:match('%d+', used)) or 0, limit and tonumber(info:match('%d+', limit)) or 0
+end
+
+-- The memory in use from which new mail is refused: 90% of the limit, or 95% less what is kept free.
+local function mail_limit(limit)
+  local kept = meta.awaited * ENDING_BYTES
+  return math.min(0.9 * limit, 0.95 * limit - (kept > 0 and kept + SWING_BYTES or 0))
 end
 
 local function refuse_full(used, limit, what)
@@ -24,11 +32,11 @@ end
 -- for AMPLE_EVENTS. So whatever else is written meanwhile, at most 4 MiB goes unmeasured, which is under 2% of the limit.
 local AMPLE_BYTES, AMPLE_EVENTS, SMALL_BYTES = 2 ^ 28, 256, 16384
 
--- Refuses new mail of this size at 90% of the limit, or at 95% with what is kept free.
+-- Refuses new mail of this size, unless it fits.
 local function check_room(bytes)
   if args.ample_at and bytes <= SMALL_BYTES and math.abs(head - args.ample_at) < AMPLE_EVENTS then return end
   local used, limit = memory()
-  local spare = limit == 0 and math.huge or math.min(0.9 * limit, 0.95 * limit - meta.awaited * ENDING_BYTES) - used
+  local spare = limit == 0 and math.huge or mail_limit(limit) - used
   if bytes >= spare then refuse_full(used, limit, 'new mail or long notes') end
   if spare >= AMPLE_BYTES then meta.ample_at = head end
 end

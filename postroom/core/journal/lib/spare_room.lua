@@ -15,7 +15,7 @@ local function check_spare_room(bytes)
   local used, limit = memory()
   local who = caller and caller.name or SYSTEM
   bytes = EVENT_BYTES + (bytes or 0)
-  if limit == 0 or used + bytes + meta.awaited * ENDING_BYTES < 0.97 * limit then
+  if limit == 0 or used + bytes + meta.awaited * ENDING_BYTES + SWING_BYTES < 0.97 * limit then
     call('HDEL', key('overdrafts'), who)
   elseif (call('HGET', key('overdrafts'), who) or 0) + bytes <= OVERDRAFT_BYTES then
     call('HINCRBY', key('overdrafts'), who, bytes)
