@@ -20,6 +20,7 @@ MISTAKES = {
     "new global": (GET, "return shown", "kept = shown\nreturn shown", "`kept` is not defined"),
     "no such file": (GET, "--\n", "--\n-- @include mailbox/lib/gone.lua\n", "which does not exist"),
     "needless include": (GET, "--\n", "--\n-- @include journal/lib/room.lua\n", "and uses nothing of it"),
+    "no bound": (GET, "-- Bound: ", "-- ", "its header needs a line `-- Bound:"),
     "syntax": (GET, "return shown", "local = 1", f"{GET}:"),
     "not in Redis": (GET, "return shown", "return os.time()", "Redis has no `os`"),
     "name in two libraries": (
