@@ -25,8 +25,8 @@ WITH s WHERE toInteger(split(s.reached, ':')[0]) < $seq
 SET s.reached = toString($seq) + ':' + $sum
 """
 _ANY_MESSAGE = "MATCH (m:Message) RETURN coalesce(toString(m.id), '') LIMIT 1"
-_DROP_EDGES = "MATCH (:Message)-[r]->() WITH r LIMIT 5000 DELETE r RETURN count(*)"
-_DROP_NODES = "MATCH (n:{label}) WITH n LIMIT 5000 DETACH DELETE n RETURN count(*)"
+_DROP_EDGES = "MATCH (:Message)-[r]->() WITH r LIMIT $most DELETE r RETURN count(*)"
+_DROP_NODES = "MATCH (n:{label}) WITH n LIMIT $most DETACH DELETE n RETURN count(*)"
 
 
 def rows(tx: Transaction, query: str, **parameters: Any) -> list[list[Any]]:
@@ -87,8 +87,9 @@ class Graph:
     def drop(self) -> None:
         """Delete all that Postroom wrote, in batches that fit in memory, and the checkpoint last."""
         nodes = (_DROP_NODES.format(label=label) for label in (*schema.LABELS, schema.CHECKPOINT_LABEL))
-        for query in (_DROP_EDGES, *nodes):
-            while self.change(query)[0][0] == 5000:
+        # Fewer nodes than edges, since a message's node lists its recipients.
+        for query, most in ((_DROP_EDGES, 5000), *((query, 200) for query in nodes)):
+            while self.change(query, most=most)[0][0] == most:
                 pass
 
     def close(self) -> None:

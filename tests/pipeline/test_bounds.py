@@ -228,6 +228,16 @@ def test_first_replies_are_found_without_reading_the_rest_or_passing_unreadable_
         )
 
 
+def test_large_debt_of_a_view_is_compared_with_a_small_mailbox_but_not_a_large_one(api):
+    small, large = api.agents("small", "large")
+    client, seq = api.journal.client, small.send("@me")["seq"]
+    client.srem("postroom:owed:graph", seq)
+    client.sadd("postroom:owed:graph", *range(10**6, 10**6 + 51_000))
+    client.zadd(f"postroom:outbox:{large.name}", {seq: seq for seq in range(10**7, 10**7 + 51_000)})
+    with bounded(api):
+        assert [caught_up(api, agent, "graph") for agent in (small, large)] == [True, False]
+
+
 def search(api, agent, query):
     """With the search worker's part done by hand."""
     stores = api.stores
