@@ -235,10 +235,15 @@ def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
     api.settle()
     journal = stack.journal()
 
+    def leases(stage):
+        """What waits for a retry, or has lapsed, is held by no worker."""
+        pending = journal.xpending_range("postroom:journal", stage, "-", "+", 1000)
+        live = {one["consumer"] for one in pending if one["time_since_delivered"] < 2000}
+        return [name for name in live if not name.endswith((b"retry", b"outage"))]
+
     def at_work():
         """The leases that wait for Neo4j. One that has timed out is replaced by another."""
-        batches = {stage: journal.xpending("postroom:journal", stage)["consumers"] for stage in stages}
-        held = {stage: sum(one["name"] != b"retry" for one in batches[stage]) for stage in stages}
+        held = {stage: len(leases(stage)) for stage in stages}
         return held | {"upkeep": len(set(journal.zrange("postroom:running:upkeep", 0, -1)) - {b"deadlines"})}
 
     stages = ("graph", "concepts")
