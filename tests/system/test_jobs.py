@@ -250,7 +250,8 @@ def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
     with stack.paused("neo4j"):
         journal.zadd("postroom:due:upkeep", {"sweep": 0})
         verify = {"kind": "verify", "view": "graph"}
-        jobs = [api.operator.ok("POST", "/jobs", verify | {"limit": limit}) for limit in range(1, 25)]
+        with stack.paused("relay"):
+            jobs = [api.operator.ok("POST", "/jobs", verify | {"limit": limit}) for limit in range(1, 25)]
         # A job's first step does not ask Neo4j, so only from its second on does it keep a slot.
         eventually(lambda: all(int(journal.hget(f"postroom:job:{job['id']}", "step")) for job in jobs), 120)
         eventually(lambda: worker.send("@me") and at_work() == {"graph": 2, "concepts": 2, "upkeep": 4})
