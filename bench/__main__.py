@@ -4,9 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, commands, export, report, scale, stack, wake
+from bench import acks, commands, export, report, scale, stack, stalls, wake
 
-USUAL = {"acks": acks, "commands": commands, "stack": stack, "scale": scale, "export": export}
+USUAL = {
+    "acks": acks,
+    "commands": commands,
+    "stack": stack,
+    "scale": scale,
+    "stalls": stalls,
+    "export": export,
+}
 PARTS = USUAL | {"wake": wake}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

@@ -34,7 +34,7 @@ def compare(name, ours, baseline, *, unit="ms", at_most=None, at_least=None, bri
 
 
 def compare_once(name, value, baseline, unit, *, at_most):
-    """For what does not vary from run to run, and so needs no rounds."""
+    """For what does not vary from run to run, or is a worst case, and so has no rounds."""
     ratio = value / baseline
     _row(name, _show(value, unit), _show(baseline, unit), f"{ratio:.2f}", ratio, at_most, None, "")
 
