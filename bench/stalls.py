@@ -1,23 +1,19 @@
 """The longest script of each request and timer in a large fleet, against one broadcast to that fleet."""
 
-import asyncio
 import statistics
 import uuid
 from contextlib import contextmanager
 
 from bench import load
 from bench.report import compare_once
-from postroom.core.config.settings import Settings
 from postroom.core.journal import events
-from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.mailbox import stored, view_access
-from postroom.core.operation import Call
 from postroom.core.pipeline import scripts
 from postroom.core.pipeline.queues import STAGES
 from postroom.core.work import workload
-from tests.support.by_hand import make_overdue, stores_of
+from tests.support.by_hand import in_process, make_overdue, stores_of
 from tests.support.fleet import Fleet
-from tests.support.rig import OPERATOR_TOKEN, Rig
+from tests.support.rig import Rig
 from workers.batches import Batches
 from workers.wakes import Wakes
 
@@ -48,19 +44,6 @@ class Office:
 
     def wide_tasks(self, **fields):
         return self.fleet.send([(self.lead, "*")] * WIDE_TASKS, kind="task", **fields)
-
-    def as_agent(self, agent, action):
-        """For what only the console or a view's route calls."""
-
-        async def run():
-            settings = Settings(journal_url=self.api.journal.url, operator_token=OPERATOR_TOKEN)
-            journal = AsyncJournal(settings, self.stores.journal.id, lambda *_: None)
-            try:
-                return await action(Call(journal, journal.caller(agent.token)))
-            finally:
-                await journal.close()
-
-        return asyncio.run(run())
 
     def _slowest(self):
         """Redis's own measure of its slowest command since the last call, in seconds."""
@@ -129,15 +112,15 @@ def _readers(office):
     with office.measuring("lists with 300 and 5,000 grants"):
         for reader in (some, all_):
             reader.page(box="all", limit=200)
-            office.as_agent(reader, lambda call: view_access.clearance(call, "index"))
-            office.as_agent(reader, lambda call: view_access.newest(call, 1000))
+            in_process(office.api, reader, lambda call: view_access.clearance(call, "index"))
+            in_process(office.api, reader, lambda call: view_access.newest(call, 1000))
     with office.measuring("pages of large messages, the roster and open work"):
         office.lead.page(limit=200)
         crowd[0].page(limit=200, full=True)
         parts = {message["seq"]: (100_000, 2000) for message in large}
-        office.as_agent(crowd[0], lambda call: view_access.excerpts(call, parts))
+        in_process(office.api, crowd[0], lambda call: view_access.excerpts(call, parts))
         office.lead.ok("GET", "/agents")
-        office.as_agent(office.overseer, workload.open_work)
+        in_process(office.api, office.overseer, workload.open_work)
 
 
 def _operator(office):

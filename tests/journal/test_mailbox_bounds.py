@@ -1,20 +1,17 @@
 """No script of the mailbox does more than a step of work, and each request still gets its whole result."""
 
-import asyncio
 import contextlib
 
 import pytest
 
-from postroom.core.config.settings import Settings
-from postroom.core.journal.asynchronous import AsyncJournal
-from postroom.core.operation import Call
+from postroom.core.mailbox import view_access
 from postroom.core.pipeline.scripts import run_deadlines
 from postroom.core.work import workload
 from tests.support.api import ids
-from tests.support.by_hand import make_overdue, stores_of
+from tests.support.by_hand import in_process, make_overdue, stores_of
 from tests.support.fleet import Fleet
 from tests.support.meter import Meter, Work, metering
-from tests.support.rig import OPERATOR_TOKEN, Rig
+from tests.support.rig import Rig
 
 CROWD = 600
 # A step, and one broadcast to the crowd more.
@@ -132,6 +129,11 @@ def test_all_that_many_grants_let_one_read(office, grants):
         following = reader.page(box="all", since=since, limit=200, cursor=page["next_cursor"])
     assert ids(page["messages"] + following["messages"]) == ids(mail[:-401:-1])
     assert (page["total"], page["total_exact"]) == (3000, True)
+    with office.bounded(in_steps=False):
+        newest = in_process(office.api, reader, lambda call: view_access.newest(call, 2000))
+        cleared = in_process(office.api, reader, lambda call: view_access.clearance(call, "index"))
+    assert newest == [message["seq"] for message in mail[:-2001:-1]]
+    assert not cleared.caught_up
 
 
 def test_wait_for_one_sender_behind_much_other_mail(office):
@@ -177,16 +179,8 @@ def test_open_work_of_a_whole_fleet(office):
     overseer = office.person(overseer=True)
     questions = office.fleet.send(((office.lead, agent) for agent in office.crowd[20:]), kind="question")
 
-    async def open_work():
-        settings = Settings(journal_url=office.api.journal.url, operator_token=OPERATOR_TOKEN)
-        journal = AsyncJournal(settings, office.api.status()["journal"]["id"], lambda *_: None)
-        try:
-            return await workload.open_work(Call(journal, journal.caller(overseer.token)))
-        finally:
-            await journal.close()
-
     with Meter(office.api.journal) as meter:
-        owed, _ = asyncio.run(open_work())
+        owed, _ = in_process(office.api, overseer, workload.open_work)
     assert len(meter.of("list_open_work")) > 2 and meter.most().commands < 5000
     assert sum(one.agent["name"].startswith("crowd") and one.open for one in owed) >= len(questions)
     assert sum(len(one.messages) for one in owed) == 500

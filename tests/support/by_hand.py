@@ -1,9 +1,12 @@
 """A relay and a worker whose every step the test takes itself, on a real journal."""
 
+import asyncio
 import uuid
 
 from postroom.core.config.settings import Settings
+from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.blocking import Journal
+from postroom.core.operation import Call
 from postroom.core.pipeline.scripts import lease_work
 from workers.batches import Batches
 from workers.stores import Stores
@@ -12,6 +15,22 @@ from workers.stores import Stores
 def stores_of(rig, journal, **settings):
     made = Settings(journal_url=journal.url, broker_url=rig.broker.url, **settings)
     return Stores(made, Journal.open(made))
+
+
+def in_process(api, agent, action):
+    """Run `action(call)` as this agent, for what only the console or a view's route would call."""
+
+    async def run():
+        settings = Settings(journal_url=api.journal.url, operator_token=api.operator.token)
+        journal = AsyncJournal(
+            settings, api.journal.client.hget("postroom:meta", "id").decode(), lambda *_: None
+        )
+        try:
+            return await action(Call(journal, journal.caller(agent.token)))
+        finally:
+            await journal.close()
+
+    return asyncio.run(run())
 
 
 def lease_timers(stores, *, slots=1, lease_ms=1):

@@ -2,7 +2,7 @@
 -- freshness, kind, sender, thread, priority, task_state, since_ms, until_ms, before, most_important, paused.
 -- Result: messages, total, exact, next (a seq); with most_important, `important`: up to that many of the caller's
 -- important messages that match and come after this page, the urgent first. Or only `paused`, to be called again with.
--- Bound: it opens up to MOST_RANGES, looks at a STEP of messages, and gives a page as `render_some` does.
+-- Bound: it opens up to 2,000 ranges, looks at a STEP of messages, and gives a page as `render_some` does.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
@@ -19,7 +19,6 @@
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua
 
-local MOST_RANGES = 2000
 local me = caller
 local scope = scope_of(me)
 local owner, from = resolve(args.mailbox) or me.name, resolve(args.sender)
@@ -66,11 +65,11 @@ local function whole(...)
   return { { key = key(...) } }
 end
 
--- True while the ranges hold everyone's mail, because the caller has too many grants to merge their inboxes.
+-- Whether the ranges hold everyone's mail, for want of `readable_ranges`.
 local sifting = false
 
 local function all_readable()
-  local ranges = readable_ranges(scope, MOST_RANGES)
+  local ranges = readable_ranges(scope)
   sifting = not ranges
   return ranges or whole('messages')
 end

@@ -2,7 +2,7 @@
 -- who must exist.
 -- Result: scope; id and seq (that message's); caught_up (the view is known to lack nothing in the scope);
 -- written_through (the highest seq written to the view).
--- Bound: the scope's ranges, 50,000 look-ups inside Redis's own commands, and one event.
+-- Bound: one event; and 2,000 ranges with 50,000 look-ups inside Redis's own commands, or a STEP of messages.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
@@ -20,7 +20,14 @@ local function is_caught_up(scope)
   local name, lookups = key('owed', args.view), 0
   local owed, lost = call('SCARD', name), lost_through(args.view)
   if owed + lost == 0 then return true end
-  for _, range in ipairs(readable_ranges(scope)) do
+  local ranges = readable_ranges(scope)
+  if not ranges then
+    if lost > 0 or owed > STEP then return false end
+    for _, seq in ipairs(call('SMEMBERS', name)) do
+      if work >= STEP or may_read(scope, seq) then return false end
+    end
+  end
+  for _, range in ipairs(ranges or {}) do
     if lost > 0 and call('ZCOUNT', range.key, 1, lost) > 0 then return false end
     lookups = lookups + math.min(owed, call('ZCARD', range.key))
     if lookups > MOST_LOOKUPS or call('ZINTERCARD', 2, name, range.key, 'LIMIT', 1) > 0 then return false end

@@ -76,6 +76,11 @@ class Replies(TypedDict):
     after: NotRequired[int]
 
 
+class Readable(TypedDict):
+    seqs: Sequence[int]
+    before: NotRequired[int]
+
+
 class Cleared(TypedDict):
     scope: dict[str, Any]
     caught_up: bool
@@ -192,7 +197,7 @@ def find_replies(*, parents: Sequence[int], most: int, after: int) -> Replies: .
 
 
 @script("mailbox/list_readable.lua")
-def list_readable(*, most: int, before: int | None) -> Sequence[int]: ...
+def list_readable(*, most: int, before: int | None) -> Readable: ...
 
 
 @script("mailbox/find_seqs.lua")

@@ -71,11 +71,9 @@ async def oldest_replies(call: Call, seq: int, most: int) -> list[int]:
 async def newest(call: Call, most: int) -> list[int]:
     """The seqs of the newest mail that the caller may read."""
     seqs: list[int] = []
-    while len(seqs) < most:
-        step = await call.read(
-            scripts.list_readable(most=most - len(seqs), before=seqs[-1] if seqs else None)
-        )
-        if not step.result:
-            break
-        seqs += step.result
-    return seqs
+    before = None
+    while True:
+        step = (await call.read(scripts.list_readable(most=most - len(seqs), before=before))).result
+        seqs += step["seqs"]
+        if (before := step.get("before")) is None:
+            return seqs

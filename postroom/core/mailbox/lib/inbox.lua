@@ -46,12 +46,15 @@ local function important_ranges(agent)
   return { { key = key('important', agent, 'urgent') }, { key = key('important', agent, 'other') } }
 end
 
--- Exactly the mail that `may_read`, in access.lua, allows for this scope; or nil, if that takes more than `most` ranges.
-local function readable_ranges(scope, most)
+local MOST_RANGES = 2000
+
+-- Exactly the mail that `may_read`, in access.lua, allows for this scope. Or nil, if it has too many grants for their
+-- inboxes to be merged: then its mail must be sifted from everyone's.
+local function readable_ranges(scope)
   if scope.everything then return { { key = key('messages') } } end
   local ranges = { { key = key('outbox', scope.agent) } }
   for _, owner in ipairs(scope.inboxes) do
-    if #append(ranges, inbox(owner, {})) > (most or math.huge) then return nil end
+    if #append(ranges, inbox(owner, {})) > MOST_RANGES then return nil end
   end
   return ranges
 end
