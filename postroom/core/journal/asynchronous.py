@@ -1,5 +1,6 @@
 """The journal, for the producer's event loop."""
 
+import asyncio
 import difflib
 import hmac
 import time
@@ -60,7 +61,8 @@ async def _run(batcher: Batcher, call: ScriptCall[Result], caller: Caller | None
         )
     except PostroomError as error:
         if "roster" in error.extra:
-            raise _with_nearest_names(error) from None
+            # Comparing thousands of names would hold up the loop that gives acks.
+            raise await asyncio.to_thread(_with_nearest_names, error) from None
         raise
 
 
