@@ -120,6 +120,33 @@ def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end
     assert idle.attach()["started"]
     idle.move(tasks[0], "working")
     idle.move(tasks[0], "completed")
+    assert operator.ok("POST", f"/agents/{idle.name}/token")
     for task in tasks[1:]:
-        lead.move(task, "canceled", note="x" * 4096)
+        lead.move(task, "canceled", note="x" * 256)
     assert used(api) < LIMIT
+
+
+def test_every_recipient_can_decline_all_the_broadcast_tasks_that_a_journal_takes(rig):
+    api = rig.serve(rig.journal("--maxmemory", str(LIMIT)), sends_per_minute=0)
+    lead, fleet, tasks = api.agent(), Fleet(api), []
+    crowd = fleet.agents("crowd", 40)
+    while (offered := lead.try_send("*", kind="task")).is_success:
+        tasks.append(offered.json())
+    assert (refusal(offered), api.status()["ok"]) == (FULL, False)
+    assert len(tasks) > 20 and lead.send(crowd[0], body="Other mail still has room.")
+    for agent in crowd:
+        fleet.move(agent, tasks, "rejected", note="x" * 256)
+    assert lead.get(tasks[-1])["task"]["state"] == "rejected"
+    assert used(api) < LIMIT
+    assert api.journal.client.hget("postroom:meta", "endings") == b"0"
+
+
+def test_request_that_finds_nothing_to_change_in_many_steps_writes_nothing(quick):
+    lead, worker = quick.agents("lead", "worker")
+    questions = Fleet(quick).send([(lead, worker)] * 1100, kind="question")
+    resume = {"through_seq": 10**9, "as": "resumed"}
+    assert worker.ok("POST", "/messages/mark", resume) == {"count": len(questions)}
+    before = quick.seq()
+    assert (worker.ok("POST", "/messages/mark", resume), quick.seq()) == ({"count": 0}, before)
+    lead.send(worker, kind="question")
+    assert worker.ok("POST", "/messages/mark", resume) == {"count": 1}

@@ -7,7 +7,7 @@ import pytest
 from postroom.core.mailbox import view_access
 from postroom.core.pipeline.scripts import run_deadlines
 from postroom.core.work import workload
-from tests.support.api import ids
+from tests.support.api import ids, refusal
 from tests.support.by_hand import in_process, make_overdue, stores_of
 from tests.support.fleet import Fleet
 from tests.support.meter import Meter, Work, metering
@@ -134,6 +134,14 @@ def test_all_that_many_grants_let_one_read(office, grants):
         cleared = in_process(office.api, reader, lambda call: view_access.clearance(call, "index"))
     assert newest == [message["seq"] for message in mail[:-2001:-1]]
     assert not cleared.caught_up
+
+
+def test_access_checks_of_broadcasts_that_many_grants_do_not_reach(office):
+    notes, reader = office.fleet.send([(office.lead, "*")] * 100), office.person()
+    office.fleet.grant(office.fleet.agents("late", CROWD + 50, kind="human"), reader)
+    with office.bounded():
+        refused = reader.request("POST", "/messages/mark", {"ids": ids(notes), "as": "read"})
+        assert (refusal(refused), reader.page(box="all")["total"]) == ((404, "not_found"), 0)
 
 
 def test_wait_for_one_sender_behind_much_other_mail(office):

@@ -19,9 +19,9 @@ class Fleet:
         self._journal_id = self._client.hget("postroom:meta", "id").decode()
         self._shas = {}
 
-    def agents(self, role, count):
+    def agents(self, role, count, kind="agent"):
         made = [Caller(self.api, tokens.mint(), f"{role}-{number:04}") for number in range(count)]
-        fields = ({"name": one.name, "kind": "agent", "token": tokens.digest(one.token)} for one in made)
+        fields = ({"name": one.name, "kind": kind, "token": tokens.digest(one.token)} for one in made)
         self._run((None, agent_scripts.register_agent(agent=one)) for one in fields)
         return made
 
@@ -30,9 +30,10 @@ class Fleet:
         sent = self._run((sender, _send(getattr(to, "name", to), body, fields)) for sender, to in letters)
         return [{"id": one["id"], "seq": one["seq"]} for one in sent]
 
-    def move(self, agent, tasks, state):
+    def move(self, agent, tasks, state, note=""):
         moves = (
-            move_task(b"", id=task["id"], state=state, expected=None, sends_per_minute=0) for task in tasks
+            move_task(note.encode(), id=task["id"], state=state, expected=None, sends_per_minute=0)
+            for task in tasks
         )
         self._run((agent, move) for move in moves)
 

@@ -11,7 +11,7 @@
 -- @include journal/lib/tables.lua
 
 local agent = describe_agent(known_agent(args.name))
-check_spare_room()
+check_spare_room(0, 'token:' .. args.name)
 commit({ type = 'token_replaced', agent = { name = args.name, token = args.new_token } })
 agent.grants, agent.webhooks = grants_of(args.name), {}
 for i, id in ipairs(members(key('webhooks', args.name))) do

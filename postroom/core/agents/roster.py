@@ -80,7 +80,7 @@ async def enable(call: Call, name: Name) -> Agent:
 
 
 async def _set_disabled(call: Call, name: str, *, disabled: bool) -> Agent:
-    begun = (await call.change(scripts.set_disabled(name=name, disabled=disabled))).result
+    begun = (await steps.run_whole(call.change, scripts.set_disabled(name=name, disabled=disabled))).result
     await steps.finish(call.journal, begun)
     return shape(begun["agent"])
 

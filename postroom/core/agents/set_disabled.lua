@@ -1,5 +1,5 @@
--- Disables or enables an agent, and abandons the tasks of a disabled one. Arguments: name, disabled.
--- Result: agent, and the progress of the plan that abandons them.
+-- Disables or enables an agent, and abandons the tasks of a disabled one. Arguments: name, disabled, paused.
+-- Result: agent, and the progress of the plan that abandons them; or only `paused`.
 -- Bound: a STEP of work, and one task's deliveries more. The rest is a plan.
 --
 -- @include agents/lib/agents.lua
@@ -17,6 +17,6 @@ if known_agent(name).disabled ~= args.disabled then
   commit({ type = args.disabled and 'disabled' or 'enabled', agent = { name = name, disabled = args.disabled } })
 end
 local plan = { does = 'mark', agent = name, disabled = true, mark = 'abandoned', among = 'tasks', through = head }
-local result = args.disabled and begin_plan(plan, mark_step) or {}
-result.agent = describe_agent(load_agent(name))
+local result = args.disabled and begin_plan_if_needed(plan, mark_step) or {}
+if not result.paused then result.agent = describe_agent(load_agent(name)) end
 return result

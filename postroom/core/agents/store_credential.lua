@@ -8,5 +8,5 @@
 -- @include journal/lib/spare_room.lua
 
 local held = { name = args.name, epoch = known_agent(args.name).epoch, operator_hash = args.operator_hash }
-check_spare_room()
+check_spare_room(0, 'console:' .. args.name)
 call('SET', key(args.kind, args.hash), cjson.encode(held), 'EX', args.seconds)

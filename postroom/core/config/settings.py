@@ -102,7 +102,9 @@ class Settings(BaseSettings):
     max_page: Count = _setting(200, "Limit on a page, and on the ids of one mark.")
     max_scan: Count = _setting(5000, "Messages that a list looks at, when its filters have no index.")
     max_wait_seconds: Count = _setting(50, "Limit on a wait.")
-    sends_per_minute: int = Field(6000, ge=0, description="Limit on each agent's sends and notices. 0 turns it off.")
+    sends_per_minute: int = Field(
+        6000, ge=0, description="Limit on each agent's sends and notices. 0 turns it off."
+    )
 
     @classmethod
     def settings_customise_sources(

@@ -1,5 +1,5 @@
 -- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time. Then each
--- message gets its `priority`, `asker` and `sent_at`, its place in the indexes of important mail and in `awaited`, and
+-- message gets its `priority`, `asker` and `sent_at`, its place in the indexes of important mail and in `endings`, and
 -- its moves in place of their seqs.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
@@ -52,7 +52,8 @@ local function index_message(seq)
     if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
   end
   for field, value in pairs({ priority = m.priority, asker = asker, sent_at = m.sent_at }) do call('HSET', name, field, value) end
-  if call('ZSCORE', key('awaiting', m.from), seq) then call('HINCRBY', key('meta'), 'awaited', 1) end
+  local endings = (call('HGET', name, 'open') or 0) + (call('ZSCORE', key('awaiting', m.from), seq) and 1 or 0)
+  if endings > 0 then call('HINCRBY', key('meta'), 'endings', endings) end
   for _, agent in ipairs(recipients) do
     if m.priority == 'urgent' or m.priority == 'high' or agent == asker or asker == '*' then
       local bucket, retracted = unpack(call('HMGET', name, '@' .. agent, 'retracted'))

@@ -17,12 +17,12 @@ async def finish(journal: AsyncJournal, begun: scripts.Progress) -> scripts.Prog
     return progress
 
 
-async def read_whole(
-    read: Callable[[ScriptCall[Result]], Awaitable[Reply[Result]]], script: ScriptCall[Result]
+async def run_whole(
+    run: Callable[[ScriptCall[Result]], Awaitable[Reply[Result]]], script: ScriptCall[Result]
 ) -> Reply[Result]:
-    """Run a read again for as long as its result is only `paused`, which it takes as an argument to go on from."""
+    """Run a script again for as long as its result is only `paused`, which it takes as an argument to go on from."""
     while True:
-        reply = await read(script)
+        reply = await run(script)
         if "paused" not in (result := cast("dict[str, Any]", reply.result)):
             return reply
         script = replace(script, args=script.args | result)

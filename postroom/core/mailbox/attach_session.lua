@@ -28,8 +28,8 @@ local me = caller
 
 local function check_limits(stale, aged)
   local undecided_work = stale + size(inbox(me.name, { freshness = 'stale' }))
-  -- Abandoning ends that work, so it always goes through.
-  if args.mark ~= 'abandoned' or undecided_work == 0 then
+  -- Abandoning ends that work, so it always goes through. An overdue task is only the clock's to end.
+  if args.mark ~= 'abandoned' or undecided_work <= call('ZCOUNT', key('deadlines'), '-inf', now) then
     if stale > 0 then check_rate(me.name .. ':sessions', 'sessions that make work stale') end
     local each = args.mark == 'quarantined' and EVENT_BYTES or args.mark and DELIVERY_BYTES or 0
     check_spare_room((stale + aged) * DELIVERY_BYTES + undecided_work * each)

@@ -35,7 +35,7 @@ async def _mark_each(call: Call, mark: str, ids: list[str]) -> Sequence[dict[str
     again, rate = False, call.settings.sends_per_minute
     while True:
         asked = scripts.mark_messages(ids=ids, mark=mark, sends_per_minute=rate, again=again)
-        marks = (await call.change(asked)).result
+        marks = (await steps.run_whole(call.change, asked)).result
         if "results" in marks:
             return marks["results"]
         await steps.finish(call.journal, marks)
@@ -49,7 +49,7 @@ async def _mark_through(call: Call, mark: str, through_seq: int) -> int:
     )
     count = 0
     while True:
-        outcome = await steps.finish(call.journal, (await call.change(asked)).result)
+        outcome = await steps.finish(call.journal, (await steps.run_whole(call.change, asked)).result)
         count += outcome.get("count", 0)
         # A new session stops the plan. Asking again is refused if this request names the old one.
         if "stopped" not in outcome:

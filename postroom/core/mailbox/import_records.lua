@@ -18,15 +18,15 @@
 -- @include pipeline/lib/import_backfill.lua
 -- @include work/lib/tasks.lua
 
-local MOST_WORK, BYTES_A_UNIT = 300, 64
+local MOST_UNITS, BYTES_A_UNIT = 300, 64
 -- What a delivery or a new agent may take of the journal's memory, with the keys that an agent's first mail makes.
 local UNIT_MEMORY = 1024
-local results, registered, work, first_owed = {}, {}, 0, nil
+local results, registered, units, first_owed = {}, {}, 0, nil
 
 -- A broadcast's event is as long as its audience.
 local function read_event(seq)
   local stored = entry(seq)
-  work = work + #stored / BYTES_A_UNIT
+  units = units + #stored / BYTES_A_UNIT
   return cjson.decode(stored)
 end
 
@@ -40,7 +40,7 @@ local function unregistered(names)
     if not seen[name] and not has(key('agents'), name) then found[#found + 1] = name end
     seen[name] = true
   end
-  work = work + #names
+  units = units + #names
   return found
 end
 
@@ -62,7 +62,7 @@ local function audience(m, newcomers)
       recipients[#recipients + 1] = name
     end
   end
-  work = work + #roster
+  units = units + #roster
   return recipients
 end
 
@@ -133,7 +133,7 @@ local function import(record, text)
   local missing_parent = m.in_reply_to and not m.parent or nil
   if m.parent then append(event.deliveries, { follow_parent(record) }) else m.in_reply_to = nil end
   needs_backfill(commit(event, text))
-  work = work + count
+  units = units + count
   return { status = 'imported', missing_parent = missing_parent }
 end
 
@@ -147,7 +147,7 @@ for i, record in ipairs(args.records) do
     break
   end
   results[i] = result
-  if work >= MOST_WORK then break end
+  if units >= MOST_UNITS then break end
 end
 if first_owed and not args.dry_run then
   args.job.after = first_owed - 1

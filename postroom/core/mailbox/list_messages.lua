@@ -47,7 +47,8 @@ local function in_period(seq, sent_at)
   return not in_time or at_or_before(in_time, seq) or (sent_at and sent_at <= args.until_ms)
 end
 
-local function matches(seq)
+-- `allowed` says that the access rule has passed this message already.
+local function matches(seq, allowed)
   local sender, kind, bucket, priority, task, sent_at =
     message_fields(seq, 'from', 'kind', '@' .. owner, 'priority', 'task', 'sent_at')
   if args.priority and (priority or 'normal') ~= args.priority then return false end
@@ -55,8 +56,8 @@ local function matches(seq)
   if (from and sender ~= from) or (args.kind and kind ~= args.kind) then return false end
   if args.thread and seq ~= root and not call('ZSCORE', key('thread', args.thread), seq) then return false end
   if args.box == 'outbox' and sender ~= owner then return false end
-  if not received_only and sender == owner then return may_read(scope, seq) end
-  if not bucket then return everyone and not received_only and may_read(scope, seq) end
+  if not received_only and sender == owner then return allowed or may_read(scope, seq) end
+  if not bucket then return everyone and not received_only and (allowed or may_read(scope, seq)) end
   local d = parse_bucket(bucket)
   return fits(d, wanted) and (not args.freshness or freshness(d, seq, old_through) == args.freshness)
 end
@@ -130,7 +131,7 @@ local function scan(name, among, before, limit)
       if s.looked == args.scan_limit then
         s.next = s.last
         break
-      elseif matches(seq) then
+      elseif matches(seq, sifting) then
         if s.count == limit then
           s.next = s.found[limit]
           break
@@ -150,7 +151,7 @@ end
 local function still_matching(seqs)
   if not args.paused then return seqs end
   local kept = {}
-  for _, seq in ipairs(seqs) do kept[#kept + 1] = matches(seq) and seq or nil end
+  for _, seq in ipairs(seqs) do kept[#kept + 1] = matches(seq, true) and seq or nil end
   return kept
 end
 

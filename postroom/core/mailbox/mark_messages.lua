@@ -1,7 +1,8 @@
--- Marks the caller's deliveries. Arguments: ids, mark, sends_per_minute; again, if this request has been here before.
+-- Marks the caller's deliveries. Arguments: ids, mark, sends_per_minute, paused; again, if it has been here before.
 -- Result: results, which has for each message its id and its delivery or a problem. Or `unfinished`, a plan for those
 -- that did not fit in one step: once that has ended, the same call changes nothing more, and gives the results.
--- Bound: a look at each id, up to a page of them; then a STEP of work, and one task's deliveries more.
+-- Or only `paused`, if looking the ids up took a step.
+-- Bound: a STEP to look the ids up, a STEP to mark them, and one task's deliveries more.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
@@ -16,25 +17,32 @@
 -- @include mailbox/lib/rate.lua
 
 local me = caller
-local mark, scope, results, seqs, named, changing = args.mark, scope_of(me), {}, {}, {}, 0
-for _, given in ipairs(args.ids) do
-  local seq = seq_of(given)
-  if not (seq and may_read(scope, seq)) then
-    results[#results + 1] = { id = given, problem = { status = 404, code = 'not_found', detail = NO_SUCH_MESSAGE } }
-  elseif not named[seq] then -- One request may name a message by both its id and its seq.
-    local result, d = { id = tonumber(given) and event_at(seq).message.id or given }, delivery(seq, me.name)
-    named[seq], results[#results + 1] = true, result
-    if d then
-      result.seq, seqs[#seqs + 1] = seq, seq
-      if mark == 'unarchived' and d.archived or mark ~= 'unarchived' and is_open(d) then changing = changing + 1 end
-    else
-      result.problem = { status = 403, code = 'not_recipient', detail = 'Only a recipient can mark a message.' }
-    end
+local mark, scope, looked_up = args.mark, scope_of(me), args.paused or {}
+for i = #looked_up + 1, #args.ids do
+  if work >= STEP then return { paused = looked_up } end
+  local id = args.ids[i]
+  local seq = seq_of(id)
+  local readable = seq and may_read(scope, seq)
+  looked_up[i] = { id = readable and tonumber(id) and event_at(seq).message.id or id, seq = readable and seq or nil }
+end
+
+local results, seqs, named, changing = {}, {}, {}, 0
+for _, result in ipairs(looked_up) do
+  local seq = result.seq
+  local d = seq and delivery(seq, me.name)
+  if not seq then
+    result.problem = { status = 404, code = 'not_found', detail = NO_SUCH_MESSAGE }
+  elseif not d then
+    result.problem = { status = 403, code = 'not_recipient', detail = 'Only a recipient can mark a message.' }
+  end
+  if not (seq and named[seq]) then -- One request may name a message by both its id and its seq.
+    named[seq or 0], results[#results + 1], seqs[#seqs + 1] = true, result, d and seq or nil
+    if d and (mark == 'unarchived' and d.archived or mark ~= 'unarchived' and is_open(d)) then changing = changing + 1 end
   end
 end
 
 if not args.again then check_mark_limits(me.name, mark, changing) end
--- What has its mark costs nothing, so the second call gets through all the ids.
+-- The marks have a step of their own. What has its mark already is free, so that the second call gets through all the ids.
 work = -#seqs
 local problems, count, taken = mark_some(me.name, seqs, mark)
 if TELLS_SENDER[mark] and count > 0 and not args.again then count_send(me.name) end

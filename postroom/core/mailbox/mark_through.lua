@@ -1,5 +1,5 @@
 -- Marks the caller's deliveries up to a seq, passing over those that refuse the mark.
--- Arguments: mark, through, sends_per_minute. Result: the progress of its plan, with count.
+-- Arguments: mark, through, sends_per_minute, paused. Result: the progress of its plan, with count; or only `paused`.
 -- Bound: a STEP of work, and one task's deliveries more. The rest is a plan.
 --
 -- @include agents/lib/caller.lua
@@ -13,7 +13,8 @@
 local me, mark, through = caller, args.mark, math.min(args.through, head)
 local ranges = inbox(me.name, CANDIDATES[mark])
 for _, range in ipairs(ranges) do range.through = through end
-check_mark_limits(me.name, mark, size(ranges))
-local progress = begin_plan({ does = 'mark', agent = me.name, session = me.session, mark = mark, through = through }, mark_step)
-if TELLS_SENDER[mark] and progress.count > 0 then count_send(me.name) end
+if not args.paused then check_mark_limits(me.name, mark, size(ranges)) end
+local plan = { does = 'mark', agent = me.name, session = me.session, mark = mark, through = through }
+local progress = begin_plan_if_needed(plan, mark_step)
+if TELLS_SENDER[mark] and (progress.count or 0) > 0 then count_send(me.name) end
 return progress

@@ -41,7 +41,7 @@ async def _list(
 ) -> tuple[Page, list[Message]]:
     """The page, and the important mail that matches but is not on it."""
     limits.check_label(call.settings, "thread", request.thread)
-    reply = await steps.read_whole(
+    reply = await steps.run_whole(
         call.read,
         scripts.list_messages(
             box=request.box or ("all" if request.thread else "inbox"),

@@ -160,7 +160,8 @@ if m.in_reply_to then default_to, event.deliveries = follow_parent() end
 address(args.to or default_to)
 m.from, m.session = me.name, me.session
 if damped() then m.wake = nil end
-check_room(#ARGV[4] + RECIPIENT_BYTES * #(m.recipients or m.to))
+local recipients = #(m.recipients or m.to)
+check_room(#ARGV[4] + RECIPIENT_BYTES * recipients, WORK[m.kind] and recipients + 1)
 
 commit(event, ARGV[4])
 if damped() and m.chain == args.loop_limit then tell_of_damping(event.seq) end

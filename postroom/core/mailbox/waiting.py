@@ -91,7 +91,7 @@ class _Watch:
 
     async def look(self, after: int, *, first: bool) -> Arrivals:
         request = self._request
-        reply = await steps.read_whole(
+        reply = await steps.run_whole(
             self.call.read,
             scripts.find_arrivals(
                 after=after,

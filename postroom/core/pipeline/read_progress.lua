@@ -40,6 +40,6 @@ for _, stage in ipairs(args.stages) do
 end
 local failing = call('SCARD', key('failing'))
 return {
-  seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit)), stages = stages, failing = failing,
+  seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit, math.min(meta.endings, 1))), stages = stages, failing = failing,
   counters = hash(key('counters')),
 }

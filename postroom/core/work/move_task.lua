@@ -13,6 +13,7 @@
 -- @include work/lib/history.lua
 -- @include work/lib/tasks.lua
 
+local LONG_NOTE_BYTES = 4096
 local me, target, note = caller, args.state, ARGV[4]
 local seq = readable_seq(scope_of(me), args.id)
 local task, by = message_state(seq), me.name
@@ -36,16 +37,22 @@ if args.expected and args.expected ~= state then
 end
 if not OPEN_TASK[state] then conflict('task_closed', 'This task has ended as ' .. state .. '. Nothing more can be done.') end
 refuse_if_stale(d)
-if #note > SHORT_NOTE_BYTES then check_room(#note) end
+if #note > LONG_NOTE_BYTES then check_room(#note) end
 
--- For a move that a loop could repeat. One that ends the task, declines it or gives it back is never refused so.
+-- For a move that a loop could repeat.
 local function check_limits(deliveries)
   check_rate(by, 'moves')
   check_spare_room(#note + DELIVERY_BYTES * deliveries)
 end
 
+-- For a move that ends the task, declines it or gives it back. It always goes through with a short note.
+local function check_note()
+  if #note > SHORT_NOTE_BYTES then check_spare_room(#note) end
+end
+
 if target == 'canceled' then
   only(by == task.from, 'its sender')
+  check_note()
   end_task(task, { by = by, state = target, note = note, to = task.assignee and { task.assignee } or open_recipients(task) })
 elseif target == 'expired' then
   only(false, 'the clock')
@@ -59,14 +66,17 @@ elseif state == 'submitted' then
   elseif declined(d) then
     conflict('invalid_move', 'You have already declined this task.')
   else
+    check_note()
     decline_task(task, by, 'done', note)
   end
 elseif by ~= task.assignee and not (by == task.from and state == 'input_required' and target == 'working') then
   if d then conflict('already_claimed', task.assignee .. ' has claimed this task. Leave it to them.') end
   only(false, 'its assignee')
 elseif target == 'completed' or target == 'failed' then
+  check_note()
   finish_task(task, by, target, note)
 elseif target == 'submitted' then
+  check_note()
   release_task(task, by, note)
 elseif target == state then
   conflict('invalid_move', 'This task is already ' .. state .. ', and it is yours.')

@@ -10,8 +10,8 @@ local function key(a, b, c, d)
 end
 
 -- The record
---   meta                      hash: id, format, the last event's seq and at, awaited (the number of open questions and
---                             tasks); restoring or upgrading, while one goes on
+--   meta                      hash: id, format, the last event's seq and at, endings (open questions and tasks, and their
+--                             open deliveries); restoring or upgrading, while one goes on
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
 --   text:SEQ                  string: subject, NUL, body. A message's SEQ is that of its event.
 --
@@ -43,7 +43,7 @@ end
 --   seen                      hash: name -> the time of its last call, what its last_mail was at that call, and until when
 --                             it is connected (see agents/lib/presence.lua)
 --   rate:NAME                 this minute's sends; and rate:NAME:sessions, its sessions that made work stale
---   overdrafts                hash: name -> the bytes that it has written to a full journal
+--   overdrafts                hash: an account, such as an agent's name -> the bytes that it has written to a full journal
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
 --   progress:SEQ              how far a plan has come, as JSON; it expires

@@ -29,3 +29,13 @@ local function begin_plan(plan, step)
   if not step(plan, progress) then progress.unfinished = put_off(plan, progress) end
   return progress
 end
+
+-- As `begin_plan`, for a request that may find nothing to change. It must then write nothing either, or a loop of it
+-- would fill the journal. So until its first change it only gives `paused`, the script's argument to go on from.
+local function begin_plan_if_needed(plan, step)
+  local progress = args.paused or {}
+  if step(plan, progress) then return progress end
+  if head == tonumber(meta.seq) then return { paused = progress } end
+  progress.unfinished = put_off(plan, progress)
+  return progress
+end

@@ -1,10 +1,12 @@
 -- The journal's memory. Our scripts may write past `maxmemory`, so these checks are all that stops growth.
--- New mail stops first, and then every write that a loop could repeat (see spare_room.lua). What ends work has no check.
+-- New work stops first, then other mail, and then every write that a loop could repeat (see spare_room.lua).
+-- What ends work has no check, so room is kept free for it.
 --
 -- @include journal/lib/base.lua
 
--- Kept free for each open question or task: the notice of its end, with the longest note that is never refused.
-local SHORT_NOTE_BYTES, ENDING_BYTES = 4096, 7168
+-- A notice with a note of up to SHORT_NOTE_BYTES. One is kept free for each of `meta.endings`: that is one for each open
+-- question or task, and one for each recipient who has it open, since each of them may decline it.
+local ENDING_BYTES, SHORT_NOTE_BYTES = 2048, 256
 -- Redis counts the scripts' garbage as used, so the figure swings by about this much.
 local SWING_BYTES = 2 ^ 20
 
@@ -15,16 +17,16 @@ local function memory()
   return used and tonumber(info:match('%d+', used)) or 0, limit and tonumber(info:match('%d+', limit)) or 0
 end
 
--- The memory in use from which new mail is refused: 90% of the limit, or 95% less what is kept free.
-local function mail_limit(limit)
-  local kept = meta.awaited * ENDING_BYTES
-  return math.min(0.9 * limit, 0.95 * limit - (kept > 0 and kept + SWING_BYTES or 0))
+-- The memory in use from which new mail is refused, if it would add this many endings. Work leaves 5% for other mail.
+local function mail_limit(limit, endings)
+  local kept = (meta.endings + endings) * ENDING_BYTES
+  return math.min(0.9 * limit, (endings > 0 and 0.9 or 0.95) * limit - (kept > 0 and kept + SWING_BYTES or 0))
 end
 
 local function refuse_full(used, limit, what)
   refuse(507, 'journal_full', 'The journal uses ' .. used .. ' of its ' .. limit .. ' bytes, and keeps ' ..
-    meta.awaited * ENDING_BYTES .. ' for ending open work. So it takes no ' .. what ..
-    '. The operator must raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of their own) and restart.')
+    meta.endings * ENDING_BYTES .. ' for ending open work. So it takes no ' .. what ..
+    '. End some work, or have the operator raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of their own) and restart.')
 end
 
 -- INFO is an eighth of a send, so a busy producer's sends share one: a script that finds AMPLE_BYTES to spare replies with
@@ -32,11 +34,13 @@ end
 -- for AMPLE_EVENTS. So whatever else is written meanwhile, at most 4 MiB goes unmeasured, which is under 2% of the limit.
 local AMPLE_BYTES, AMPLE_EVENTS, SMALL_BYTES = 2 ^ 28, 256, 16384
 
--- Refuses new mail of this size, unless it fits.
-local function check_room(bytes)
-  if args.ample_at and bytes <= SMALL_BYTES and math.abs(head - args.ample_at) < AMPLE_EVENTS then return end
+-- Refuses new mail of this size, unless it fits. `endings` is for a question or a task.
+local function check_room(bytes, endings)
+  endings = endings or 0
+  local small = bytes + endings * ENDING_BYTES <= SMALL_BYTES
+  if args.ample_at and small and math.abs(head - args.ample_at) < AMPLE_EVENTS then return end
   local used, limit = memory()
-  local spare = limit == 0 and math.huge or mail_limit(limit) - used
-  if bytes >= spare then refuse_full(used, limit, 'new mail or long notes') end
+  local spare = limit == 0 and math.huge or mail_limit(limit, endings) - used
+  if bytes >= spare then refuse_full(used, limit, endings > 0 and 'new questions or tasks' or 'new mail or long notes') end
   if spare >= AMPLE_BYTES then meta.ample_at = head end
 end

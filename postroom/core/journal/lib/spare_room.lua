@@ -11,15 +11,16 @@ local EVENT_BYTES, DELIVERY_BYTES = 2048, 100
 local OVERDRAFT_BYTES = 32768
 
 -- Refuses at 97% of the limit, with what is kept free. It may write, so it must be a script's last check.
-local function check_spare_room(bytes)
+-- `account` is for a write that others must not use up the overdraft of.
+local function check_spare_room(bytes, account)
   local used, limit = memory()
-  local who = caller and caller.name or SYSTEM
+  local who = account or caller and caller.name or SYSTEM
   bytes = EVENT_BYTES + (bytes or 0)
-  if limit == 0 or used + bytes + meta.awaited * ENDING_BYTES + SWING_BYTES < 0.97 * limit then
+  if limit == 0 or used + bytes + meta.endings * ENDING_BYTES + SWING_BYTES < 0.97 * limit then
     call('HDEL', key('overdrafts'), who)
   elseif (call('HGET', key('overdrafts'), who) or 0) + bytes <= OVERDRAFT_BYTES then
     call('HINCRBY', key('overdrafts'), who, bytes)
   else
-    refuse_full(used, limit, 'change but those that end work')
+    refuse_full(used, limit, 'change but those that end work, and only with a note of up to ' .. SHORT_NOTE_BYTES .. ' bytes')
   end
 end

@@ -19,21 +19,22 @@ local function file_delivery(seq, agent, bucket)
   call('SADD', key('buckets', agent), bucket)
 end
 
--- Keeps a question or task among those that its sender awaits, for as long as it is open.
-local function refile_awaiting(seq)
+-- Counts a change in a message's open deliveries, and keeps it among those that its sender awaits while it is open.
+local function refile_awaiting(seq, opened)
+  if opened ~= 0 then call('HINCRBY', key('message', seq), 'open', opened) end
   local sender, task, open = message_fields(seq, 'from', 'task', 'open')
-  local added = 0
+  local endings = opened
   if OPEN_TASK[task] or (not task and tonumber(open or 0) > 0) then
-    added = call('ZADD', key('awaiting', sender), seq, seq)
+    endings = endings + call('ZADD', key('awaiting', sender), seq, seq)
   elseif open then
-    added = -call('ZREM', key('awaiting', sender), seq)
+    endings = endings - call('ZREM', key('awaiting', sender), seq)
   end
-  if added ~= 0 then meta.awaited = call('HINCRBY', key('meta'), 'awaited', added) end
+  if endings ~= 0 then meta.endings = call('HINCRBY', key('meta'), 'endings', endings) end
 end
 
-local function bump_version(seq, event)
+local function bump_version(seq, event, opened)
   call('HSET', key('message', seq), 'version', event.seq)
-  refile_awaiting(seq)
+  refile_awaiting(seq, opened or 0)
 end
 
 local function apply_session(session, event)
@@ -78,10 +79,7 @@ local function apply_message(m, seq, text)
     if important then call('ZADD', important, seq, seq) end
   end
   work = work + #recipients
-  if WORK[m.kind] then
-    call('HSET', name, 'open', #recipients)
-    refile_awaiting(seq)
-  end
+  if WORK[m.kind] then refile_awaiting(seq, #recipients) end
   call('SADD', key('owed', 'graph'), seq)
   call('SADD', key('owed', 'index'), seq)
 end
@@ -123,8 +121,7 @@ local function apply_deliveries(changes, event)
     while changes[i] and changes[i].seq == seq do
       opened, i = opened + apply_delivery(changes[i], m, event), i + 1
     end
-    if opened ~= 0 then call('HINCRBY', key('message', seq), 'open', opened) end
-    bump_version(seq, event)
+    bump_version(seq, event, opened)
   end
   work = work + #changes
 end

@@ -32,6 +32,8 @@ local as_sets = {}
 -- Whether one of `names` is among a message's recipients. It goes through the shorter of the two lists.
 local function delivered_to_any(seq, names)
   local name = key('message', seq)
+  -- A broadcast has nearly everyone, so trying a few names first saves going through it.
+  if #names > 8 and delivered_to_any(seq, { unpack(names, 1, 4) }) then return true end
   if #names > 8 and call('HLEN', name) < #names then
     as_sets[names] = as_sets[names] or set_of(names)
     local fields = call('HKEYS', name)
