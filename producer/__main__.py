@@ -33,7 +33,12 @@ class _Server(uvicorn.Server):
 def main(settings: Settings) -> None:
     for name in ("journal_url", "broker_url", "operator_token"):
         settings.require(name)
-    processes.check_broker(settings)
+    try:
+        processes.check_broker(settings)
+    except SetupError as error:
+        # Acks need no broker, so one that only refuses the password is left for status to name.
+        if error.code == "broker_unfit":
+            raise
     journal = processes.await_journal(settings, create=True)
     journal.close()
     _allow_many_connections()

@@ -37,6 +37,7 @@ def among(pulses: Mapping[str, Pulse], settings: Settings) -> list[Fault]:
 
 
 def _troubles(pulses: Mapping[str, Pulse], known: Parts) -> Iterator[Fault]:
+    yield from (fault(known.part(one.server or "relay"), one.text) for one in pulses["relay"].troubles)
     for queue in (queue for queue in QUEUES if pulses[queue].processes):
         pulse = pulses[queue]
         yield from (fault(known.part(one.server), one.text) for one in pulse.troubles if one.server)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
+from json import JSONDecodeError
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -128,7 +129,8 @@ class ServerStore:
                 _check_version(self._client.info().version)
                 self._version_is_known = True
             yield
-        except (ApiException, QdrantException, OSError) as error:
+        # An answer that is not JSON is a gateway's own page.
+        except (ApiException, QdrantException, OSError, JSONDecodeError) as error:
             # The server that comes back may be another.
             self._version_is_known = False
             raise _outage(self._client.init_options["url"] or "", error) from error

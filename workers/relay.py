@@ -14,7 +14,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.pipeline import broker, processes, scripts
-from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse
+from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse, Trouble
 from postroom.core.pipeline.queues import QUEUES, STAGES
 
 log = logging.getLogger("postroom.relay")
@@ -39,6 +39,8 @@ class Relay:
         self._sweep_ms = math.ceil(settings.sweep_seconds * 1000)
         self._pulses: dict[str, Pulse] = {}
         self._next_beat = 0.0
+        # Why the last task could not be handed to the broker, and when.
+        self._refusal: tuple[Trouble, float] | None = None
 
     def run(self) -> None:
         said = None
@@ -68,7 +70,7 @@ class Relay:
     def _round(self) -> None:
         if time.monotonic() >= self._next_beat:
             self._follow_clock()
-            self._health.beat(self._name, ["relay"])
+            self._health.beat(self._name, ["relay"], relay=self._trouble())
             self._pulses = self._health.pulses(QUEUES)
             self._next_beat = time.monotonic() + BEAT_SECONDS
         # A stage with no live worker is leased nothing, so no backlog ever forms in the broker.
@@ -105,7 +107,21 @@ class Relay:
             self._journal.wait_for_event(after=leased["head"], seconds=0.5)
 
     def _enqueue(self, queue: str, task: str, *args: object) -> None:
-        broker.enqueue(self._app, task, *args, queue=queue, expires_seconds=self._lease_seconds)
+        try:
+            broker.enqueue(self._app, task, *args, queue=queue, expires_seconds=self._lease_seconds)
+        except TryLater as error:
+            self._refusal = (
+                Trouble(f"The relay cannot hand out work. {error.detail}", "broker"),
+                time.monotonic(),
+            )
+            raise
+        self._refusal = None
+
+    def _trouble(self) -> Trouble | None:
+        """The task is tried again when its lease lapses. If that has not happened here, another relay has taken it."""
+        if self._refusal and time.monotonic() < self._refusal[1] + self._lease_seconds + 2 * BEAT_SECONDS:
+            return self._refusal[0]
+        return None
 
 
 def main(settings: Settings) -> None:

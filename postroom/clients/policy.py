@@ -34,12 +34,13 @@ def is_plain(url: str) -> bool:
 
 def http_options(url: str, token: str) -> dict[str, Any]:
     """For an httpx2 client."""
-    from postroom.core.config import certificates, proxies
+    from postroom.core.config import certificates
 
     return {
         "base_url": url,
         "headers": headers(token),
-        "trust_env": not proxies.is_local(url),
+        # A proxy from the environment cannot reach this machine's loopback, and must not see its tokens.
+        "trust_env": not _is_loopback(url),
         # Loading the certificate store takes longer than a local send does.
         "verify": False if is_plain(url) else certificates.trusted(),
     }

@@ -50,11 +50,17 @@ def _inherited_todo(record: ImportRecord, entries: dict[str, Entry]) -> bool:
     """Whether it is a `todo` only because `amq reply` copied that kind. One that passes work on is a real one."""
     if record.kind != "task" or not record.in_reply_to:
         return False
+    says_reply = (record.subject or "").lower().startswith("re:")
     if not (entry := entries.get(record.in_reply_to)):
-        return (record.subject or "").lower().startswith("re:")
+        return says_reply
     parent = entry.record
     answered = parent.to if parent.sender == record.sender else [parent.sender]
-    return parent.kind == "task" and set(record.to) <= set(answered)
+    if parent.kind != "task" or not set(record.to) <= set(answered):
+        return False
+    # Whoever gave the work may follow it with more, under a new subject.
+    above = entries.get(parent.in_reply_to or "")
+    giver = above.record.sender if above and above.record.kind == "task" else parent.sender
+    return says_reply or record.sender not in (giver, parent.sender)
 
 
 def _files(history: History, base: Path, folder: Path) -> Iterator[tuple[Path, str, str | None]]:

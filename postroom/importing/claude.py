@@ -17,7 +17,7 @@ _KEPT = frozenset(("from", "text", "timestamp", "read", "summary"))
 _STATES = dict.fromkeys(("true", "1", "yes"), "read") | dict.fromkeys(("false", "0", "no", ""), "unread")
 # A subject is part of what identifies a message, so changing how one is made would double a history.
 _SUBJECT_CHARS = 120
-_NOT_IN_NAMES = re.compile(r"[^\w.\x80-\U0010ffff-]")
+_NOT_IN_NAMES = re.compile(r"[^\w\x80-\U0010ffff-]")
 
 
 def is_inbox(path: Path, text: str) -> bool:
@@ -37,7 +37,7 @@ def recipient(path: Path) -> str:
     if path.suffix.lower() != ".json":
         raise InvalidRequest("A team's inbox takes its recipient from its name. Give it as a file NAME.json.")
     try:
-        return names.agent_name(path.stem)
+        return names.agent_name(path.stem.replace(".", "-"))
     except ValueError as error:
         raise InvalidRequest(f"Rename this inbox after its recipient: {error}.") from None
 

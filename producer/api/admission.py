@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from pydantic_core import from_json
 from starlette.requests import Request
 
 from postroom.core.config.settings import Settings
@@ -74,18 +73,7 @@ def _json_object(content: bytes) -> dict[str, Any]:
     That lets no other site's page forge a request, since a browser never adds a bearer token unasked.
     """
     try:
-        parsed = from_json(content, cache_strings="keys")
-    except ValueError:
-        parsed = _unusual_json(content)
-    if parsed is not None and not isinstance(parsed, dict):
-        raise InvalidRequest("Send a JSON object as the request's body. /docs shows its fields.")
-    return parsed or {}
-
-
-def _unusual_json(content: bytes) -> Any:
-    """Python's parser is five times slower. It takes more, such as a byte order mark, and says where a fault is."""
-    try:
-        return json.loads(content.strip() or b"{}")
+        parsed = json.loads(content.strip() or b"{}")
     except json.JSONDecodeError as error:
         raise InvalidRequest(
             f"The request is not valid JSON: {error.msg} at character {error.pos}."
@@ -94,3 +82,6 @@ def _unusual_json(content: bytes) -> Any:
         raise InvalidRequest(
             "The request's body could not be read. Send it as JSON, in UTF-8.", status=400
         ) from None
+    if parsed is not None and not isinstance(parsed, dict):
+        raise InvalidRequest("Send a JSON object as the request's body. /docs shows its fields.")
+    return parsed or {}

@@ -40,6 +40,7 @@ def test_user_is_told_each_command_that_it_lacks(rig):
     ):
         assert f"them: {lacking}" in refusal_of(Journal.open, user(*rules), create=True)
     assert "them: HEXPIRE." in refusal_of(processes.check_broker, user("-hexpire"))
+    assert "them: HGETALL." in refusal_of(processes.check_broker, user("-hgetall"))
     assert "them: PUBLISH." in refusal_of(processes.check_broker, user("resetchannels"))
     assert server.client.dbsize() == 0
     processes.check_broker(user("-@dangerous", "-@scripting"))

@@ -2,7 +2,6 @@
 
 import pytest
 
-from postroom.clients import policy
 from postroom.core.config import proxies
 from postroom.core.errors import Rejected, SetupError, TryLater
 from search.filters import Where
@@ -42,7 +41,7 @@ def test_only_a_refusal_of_the_points_themselves_is_their_fault(server):
         return raised.value
 
     assert {type(error_at(status)) for status in (400, 413, 422)} == {Rejected}
-    assert {error_at(status).code for status in (403, 404, 408, 429, 500, 503, 507)} == {"index_down"}
+    assert {error_at(status).code for status in (200, 403, 404, 408, 429, 500, 503, 507)} == {"index_down"}
     assert "POSTROOM_QDRANT_API_KEY" in error_at(401).detail
     assert error_at(400, lambda: store.retrieve(["1"])).code == "index_down"
     with pytest.raises(AttributeError):
@@ -78,9 +77,6 @@ def test_local_name_is_called_without_the_proxy(server, proxy):
     )
     remote = ("qdrant.invalid", "192.0.2.1", "[2001:db8::1]", "127.invalid")
     assert tuple(host for host in local + remote if proxies.is_local(f"http://{host}:1")) == local
-    # The same goes for an agent's token.
-    options = [policy.http_options(f"http://{host}:8700", "token") for host in ("producer", "mail.invalid")]
-    assert [one["trust_env"] for one in options] == [False, True]
 
 
 def test_url_without_a_port_goes_to_6333_and_its_error_says_so(proxy):

@@ -53,6 +53,27 @@ def test_producer_that_hangs_is_named_by_the_command(api, stack, monkeypatch):
     assert raised.value.detail.endswith(str(stack.home / "logs/producer.log"))
 
 
+def test_broker_that_refuses_the_relays_tasks_or_the_producers_password_is_named(quick, rig):
+    health, alice = stores_of(rig, quick.journal).health, quick.agent()
+
+    def broker_fault():
+        health.beat("a worker", ["wake"])
+        return faults_in(quick.status()).get("broker")
+
+    rig.postroom("relay", journal=quick.journal, lease_seconds=1)
+    eventually(lambda: "relay" not in faults_in(quick.status()), 60)
+    rig.broker.client.execute_command("ACL SETUSER default -lpush")
+    alice.send("@me")
+    assert "The relay cannot hand out work" in eventually(broker_fault)["problem"]
+    rig.broker.client.execute_command("ACL SETUSER default +lpush")
+    eventually(lambda: not broker_fault())
+
+    rig.broker.client.config_set("requirepass", "rotated")
+    restarted = rig.serve(quick.journal)
+    assert restarted.agent().send("@me")
+    assert "password" in faults_in(restarted.status())["broker"]["problem"]
+
+
 def test_broker_that_hangs_or_dies_is_named_and_no_worker_is_blamed(quick, rig):
     for stop in lambda: rig.broker.signal(signal.SIGSTOP), rig.broker.kill:
         stop()

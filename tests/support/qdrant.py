@@ -6,7 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class QdrantStandIn:
-    """Gives its `version`, and answers all else with `status`. As a proxy, it refuses every tunnel."""
+    """Gives its `version`, and answers all else with `status`, or for 200 with a gateway's page.
+
+    As a proxy, it refuses every tunnel.
+    """
 
     def __init__(self, version="1.19.0"):
         self.version, self.status, self.requests = version, 404, []
@@ -39,7 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, content = 200, {"result": {"exists": False}, "status": "ok", "time": 0}
         else:
             status, content = server.status, {"status": {"error": "As the test asked"}, "time": 0}
-        body = json.dumps(content).encode()
+        body = b"<h1>Back soon</h1>" if server.status == 200 else json.dumps(content).encode()
         self.send_response(status)
         self.send_header("content-length", str(len(body)))
         self.end_headers()

@@ -138,12 +138,21 @@ def test_amq_sessions_are_read_together_and_only_a_real_todo_is_a_task(tmp_path)
     todo("auth", "work", "ann", "bob", subject="Work")
     todo("collab", "done", "bob", "ann", "work")
     todo("auth", "thanks", "ann", "bob", "work", "done")
+    todo("auth", "more", "ann", "bob", "work", subject="Also this")
+    todo("auth", "next", "ann", "bob", "work", "done", subject="A new job")
+    todo("auth", "retitled", "bob", "ann", "work", subject="Finished")
     todo("auth", "passed-on", "bob", "cy", "work")
     todo("collab", "asked", "cy", "ann", kind="question")
     todo("collab", "assigned", "ann", "cy", "asked")
     todo("collab", "orphan", "bob", "ann", "gone")
     records = records_of(tmp_path / ".agent-mail")
-    assert {one.id for one in records if one.kind == "task"} == {"work", "passed-on", "assigned"}
-    assert {one.id for one in records if one.kind == "answer"} == {"done", "thanks", "orphan"}
+    assert {one.id for one in records if one.kind == "task"} == {
+        "work",
+        "more",
+        "next",
+        "passed-on",
+        "assigned",
+    }
+    assert {one.id for one in records if one.kind == "answer"} == {"done", "thanks", "retitled", "orphan"}
     assert all(one.state == {one.to[0]: "read"} for one in records)
     assert records_of(tmp_path) == records

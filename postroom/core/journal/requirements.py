@@ -14,7 +14,7 @@ from postroom.core.journal import connections, failures
 
 _JOURNAL_COMMANDS = ("EVAL", "EVALSHA", "SCRIPT LOAD", "WAITAOF", "HGET", "HGETALL", "XREAD")
 _BROKER_COMMANDS = (
-    *("HSET", "HEXPIRE", "HDEL", "HKEYS", "HVALS", "GET", "GETDEL", "SET", "DEL", "EXISTS", "EXPIRE"),
+    *("HSET", "HEXPIRE", "HDEL", "HKEYS", "HGETALL", "GET", "GETDEL", "SET", "DEL", "EXISTS", "EXPIRE"),
     *("RPUSH", "BLPOP", "LPUSH", "BRPOP", "LLEN", "SADD", "SMEMBERS", "PUBLISH", "MULTI", "EXEC", "PING"),
 )
 _ASKED = (b"server", b"version", b"mode")
