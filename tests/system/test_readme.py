@@ -50,7 +50,7 @@ def test_make_demo_shows_the_whole_way_and_reaches_none_of_the_users_servers():
 
 
 def test_make_bench_prints_its_table():
-    assert "| Send p50, one client, to the floor |" in run(
+    assert "| Send p50, one client, to the plain floor |" in run(
         "make bench ARGS='acks --rounds 1'", ROOT, clean_env()
     )
 
