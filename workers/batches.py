@@ -38,9 +38,10 @@ class Batches:
             with self._holding(stage, lease):
                 handle([events.parse(entry) for entry in entries])
         except (TryLater, SetupError) as error:
-            # The fault is not these events', so they use up no attempt.
-            self._settle(stage, lease, "outage")
-            self._report(stage, error.detail)
+            # The fault is not these events', so they use up no attempt. It is reported only if they are still
+            # this worker's, since it is their retry that clears the report.
+            if self._settle(stage, lease, "outage"):
+                self._report(stage, error.detail)
             raise
         except Exception as error:
             self._settle(stage, lease, "failed", describe(error))
@@ -48,7 +49,7 @@ class Batches:
         self._report(stage, None)
         self._settle(stage, lease, "done")
 
-    def _settle(self, stage: str, lease: str, outcome: scripts.Outcome, error: str | None = None) -> None:
+    def _settle(self, stage: str, lease: str, outcome: scripts.Outcome, error: str | None = None) -> bool:
         """Waits for the journal for as long as the lease lasts, since a batch that is not settled counts as a crash."""
         settle = scripts.settle_batch(
             stage=stage, lease=lease, lease_ms=int(self._lease_seconds * 1000), outcome=outcome, error=error
@@ -56,13 +57,11 @@ class Batches:
         deadline = time.monotonic() + self._lease_seconds
         while True:
             try:
-                self._journal.run(settle)
+                return self._journal.run(settle)
             except TryLater:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)
-            else:
-                return
 
     def _report(self, stage: str, problem: str | None) -> None:
         with suppress(TryLater):

@@ -29,6 +29,21 @@ def test_late_worker_neither_runs_nor_ends_a_timer_that_another_holds(quick, sto
     assert not quick.journal.client.exists("postroom:running:upkeep")
 
 
+def test_late_workers_outage_is_not_reported_since_no_retry_would_clear_it(quick, stores):
+    def fail(_):
+        raise TryLater("It is down.")
+
+    def fail_after_another_has_finished(batch):
+        quick.journal.client.xack("postroom:journal", "wake", *(f"{event['seq']}-0" for event in batch))
+        fail(batch)
+
+    for handle, problem in ((fail_after_another_has_finished, None), (fail, "It is down.")):
+        quick.agent()
+        with pytest.raises(TryLater):
+            run_batch(stores, "wake", handle)
+        assert stores.health.pulses(["wake"])["wake"].problem == problem
+
+
 def test_jobs_that_wait_in_every_slot_still_let_a_rebuild_start(quick, stores):
     for limit in (1, 2):
         quick.operator.ok("POST", "/jobs", {"kind": "verify", "view": "graph", "limit": limit})

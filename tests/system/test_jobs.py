@@ -213,7 +213,8 @@ def test_late_write_of_a_worker_paused_past_its_lease_undoes_nothing(api, neo, s
     try:
         # Its transaction is ended, as a timeout would. On waking it retries with what it had read.
         for (id_,) in neo.run(
-            "SHOW TRANSACTIONS YIELD transactionId, activeLockCount AS n WHERE n > 2 RETURN transactionId"
+            "SHOW TRANSACTIONS YIELD transactionId, activeLockCount AS n, currentQuery AS query "
+            "WHERE n > 0 AND NOT query STARTS WITH 'SHOW' RETURN transactionId"
         ):
             neo.run("TERMINATE TRANSACTION $id", id=id_)
         bob.mark(sent, "done")
@@ -232,6 +233,8 @@ def test_late_write_of_a_worker_paused_past_its_lease_undoes_nothing(api, neo, s
 def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
     lead, worker = api.agents("lead", "worker")
     receiver.subscribe(lead)
+    # An earlier test's second worker counts, and doubles the slots, until its heartbeat has lapsed.
+    eventually(lambda: api.status()["stages"]["graph"]["workers"] == 1)
     api.settle()
     journal = stack.journal()
 

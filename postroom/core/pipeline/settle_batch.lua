@@ -1,4 +1,4 @@
--- Ends a batch. Arguments: stage, lease, lease_ms, outcome (done, outage or failed), error.
+-- Ends a batch. Arguments: stage, lease, lease_ms, outcome (done, outage or failed), error. Result: whether it did.
 -- A worker that has lost its lease settles nothing: the entries are another's now.
 -- Bound: the seqs of one batch. It reads no event.
 --
@@ -19,7 +19,7 @@ for _, seq in ipairs(seqs) do
     retries[#retries + 1] = seq
   end
 end
-if #seqs == 0 then return end
+if #seqs == 0 then return false end
 
 -- The batch may itself have brought its store down, by filling its memory. So an outage halves the stage's batches,
 -- and each success doubles them again.
@@ -40,3 +40,4 @@ else
   hold(stage, 'retry', retries, math.max(0, args.lease_ms - 250))
 end
 call('XGROUP', 'DELCONSUMER', key('journal'), stage, args.lease)
+return true
