@@ -96,7 +96,8 @@ def test_each_bad_record_is_named_and_the_rest_go_on(quick):
         '{"from": "alice", "from": "bob"}': "twice",
         '{"from": "alice", "subject": "", "body": ""}': "`to`",
         '{"from": "alice", "to": "bob", "subject": "", "text": "Lost"}': "'text'",
-        '{"a":' * 5000: "nested too deeply",
+        # Python 3.14 goes as deep as its stack allows.
+        '{"a":' + "[" * 1_000_000: "nested too deeply",
         json.dumps(note(sender="postroom")): "reserved",
         json.dumps(note(sender="\x1b[2J")): "not a name",
         json.dumps(note(sent_at="03/04/2025")): "2025-03-04T",

@@ -1,7 +1,6 @@
 """Sending a message."""
 
 import hashlib
-import os
 import uuid
 from typing import Any
 
@@ -49,7 +48,7 @@ async def send(call: Call, draft: Draft) -> Sent:
     reply = await call.change(
         scripts.send_message(
             text,
-            message={"id": _new_id(), **fields},
+            message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
             to=draft.to,
             wake=draft.wake,
             has_subject=draft.subject is not None,
@@ -75,14 +74,6 @@ async def send(call: Call, draft: Draft) -> Sent:
         "connected": {name: name in connected for name in sent["presence"]},
         "unread_in_thread": sent.get("unread_in_thread", 0),
     }
-
-
-def _new_id() -> str:
-    """With a random UUID of version 4. Making it with the uuid module would add 4% to a send."""
-    bits = bytearray(os.urandom(16))
-    bits[6], bits[8] = bits[6] & 0x0F | 0x40, bits[8] & 0x3F | 0x80
-    digits = bits.hex()
-    return f"MESSAGE:{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
 def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes) -> str:
