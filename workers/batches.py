@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -24,6 +25,7 @@ class Batches:
         self._journal = journal
         self._health = health
         self._lease_seconds = lease_seconds
+        self._worker = uuid.uuid4().hex
 
     def run(self, stage: str, lease: str, handle: Handler) -> None:
         """Handle what the lease still holds, and settle it. Whatever the handler raises is raised again.
@@ -31,7 +33,7 @@ class Batches:
         Bound: the relay leases at most 200 events, with 256 KiB of text or one message, and fewer after an outage.
         Of those, `begin_batch` takes 512 KiB of events and one more.
         """
-        entries = self._journal.run(scripts.begin_batch(stage=stage, lease=lease))
+        entries = self._journal.run(scripts.begin_batch(stage=stage, lease=lease, worker=self._worker))
         if not entries:
             return
         try:
@@ -50,7 +52,7 @@ class Batches:
         self._settle(stage, lease, "done")
 
     def _settle(self, stage: str, lease: str, outcome: scripts.Outcome, error: str | None = None) -> bool:
-        """Waits for the journal for as long as the lease lasts, since a batch that is not settled counts as a crash."""
+        """Waits for the journal for as long as the lease lasts, since a batch that is not settled is done again."""
         settle = scripts.settle_batch(
             stage=stage, lease=lease, lease_ms=int(self._lease_seconds * 1000), outcome=outcome, error=error
         )

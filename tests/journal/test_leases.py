@@ -7,9 +7,10 @@ import pytest
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.scripts import check_journal
 from postroom.core.pipeline.scripts import end_timer, run_deadlines
-from tests.support.by_hand import lease_timers, make_overdue, run_batch, stores_of
+from tests.support.by_hand import lease_batch, lease_timers, make_overdue, run_batch, stores_of
 from tests.support.stack import eventually
 from workers import timers
+from workers.batches import Batches
 
 
 @pytest.fixture
@@ -107,3 +108,65 @@ def test_restart_of_the_journal_under_a_batch_uses_up_no_attempt(quick, stores):
         run_batch(stores, "graph", handle)
     restart.join()
     assert quick.journal.client.hvals("postroom:attempts:graph") == [b"0"]
+
+
+def worker_of(stores):
+    """A worker's start: it knows nothing of what the one before it did."""
+    return Batches(stores.journal, stores.health, 1)
+
+
+def attempt(stores, worker, error):
+    """Lease the graph's next batch, whatever its last lease, and end it with this error."""
+
+    def handle(_):
+        raise error
+
+    lease = eventually(lambda: lease_batch(stores, "graph", lease_ms=1))
+    with pytest.raises(type(error)):
+        worker.run("graph", lease, handle)
+
+
+def parked(quick):
+    return [letter["error"] for letter in quick.operator.ok("GET", "/dead-letters")["dead_letters"]]
+
+
+def test_event_that_ends_five_workers_is_parked(quick, stores):
+    quick.agent()
+    for _ in range(5):
+        attempt(stores, worker_of(stores), SystemExit())
+    assert parked(quick) == []
+    worker_of(stores).run("graph", eventually(lambda: lease_batch(stores, "graph", lease_ms=1)), pytest.fail)
+    assert parked(quick) == ["The worker died, or lost its lease, in each of 5 attempts."]
+
+
+def test_workers_that_die_during_an_outage_park_nothing(quick, stores):
+    quick.agent()
+    for _ in range(6):
+        attempt(stores, worker_of(stores), SystemExit())
+        attempt(stores, worker_of(stores), TryLater("It is down."))
+    assert parked(quick) == []
+
+
+def test_workers_that_outlive_their_leases_park_nothing(quick, stores):
+    """Each attempt is still running when the next begins, as when the journal restarts under a slow store."""
+    workers, begun = [worker_of(stores), worker_of(stores)] * 4, []
+
+    def lose_the_lease(batch):
+        begun.append(len(batch))
+        if workers:
+            lease = eventually(lambda: lease_batch(stores, "graph", lease_ms=1))
+            workers.pop().run("graph", lease, lose_the_lease)
+
+    quick.agent()
+    lose_the_lease([])
+    assert (begun, parked(quick)) == ([0] + [1] * 8, [])
+    assert not quick.journal.client.exists("postroom:attempts:graph", "postroom:unsettled:graph")
+
+
+def test_fifth_failure_of_one_worker_parks_an_event(quick, stores):
+    quick.agent()
+    worker = worker_of(stores)
+    for _ in range(5):
+        assert parked(quick) == []
+        attempt(stores, worker, ValueError("No good."))
+    assert parked(quick) == ["ValueError: No good."]

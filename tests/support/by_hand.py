@@ -50,11 +50,14 @@ def run_batch(stores, stage, handle):
 
 def try_batch(stores, stage, handle):
     """Whether there was a batch to run. After an outage there is none for a while."""
-    batches = _lease(stores, 60_000, stages=[{"name": stage, "batch": 10, "slots": 1}], queues=[])["batches"]
-    if batches:
-        (batch,) = batches
-        Batches(stores.journal, stores.health, 60).run(stage, batch["lease"], handle)
-    return bool(batches)
+    if lease := lease_batch(stores, stage):
+        Batches(stores.journal, stores.health, 60).run(stage, lease, handle)
+    return bool(lease)
+
+
+def lease_batch(stores, stage, *, lease_ms=60_000):
+    leased = _lease(stores, lease_ms, stages=[{"name": stage, "batch": 10, "slots": 1}], queues=[])
+    return leased["batches"][0]["lease"] if leased["batches"] else None
 
 
 def _lease(stores, lease_ms, **wanted):

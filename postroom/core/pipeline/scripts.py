@@ -103,7 +103,7 @@ def lease_work(
 
 
 @script("pipeline/begin_batch.lua")
-def begin_batch(*, stage: str, lease: str) -> Sequence[Entry]: ...
+def begin_batch(*, stage: str, lease: str, worker: str) -> Sequence[Entry]: ...
 
 
 @script("pipeline/renew_batch.lua")

@@ -15,7 +15,10 @@ for _, seq in ipairs(seqs) do
   elseif args.outcome == 'failed' and attempts_of(stage, seq) >= MAX_ATTEMPTS then
     park(stage, seq, args.error)
   else
-    if args.outcome == 'outage' then call('HINCRBY', key('attempts', stage), seq, -1) end
+    -- An outage starts the count again. The oldest event is tried for as long as it lasts, and would otherwise take
+    -- the blame for every worker that dies in that time.
+    if args.outcome == 'outage' then call('HSET', key('attempts', stage), seq, 0) end
+    call('HDEL', key('unsettled', stage), seq)
     retries[#retries + 1] = seq
   end
 end
