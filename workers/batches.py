@@ -40,7 +40,7 @@ class Batches:
             with self._holding(stage, lease):
                 handle([events.parse(entry) for entry in entries])
         except (TryLater, SetupError) as error:
-            # The fault is not these events', so they use up no attempt. It is reported only if they are still
+            # The fault is not these events', so their count starts again. It is reported only if they are still
             # this worker's, since it is their retry that clears the report.
             if self._settle(stage, lease, "outage"):
                 self._report(stage, error.detail)

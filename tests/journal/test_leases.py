@@ -160,7 +160,7 @@ def test_workers_that_outlive_their_leases_park_nothing(quick, stores):
     quick.agent()
     lose_the_lease([])
     assert (begun, parked(quick)) == ([0] + [1] * 8, [])
-    assert not quick.journal.client.exists("postroom:attempts:graph", "postroom:unsettled:graph")
+    assert not quick.journal.client.exists("postroom:attempts:graph", "postroom:begun:graph")
 
 
 def test_fifth_failure_of_one_worker_parks_an_event(quick, stores):

@@ -11,9 +11,9 @@
 -- An attempt that was never settled looks like a crash. But a worker that is back for the same event has not crashed:
 -- it lost the journal, or its lease. Its new attempt takes the place of that one.
 local function count_attempt(seq)
-  local workers = call('HGET', key('unsettled', args.stage), seq) or ''
+  local workers = call('HGET', key('begun', args.stage), seq) or ''
   if workers:find(args.worker, 1, true) then return attempts_of(args.stage, seq) end
-  call('HSET', key('unsettled', args.stage), seq, workers .. args.worker .. ' ')
+  call('HSET', key('begun', args.stage), seq, workers .. args.worker .. ' ')
   return call('HINCRBY', key('attempts', args.stage), seq, 1)
 end
 

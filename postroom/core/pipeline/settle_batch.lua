@@ -18,7 +18,7 @@ for _, seq in ipairs(seqs) do
     -- An outage starts the count again. The oldest event is tried for as long as it lasts, and would otherwise take
     -- the blame for every worker that dies in that time.
     if args.outcome == 'outage' then call('HSET', key('attempts', stage), seq, 0) end
-    call('HDEL', key('unsettled', stage), seq)
+    call('HDEL', key('begun', stage), seq)
     retries[#retries + 1] = seq
   end
 end

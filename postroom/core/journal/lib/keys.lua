@@ -53,7 +53,7 @@ end
 --   lost:VIEW                 hash: through (it also lacks every message up to that seq), count (see pipeline/lib/losses.lua)
 --   views                     hash: VIEW -> the highest seq that it has been given
 --   attempts:STAGE            hash: seq -> attempts since the last outage
---   unsettled:STAGE           hash: seq -> the workers that have begun it since an attempt last ended
+--   begun:STAGE               hash: seq -> the workers that have begun it since it was last settled
 --   dead:STAGE                hash: seq -> the error that parked it
 --   retried:STAGE             list of IDs, and retried:STAGE:ID, what was dead:STAGE at a retry (see pipeline/lib/retried.lua)
 --   shrunk                    hash: STAGE -> the most events in a batch, since an outage

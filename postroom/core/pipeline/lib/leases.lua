@@ -50,7 +50,7 @@ end
 local function release(stage, seq)
   call('XACK', key('journal'), stage, seq)
   call('HDEL', key('attempts', stage), seq)
-  call('HDEL', key('unsettled', stage), seq)
+  call('HDEL', key('begun', stage), seq)
 end
 
 -- Makes an event a dead letter of this stage.
