@@ -244,12 +244,11 @@ def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
         live = {one["consumer"] for one in pending if one["time_since_delivered"] < 2000}
         return [name for name in live if not name.endswith((b"retry", b"outage"))]
 
-    def at_work():
-        """The leases that wait for Neo4j. One that has timed out is replaced by another."""
-        held = {stage: len(leases(stage)) for stage in stages}
-        return held | {"upkeep": len(set(journal.zrange("postroom:running:upkeep", 0, -1)) - {b"deadlines"})}
+    def every_slot_waits():
+        """More may wait than one worker has slots, since the relay counts the workers only once a second."""
+        timers = set(journal.zrange("postroom:running:upkeep", 0, -1)) - {b"deadlines", b"steps"}
+        return len(timers) >= 4 and all(len(leases(stage)) >= 2 for stage in ("graph", "concepts"))
 
-    stages = ("graph", "concepts")
     with stack.paused("neo4j"):
         journal.zadd("postroom:due:upkeep", {"sweep": 0})
         verify = {"kind": "verify", "view": "graph"}
@@ -257,7 +256,7 @@ def test_hung_neo4j_delays_no_wake_and_no_deadline(api, stack, receiver):
             jobs = [api.operator.ok("POST", "/jobs", verify | {"limit": limit}) for limit in range(1, 25)]
         # A job's first step does not ask Neo4j, so only from its second on does it keep a slot.
         eventually(lambda: all(int(journal.hget(f"postroom:job:{job['id']}", "step")) for job in jobs), 120)
-        eventually(lambda: worker.send("@me") and at_work() == {"graph": 2, "concepts": 2, "upkeep": 4})
+        eventually(lambda: worker.send("@me") and every_slot_waits())
         waiting = set(journal.zrange("postroom:due:upkeep", 0, -1))
         soon = datetime.now(UTC) + timedelta(seconds=1)
         task = lead.send(worker, kind="task", expires_at=soon.isoformat())
