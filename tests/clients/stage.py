@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -67,7 +68,12 @@ class Stage:
         return found
 
     def until_watched(self):
-        eventually(lambda: any(one.net_connections() for one in self.processes("hook wake")))
+        def connected(watcher):
+            # One that has just been replaced may end as it is asked.
+            with suppress(psutil.NoSuchProcess):
+                return watcher.net_connections()
+
+        eventually(lambda: any(map(connected, self.processes("hook wake"))))
 
     def close(self):
         for terminal in self._terminals:
