@@ -68,6 +68,8 @@ async def get_context(call: ServiceCall, id: MessageId) -> Context:
             for each, why in found.related.items()
             if {seq, each} <= live
         ],
+        "prerequisites": [],
+        "dependents": [],
         "complete": clearance.complete(reached),
     }
 

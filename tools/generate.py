@@ -1,5 +1,7 @@
 """Write the files that are derived from the code. With --check, only fail if one is out of date."""
 
+import functools
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,13 +18,13 @@ from producer.services import Services
 ROOT = Path(__file__).parent.parent
 
 
-def blocking_client():
-    source = (ROOT / "postroom/clients/asynchronous.py").read_text()
-    source = source.replace("from asyncio import sleep", "from time import sleep").partition("\n")[2]
-    renames = {
+def blocking_client(name):
+    source = (ROOT / "postroom/clients/asynchronous" / name).read_text().partition("\n")[2]
+    source = source.replace("from asyncio import sleep", "from time import sleep")
+    source = source.replace("postroom.clients.asynchronous", "postroom.clients.blocking")
+    renames = {word: word.replace("Async", "") for word in re.findall(r"_Async\w+", source)} | {
         "AsyncClient": "Client",
         "AsyncOperator": "Operator",
-        "_AsyncConnection": "_Connection",
         "aclose": "close",
         "aiter_bytes": "iter_bytes",
         "aread": "read",
@@ -34,12 +36,9 @@ def blocking_client():
             [f"{folder}/in/client.py"], [unasync.Rule(f"{folder}/in/", f"{folder}/out/", renames)]
         )
         code = Path(folder, "out/client.py").read_text()
-    code = (
-        '"""The blocking client. Generated from asynchronous.py by `make generate`: edit that file."""\n'
-        + code
-    )
+    code = f'"""Generated from ../asynchronous/{name} by `make generate`: edit that file."""\n{code}'
     for command in (["check", "--select=I", "--fix", "-q"], ["format"]):
-        ruff = [sys.executable, "-m", "ruff", *command, "--stdin-filename=postroom/clients/blocking.py"]
+        ruff = [sys.executable, "-m", "ruff", *command, f"--stdin-filename=postroom/clients/blocking/{name}"]
         code = subprocess.run(ruff, input=code, text=True, capture_output=True, check=True, cwd=ROOT).stdout
     return code
 
@@ -127,11 +126,15 @@ def with_table(name, table):
 
 
 GENERATED = {
-    "docs/cli.md": with_table("docs/cli.md", command_table),
-    "docs/api.md": with_table("docs/api.md", route_table),
-    "postroom/clients/blocking.py": blocking_client,
+    **{
+        f"postroom/clients/blocking/{path.name}": functools.partial(blocking_client, path.name)
+        for path in sorted(ROOT.glob("postroom/clients/asynchronous/*.py"))
+    },
     "postroom/core/config/setting_names.py": setting_names,
     "docs/settings.md": settings_page,
+    # These come last, since the commands import the files above.
+    "docs/cli.md": with_table("docs/cli.md", command_table),
+    "docs/api.md": with_table("docs/api.md", route_table),
 }
 
 if __name__ == "__main__":

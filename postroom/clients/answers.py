@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     )
     from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
     from postroom.core.webhooks.responses import Webhook, Webhooks
+    from postroom.core.work.responses import Board, Claimed
 else:
 
     def __getattr__(name):
         if name in __all__:
-            for feature in ("mailbox", "agents", "pipeline", "webhooks"):
+            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work"):
                 responses = importlib.import_module(f"postroom.core.{feature}.responses")
                 if hasattr(responses, name):
                     return getattr(responses, name)
@@ -39,6 +40,8 @@ else:
 __all__ = [
     "Agent",
     "Attached",
+    "Board",
+    "Claimed",
     "Context",
     "Credentials",
     "DeadLetter",

@@ -3,7 +3,8 @@
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -69,6 +70,20 @@ def segment(text: str) -> str:
     if not text.strip():
         raise InvalidRequest("An id or name is empty. Give one.")
     return quote(text, safe="", errors="replace").replace(".", "%2E")
+
+
+def message_path(id_or_seq: str | int) -> str:
+    return f"/messages/{segment(str(id_or_seq))}"
+
+
+@contextmanager
+def naming_key(key: str) -> Iterator[None]:
+    """Puts a request's idempotency key in its Unconfirmed, so that the caller can repeat it safely."""
+    try:
+        yield
+    except Unconfirmed as error:
+        detail = f"{error.detail} Its idempotency key is {key}."
+        raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
 
 def result(url: str, status: int, body: bytes) -> Any:

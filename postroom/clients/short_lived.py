@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from postroom.clients import plain, policy
-from postroom.clients.blocking import Client, Operator, _Connection
+from postroom.clients.blocking import Client, Operator
+from postroom.clients.blocking.connection import _Connection
 
 if TYPE_CHECKING:
     import httpx2

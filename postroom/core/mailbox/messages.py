@@ -53,7 +53,11 @@ def shape(rendered: Rendered, now_ms: int, *, full: bool) -> Message:
 
 
 def shape_task(found: dict[str, Any]) -> Task:
-    task: Task = {"state": found["state"], "assignee": found.get("assignee")}
+    task: Task = {
+        "state": found["state"],
+        "assignee": found.get("assignee"),
+        "attempts": found.get("attempts", 0),
+    }
     if "history" in found:
         task["history"] = [move | {"at": times.rfc3339(move["at"])} for move in found["history"]]
     return task

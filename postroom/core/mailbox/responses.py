@@ -36,11 +36,19 @@ class Move(TypedDict):
     by: str
     move: str
     state: TaskState
+    note: str | None
+    note_cut: NotRequired[bool]
 
 
 class Task(TypedDict):
     state: TaskState
     assignee: str | None
+    attempts: int
+    blocked_by: NotRequired[list[str]]
+    lease_seconds: NotRequired[float]
+    offered_to: NotRequired[list[str]]
+    ready_notice: NotRequired[int]
+    result: NotRequired[str | None]
     history: NotRequired[list[Move]]
 
 
@@ -65,6 +73,8 @@ class Message(_From):
     task: Task | None
     important: NotRequired[bool]
     notice: NotRequired[str]
+    deliver_at: NotRequired[str]
+    closed_by: NotRequired[str]
     preview: NotRequired[str]
     body: NotRequired[str]
     body_chars: NotRequired[int]
@@ -75,6 +85,7 @@ class Message(_From):
     session: NotRequired[str | None]
     wake: NotRequired[bool]
     expires_at: NotRequired[str | None]
+    depends_on: NotRequired[list[str]]
     receipts: NotRequired[list[Receipt]]
     stages: NotRequired[Stages]
 
@@ -177,6 +188,8 @@ class Context(TypedDict):
     ancestors: list[Message]
     replies: list[Message]
     related: list[Related]
+    prerequisites: list[Message]
+    dependents: list[Message]
     complete: bool
 
 

@@ -1,4 +1,4 @@
-"""The blocking client. Generated from asynchronous.py by `make generate`: edit that file."""
+"""Generated from ../asynchronous/agent.py by `make generate`: edit that file."""
 
 from __future__ import annotations
 
@@ -7,111 +7,17 @@ import uuid
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from time import sleep
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import Any, Unpack, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
-from postroom.clients.policy import segment
-from postroom.core.errors import InvalidRequest, SetupError, TryLater, Unanswered, Unconfirmed
-from postroom.core.model.vocabulary import (
-    JobKind,
-    Kind,
-    Mark,
-    Permission,
-    Priority,
-    Stage,
-    StalePolicy,
-    TaskState,
-    View,
-)
-from postroom.home import Home
-
-if TYPE_CHECKING:
-    import httpx2
+from postroom.clients.blocking.work import _AgentWork
+from postroom.clients.policy import message_path, segment
+from postroom.core.errors import TryLater, Unanswered
+from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-def _message_path(id_or_seq: str | int) -> str:
-    return f"/messages/{segment(str(id_or_seq))}"
-
-
-class _Connection:
-    def __init__(self, url: str, token: str, home: locating.HomePath, retry_seconds: float) -> None:
-        self.url = url
-        self._home = home
-        self._retry_seconds = retry_seconds
-        self._headers = policy.headers(token)
-        self._http = self._open(token)
-
-    def _open(self, token: str) -> httpx2.Client | None:
-        """A pool of connections. A subclass that has its own `_request` may do without."""
-        import httpx2
-
-        return httpx2.Client(**policy.http_options(self.url, token))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        if self._http:
-            self._http.close()
-
-    def _request(
-        self, method: str, path: str, query: dict[str, Any], content: bytes | None, timeout: float
-    ) -> Any:
-        import httpx2
-
-        assert self._http
-        try:
-            response = self._http.request(
-                method, path, params=query, content=content, headers=self._headers, timeout=timeout
-            )
-        except httpx2.TransportError as error:
-            unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
-            raise policy.failure(self.url, method, connected=not unsent) from error
-        return policy.result(str(response.url.copy_with(query=None)), response.status_code, response.content)
-
-    def _call(
-        self,
-        method: str,
-        path: str,
-        *,
-        query: dict[str, Any] | None = None,
-        body: dict[str, Any] | None = None,
-        repeatable: bool = True,
-        timeout: float = policy.TIMEOUT_SECONDS,
-    ) -> Any:
-        """A request is tried again only if it surely had no effect, or is `repeatable`."""
-        retries = policy.Retries(self._retry_seconds, repeatable=repeatable)
-        content, params = policy.encode(body), policy.present(query)
-        while True:
-            try:
-                return self._request(method, f"/v1{path}", params, content, timeout)
-            except TryLater as error:
-                sleep(retries.pause_after(self._explained(error)))
-
-    def _explained(self, error: TryLater) -> TryLater:
-        from postroom.clients import reachability
-
-        try:
-            return reachability.explain(Home.find(self._home), error)
-        except SetupError:
-            # A client that was given its URL and token needs no home, and no readable `.env`.
-            return error
-
-    def _every(self, path: str, items: str, query: dict[str, Any]) -> Iterator[Any]:
-        cursor = None
-        while True:
-            page = self._call("GET", path, query=query | {"cursor": cursor})
-            for item in page[items]:
-                yield item
-            if not (cursor := page["next_cursor"]):
-                return
-
-
-class Client(_Connection):
+class Client(_AgentWork):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(
@@ -125,7 +31,6 @@ class Client(_Connection):
     ) -> None:
         url = url or locating.url(home)
         super().__init__(url, token or locating.agent_token(home, url, agent), home, retry_seconds)
-        self._longest_wait: float = 50
 
     def send(
         self,
@@ -142,6 +47,9 @@ class Client(_Connection):
         sessions: Sequence[str] | None = None,
         wake: bool | None = None,
         expires_at: datetime | str | None = None,
+        deliver_at: datetime | str | None = None,
+        depends_on: str | int | Sequence[str | int] | None = None,
+        lease_seconds: float | None = None,
         idempotency_key: str | None = None,
     ) -> answers.Sent:
         """Returns once the message is on disk. However often it is tried, it is stored once."""
@@ -159,20 +67,20 @@ class Client(_Connection):
             "sessions": sessions,
             "wake": wake,
             "expires_at": expires_at,
+            "deliver_at": deliver_at,
+            "depends_on": depends_on,
+            "lease_seconds": lease_seconds,
             "idempotency_key": key,
         }
-        try:
+        with policy.naming_key(key):
             return cast("answers.Sent", self._call("POST", "/messages", body=draft))
-        except Unconfirmed as error:
-            detail = f"{error.detail} Its idempotency key is {key}."
-            raise Unconfirmed(detail, extra={"idempotency_key": key}) from error
 
     def get(
         self, message_id: str | int, *, body_offset: int | None = None, body_limit: int | None = None
     ) -> answers.Message:
         """One message, whole or with a range of its body, in characters. `body_chars` is the whole length."""
         query = {"body_offset": body_offset, "body_limit": body_limit}
-        return cast("answers.Message", self._call("GET", _message_path(message_id), query=query))
+        return cast("answers.Message", self._call("GET", message_path(message_id), query=query))
 
     def page(
         self, *, limit: int | None = None, cursor: str | None = None, **filters: Unpack[answers.Filters]
@@ -197,22 +105,7 @@ class Client(_Connection):
         )
 
     def retract(self, message_id: str | int) -> answers.Retracted:
-        return cast("answers.Retracted", self._call("DELETE", _message_path(message_id)))
-
-    def move_task(
-        self,
-        message_id: str | int,
-        state: TaskState,
-        *,
-        note: str | None = None,
-        expected: TaskState | None = None,
-    ) -> answers.Task:
-        """After Unconfirmed, `get` the task to see whether the move was made."""
-        path, body = (
-            f"{_message_path(message_id)}/task",
-            {"state": state, "note": note, "expected": expected},
-        )
-        return cast("answers.Task", self._call("POST", path, body=body, repeatable=False))
+        return cast("answers.Retracted", self._call("DELETE", message_path(message_id)))
 
     def attach(
         self,
@@ -246,7 +139,6 @@ class Client(_Connection):
 
         A `passive` wait is a watcher's: it shows the agent as connected, and is not its session's call.
         """
-        deadline = time.monotonic() + timeout
         query = {
             "after": after,
             "from": sender,
@@ -257,22 +149,12 @@ class Client(_Connection):
             "important": important or None,
             "passive": passive or None,
         }
-        while True:
-            seconds = round(max(0, min(deadline - time.monotonic(), self._longest_wait)), 3)
-            try:
-                waited: answers.Waited = self._call(
-                    "GET",
-                    "/wait",
-                    query=query | {"timeout": seconds},
-                    timeout=seconds + policy.TIMEOUT_SECONDS,
-                )
-            except InvalidRequest as error:
-                if error.extra.get("limit") != "max_wait_seconds":
-                    raise
-                self._longest_wait = error.extra["allowed"]
-                continue
-            if waited["messages"] or time.monotonic() >= deadline:
-                return waited
+
+        def ask(seconds: float) -> Any:
+            patience = seconds + policy.TIMEOUT_SECONDS
+            return self._call("GET", "/wait", query=query | {"timeout": seconds}, timeout=patience)
+
+        return cast("answers.Waited", self._poll(ask, "messages", timeout))
 
     def watch(
         self,
@@ -372,7 +254,7 @@ class Client(_Connection):
         return cast("answers.Found", self._call("POST", "/search", body=body))
 
     def context(self, message_id: str | int) -> answers.Context:
-        return cast("answers.Context", self._call("GET", f"{_message_path(message_id)}/context"))
+        return cast("answers.Context", self._call("GET", f"{message_path(message_id)}/context"))
 
     def topics(self, *, limit: int | None = None, cursor: str | None = None) -> answers.Topics:
         return cast("answers.Topics", self._call("GET", "/topics", query={"limit": limit, "cursor": cursor}))
@@ -409,82 +291,3 @@ class Client(_Connection):
 
     def agents(self) -> list[answers.Agent]:
         return cast("answers.Roster", self._call("GET", "/agents"))["agents"]
-
-
-class Operator(_Connection):
-    """What the operator's token may do."""
-
-    def __init__(
-        self,
-        *,
-        url: str | None = None,
-        token: str | None = None,
-        home: locating.HomePath = None,
-        retry_seconds: float = 10,
-    ) -> None:
-        url = url or locating.url(home)
-        super().__init__(url, token or locating.operator_token(home, url), home, retry_seconds)
-
-    def register(self, name: str, *, kind: str = "agent", overseer: bool = False) -> answers.Credentials:
-        body = {"name": name, "kind": kind, "overseer": overseer}
-        return cast("answers.Credentials", self._call("POST", "/agents", body=body, repeatable=False))
-
-    def replace_token(self, name: str) -> answers.Credentials:
-        return cast("answers.Credentials", self._call("POST", f"/agents/{segment(name)}/token"))
-
-    def disable(self, name: str) -> answers.Agent:
-        return cast("answers.Agent", self._call("POST", f"/agents/{segment(name)}/disable"))
-
-    def enable(self, name: str) -> answers.Agent:
-        return cast("answers.Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
-
-    def agents(self) -> list[answers.Agent]:
-        return cast("answers.Roster", self._call("GET", "/agents"))["agents"]
-
-    def purge(self, message_id: str | int) -> answers.Retracted:
-        path = _message_path(message_id)
-        return cast("answers.Retracted", self._call("DELETE", path, query={"purge": True}, timeout=330))
-
-    def status(self) -> answers.Status:
-        return cast("answers.Status", self._call("GET", "/status", timeout=policy.STATUS_SECONDS))
-
-    def start_job(
-        self,
-        kind: JobKind,
-        view: View | None = None,
-        *,
-        limit: int | None = None,
-        repair: bool = False,
-    ) -> answers.Job:
-        body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
-        return cast("answers.Job", self._call("POST", "/jobs", body=body))
-
-    def job(self, job_id: str) -> answers.Job:
-        return cast("answers.Job", self._call("GET", f"/jobs/{segment(job_id)}"))
-
-    def jobs(self) -> list[answers.Job]:
-        return cast("answers.Jobs", self._call("GET", "/jobs"))["jobs"]
-
-    def dead_letters(self) -> Iterator[answers.DeadLetter]:
-        for letter in self._every("/dead-letters", "dead_letters", {}):
-            yield letter
-
-    def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> answers.Retried:
-        return cast(
-            "answers.Retried",
-            self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}),
-        )
-
-    def console_link(self, name: str | None = None) -> str:
-        """Not public: the URL that `postroom console` opens."""
-        return self.url + str((self._call("POST", "/console/links", body={"name": name}))["path"])
-
-    def import_records(self, records: Sequence[dict[str, Any]], *, dry_run: bool = False) -> dict[str, Any]:
-        """Not public: one batch of `postroom import`."""
-        body = {"records": records, "dry_run": dry_run or None}
-        return cast("dict[str, Any]", self._call("POST", "/import", body=body))
-
-    def journal_entries(self) -> Iterator[dict[str, Any]]:
-        """Not public: the record, up to whatever its end is when the reading gets there."""
-        for entry in self._every("/journal", "entries", {}):
-            yield entry

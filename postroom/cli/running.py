@@ -1,0 +1,1 @@
+"""Running a program as an agent."""

@@ -1,0 +1,1 @@
+"""Claiming, moving and listing tasks."""

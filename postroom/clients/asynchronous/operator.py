@@ -1,0 +1,99 @@
+"""The operator's client."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, cast
+
+from postroom import locating
+from postroom.clients import answers, policy
+from postroom.clients.asynchronous.work import _AsyncWork
+from postroom.clients.policy import message_path, segment
+from postroom.core.model.vocabulary import (
+    JobKind,
+    Stage,
+    View,
+)
+
+
+class AsyncOperator(_AsyncWork):
+    """What the operator's token may do."""
+
+    def __init__(
+        self,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        home: locating.HomePath = None,
+        retry_seconds: float = 10,
+    ) -> None:
+        url = url or locating.url(home)
+        super().__init__(url, token or locating.operator_token(home, url), home, retry_seconds)
+
+    async def register(
+        self, name: str, *, kind: str = "agent", overseer: bool = False
+    ) -> answers.Credentials:
+        body = {"name": name, "kind": kind, "overseer": overseer}
+        return cast("answers.Credentials", await self._call("POST", "/agents", body=body, repeatable=False))
+
+    async def replace_token(self, name: str) -> answers.Credentials:
+        return cast("answers.Credentials", await self._call("POST", f"/agents/{segment(name)}/token"))
+
+    async def disable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", await self._call("POST", f"/agents/{segment(name)}/disable"))
+
+    async def enable(self, name: str) -> answers.Agent:
+        return cast("answers.Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
+
+    async def agents(self) -> list[answers.Agent]:
+        return cast("answers.Roster", await self._call("GET", "/agents"))["agents"]
+
+    async def purge(self, message_id: str | int) -> answers.Retracted:
+        path = message_path(message_id)
+        return cast("answers.Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
+
+    async def status(self) -> answers.Status:
+        return cast("answers.Status", await self._call("GET", "/status", timeout=policy.STATUS_SECONDS))
+
+    async def start_job(
+        self,
+        kind: JobKind,
+        view: View | None = None,
+        *,
+        limit: int | None = None,
+        repair: bool = False,
+    ) -> answers.Job:
+        body = {"kind": kind, "view": view, "limit": limit, "repair": repair}
+        return cast("answers.Job", await self._call("POST", "/jobs", body=body))
+
+    async def job(self, job_id: str) -> answers.Job:
+        return cast("answers.Job", await self._call("GET", f"/jobs/{segment(job_id)}"))
+
+    async def jobs(self) -> list[answers.Job]:
+        return cast("answers.Jobs", await self._call("GET", "/jobs"))["jobs"]
+
+    async def dead_letters(self) -> AsyncIterator[answers.DeadLetter]:
+        async for letter in self._every("/dead-letters", "dead_letters", {}):
+            yield letter
+
+    async def retry_dead_letters(self, stage: Stage | None = None, seq: int | None = None) -> answers.Retried:
+        return cast(
+            "answers.Retried",
+            await self._call("POST", "/dead-letters/retry", body={"stage": stage, "seq": seq}),
+        )
+
+    async def console_link(self, name: str | None = None) -> str:
+        """Not public: the URL that `postroom console` opens."""
+        return self.url + str((await self._call("POST", "/console/links", body={"name": name}))["path"])
+
+    async def import_records(
+        self, records: Sequence[dict[str, Any]], *, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Not public: one batch of `postroom import`."""
+        body = {"records": records, "dry_run": dry_run or None}
+        return cast("dict[str, Any]", await self._call("POST", "/import", body=body))
+
+    async def journal_entries(self) -> AsyncIterator[dict[str, Any]]:
+        """Not public: the record, up to whatever its end is when the reading gets there."""
+        async for entry in self._every("/journal", "entries", {}):
+            yield entry
