@@ -21,11 +21,14 @@ def _end(*, empty: bool, complete: bool, cursor: str | None = None) -> None:
 @click.argument("message_id", metavar="ID")
 @as_agent
 def context(client: Client, message_id: str) -> None:
-    """Show what led to a message, its replies, and related mail."""
+    """Show what led to a message, its dependencies, its replies, and related mail."""
     if printed_json(found := client.context(message_id)):
         return
     rows = [
         *(("before", *terminal.headline(message), "") for message in found["ancestors"]),
+        # An older server gives no dependencies.
+        *(("prerequisite", *terminal.headline(message), "") for message in found.get("prerequisites", ())),
+        *(("dependent", *terminal.headline(message), "") for message in found.get("dependents", ())),
         *(("reply", *terminal.headline(message), "") for message in found["replies"]),
         *(
             ("related", *terminal.headline(m), ", ".join(why["name"] for why in m["why"]))

@@ -64,7 +64,7 @@ def read(
     whole = message.get("body_chars", shown)
     more = start + shown < whole
     if not printed_json(message):
-        terminal.print_message(message)
+        terminal.print_message(message, whole_result=body_offset is None and body_limit is None)
         if shown < whole:
             part = f"Characters {start + 1} to {start + shown}" if shown else "No characters"
             onward = f"--body-offset {start + shown}" + (f" --body-limit {body_limit}" if body_limit else "")

@@ -1,6 +1,7 @@
-"""Options that take a time: in RFC 3339, or as a span from now, such as `2h`."""
+"""Options that take a time: in RFC 3339, or as a span from now, such as `2h`. And those that take just a span."""
 
 import functools
+import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,32 @@ def past(name: str, meaning: str) -> Callable[[Any], Any]:
     return _option(name, f"{meaning}: in RFC 3339, or a span ago such as 2h.", direction=-1)
 
 
+def span(*names: str, meaning: str, default: str | None = None) -> Callable[[Any], Any]:
+    """The command gets seconds."""
+    explanation = f"{meaning}: a span such as 90s or 5m, or seconds."
+    return click.option(
+        *names, metavar="SPAN", help=explanation, callback=_in_seconds, default=default, show_default=True
+    )
+
+
+def _in_seconds(_: click.Context, __: click.Parameter, typed: str | None) -> float | None:
+    if typed is None:
+        return None
+    text = typed.strip()
+    seconds = float(text) if re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", text) else _span_seconds(text)
+    if seconds is None:
+        raise click.BadParameter("Give a span such as 90s, 5m or 1h30m, or a number of seconds.")
+    if math.isinf(seconds):
+        raise click.BadParameter("That span is too long.")
+    return seconds
+
+
+def _span_seconds(text: str) -> float | None:
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        return None
+    return sum(float(count) * _SECONDS[unit.lower()] for count, unit in re.findall(_PART, text))
+
+
 def _option(name: str, explanation: str, *, direction: int) -> Callable[[Any], Any]:
     callback = functools.partial(_for_the_api, direction=direction)
     return click.option(name, metavar="TIME", help=explanation, callback=callback)
@@ -31,8 +58,7 @@ def _for_the_api(_: click.Context, option: click.Parameter, typed: str | None, *
     if typed is None:
         return None
     text = typed.strip()
-    if re.fullmatch(f"(?:{_PART})+", text):
-        seconds = sum(float(count) * _SECONDS[unit.lower()] for count, unit in re.findall(_PART, text))
+    if (seconds := _span_seconds(text)) is not None:
         try:
             return (datetime.now(UTC) + direction * timedelta(seconds=seconds)).isoformat(
                 timespec="milliseconds"

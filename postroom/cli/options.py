@@ -9,8 +9,8 @@ import click
 
 from postroom.cli.terminal import print_json, warn
 from postroom.clients.short_lived import ShortLivedClient, ShortLivedOperator
-from postroom.core.config import spelling
-from postroom.core.errors import SetupError
+from postroom.core.config import environment, spelling
+from postroom.core.errors import InvalidRequest, SetupError
 from postroom.core.model.vocabulary import Priority
 
 Command = Callable[..., Any]
@@ -24,6 +24,20 @@ json = click.option("--json", is_flag=True, help="Print the API's answer as JSON
 
 def choice(literal: object) -> "click.Choice[str]":
     return click.Choice(get_args(literal), case_sensitive=False)
+
+
+def several(*names: str, metavar: str, meaning: str) -> Callable[[Command], Command]:
+    """An option that may be repeated, or have commas. The command gets a list, or None if it was not given."""
+    explanation = f"{meaning} Repeat it, or put commas between."
+    return click.option(*names, metavar=metavar, multiple=True, help=explanation, callback=_listed)
+
+
+def _listed(_: click.Context, __: click.Parameter, typed: tuple[str, ...]) -> list[str] | None:
+    groups = [one.replace(",", " ").split() for one in typed]
+    # Passing over an unset shell variable would drop a prerequisite, or take anyone's tasks.
+    if not all(groups):
+        raise click.BadParameter("It is empty. Give a value, or leave the option out.")
+    return [word for group in groups for word in group] or None
 
 
 def waiting(command: Command) -> Command:
@@ -87,3 +101,39 @@ def as_operator(command: Command) -> Command:
             command(operator, **options)
 
     return home(json(run))
+
+
+def as_either(*, operator_by_default: bool) -> Callable[[Command], Command]:
+    """As `as_agent`, but with --operator, or by default when no agent is named, pass the Operator."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(*, agent: str | None, operator: bool, home: str | None, json: bool, **options: Any) -> None:
+            if operator and agent is not None:
+                raise click.UsageError("Give either --as or --operator.")
+            warn_of_misspellings()
+            caller = (
+                _operator(home)
+                if operator or (operator_by_default and not _names_an_agent(agent))
+                else ShortLivedClient(agent, home=home, retry_seconds=_RETRY_SECONDS)
+            )
+            with caller:
+                command(caller, **options)
+
+        flag = click.option("--operator", is_flag=True, help="Act with the operator's token.")
+        return agent(flag(home(json(run))))
+
+    return decorate
+
+
+def _names_an_agent(agent: str | None) -> bool:
+    return agent is not None or any(map(environment.variables().get, ("POSTROOM_TOKEN", "POSTROOM_AGENT")))
+
+
+def _operator(home: str | None) -> ShortLivedOperator:
+    try:
+        return ShortLivedOperator(home=home, retry_seconds=_RETRY_SECONDS)
+    except InvalidRequest as error:
+        if error.code == "no_token":
+            error.detail += " Or act as an agent, with --as NAME."
+        raise

@@ -8,7 +8,7 @@ import click
 
 from postroom.cli import bodies, moments, terminal
 from postroom.cli.dashes import TextCommand
-from postroom.cli.options import as_agent, choice, printed_json
+from postroom.cli.options import as_agent, choice, printed_json, several
 from postroom.clients.blocking import Client
 from postroom.core.errors import Conflict, Unconfirmed
 from postroom.core.model.vocabulary import Kind, Priority
@@ -26,8 +26,12 @@ _draft_options = [
     click.option("--session", "sessions", multiple=True, help="A related session."),
     click.option("--wake/--no-wake", default=None),
     moments.future("--expires-at", "When a task expires"),
+    moments.future("--deliver-at", "When it arrives"),
+    several("--depends-on", metavar="ID", meaning="A task that must be completed before this one."),
+    moments.span("--lease", "lease_seconds", meaning="How long a task's silent assignee keeps it"),
     click.option("--key", "idempotency_key", help="The idempotency key. By default a new one."),
 ]
+_TIMES = {"--expires-at": "expires_at", "--deliver-at": "deliver_at"}
 
 
 def _drafting(command: Any) -> Any:
@@ -41,10 +45,11 @@ def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
         sent = client.send(body=body, **draft)
     except (Unconfirmed, Conflict) as error:
         # A span gives another time at each run, which makes it another message under the same key.
-        if draft["expires_at"] and isinstance(error, Unconfirmed):
-            error.detail += f" Repeat it with `--expires-at {draft['expires_at']}`."
-        elif draft["expires_at"] and error.code == "idempotency_conflict":
-            error.detail += " To repeat a send, give --expires-at as the same time, not as a span."
+        times = {option: draft[name] for option, name in _TIMES.items() if draft[name]}
+        if times and isinstance(error, Unconfirmed):
+            error.detail += f" Repeat it with `{' '.join(f'{option} {at}' for option, at in times.items())}`."
+        elif times and error.code == "idempotency_conflict":
+            error.detail += f" To repeat a send, give {' and '.join(times)} as the same time, not as a span."
         raise
     if not printed_json(sent):
         _report(sent)
@@ -52,17 +57,30 @@ def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
 
 def _report(sent: Sent) -> None:
     click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
-    away = {name for name, presence in sent["presence"].items() if presence == "away"}
-    # An older server gives neither `connected` nor `unread_in_thread`.
-    idle = {name for name in away if sent.get("connected", {}).get(name)}
-    for title, names in (("Idle, and connected", idle), ("Away, and will find it on return", away - idle)):
-        if names:
-            click.echo(f"{title}: {terminal.one_line(', '.join(sorted(names)))}")
+    for line in _held_back(sent) or _absent(sent):
+        click.echo(terminal.plain(line))
     if unread := sent.get("unread_in_thread"):
         import shlex
 
         listing = f"postroom inbox --state unread --thread {shlex.quote(sent['thread'])}"
         click.echo(terminal.plain(f"You have {unread} unread in this thread. `{listing}` lists that mail."))
+
+
+def _held_back(sent: Sent) -> list[str]:
+    lines = []
+    if deliver_at := sent.get("deliver_at"):
+        lines.append(f"Scheduled for {terminal.moment(str(deliver_at))}")
+    if blocked_by := sent.get("blocked_by"):
+        lines.append(f"Blocked by: {terminal.prerequisites(blocked_by)}")  # type: ignore[arg-type]
+    return lines
+
+
+def _absent(sent: Sent) -> list[str]:
+    away = {name for name, presence in sent["presence"].items() if presence == "away"}
+    # An older server gives neither `connected` nor `unread_in_thread`.
+    idle = {name for name in away if sent.get("connected", {}).get(name)}
+    groups = (("Idle, and connected", idle), ("Away, and will find it on return", away - idle))
+    return [f"{title}: {terminal.one_line(', '.join(sorted(names)))}" for title, names in groups if names]
 
 
 @click.command(cls=TextCommand)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ import click
 from postroom.core.model import times
 
 if TYPE_CHECKING:
-    from postroom.core.mailbox.responses import Message
+    from postroom.core.mailbox.responses import Message, Move, Task
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -35,11 +36,12 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value))
 
 
-def print_table(rows: Iterable[Sequence[object]]) -> None:
+def print_table(rows: Iterable[Sequence[object]], *, indent: str = "") -> None:
     cells = [[one_line(str(cell), 400) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        click.echo(indent + line.rstrip())
 
 
 def headline(message: Message) -> list[str]:
@@ -50,6 +52,10 @@ def headline(message: Message) -> list[str]:
         message["freshness"],
         message["kind"],
         task and task["state"],
+        "blocked" if task and task.get("blocked_by") else None,
+        task and later_attempt(task),
+        "scheduled" if _is_scheduled(message) else None,
+        "closed" if message.get("closed_by") else None,
     ]
     labels.append(message["priority"] if message["priority"] != "normal" else None)
     return [
@@ -63,18 +69,87 @@ def headline(message: Message) -> list[str]:
     ]
 
 
-def _deadline(message: Message) -> str | None:
-    if not (expires_at := message.get("expires_at")):
+def later_attempt(task: Task) -> str | None:
+    """The count of claims, where it says more than the state does."""
+    attempts = task.get("attempts", 0)
+    if attempts <= (0 if task["state"] == "submitted" else 1):
         return None
-    seconds = (datetime.fromisoformat(expires_at) - datetime.now(UTC)).total_seconds()
-    if seconds <= 0:
-        return f"{expires_at} ({times.age(-seconds)} ago)"
+    return "claimed once" if attempts == 1 else f"claimed {attempts} times"
+
+
+def _is_scheduled(message: Message) -> bool:
+    return "deliver_at" in message and not message["retracted"] and _seconds_to(message["deliver_at"]) > 0
+
+
+def _seconds_to(at: str) -> float:
+    return (datetime.fromisoformat(at) - datetime.now(UTC)).total_seconds()
+
+
+def from_now(at: str) -> str:
+    if (seconds := math.ceil(_seconds_to(at))) <= 0:
+        return f"{times.age(-seconds)} ago"
     # An age is rounded down, so a deadline in 1h 58m would read as in 1h.
     rest = seconds % (86400 if seconds >= 86400 else 3600)
-    return f"{expires_at} (in {times.age(seconds)}{f' {times.age(rest)}' if seconds >= 3600 and rest >= 60 else ''})"
+    return f"in {times.age(seconds)}{f' {times.age(rest)}' if seconds >= 3600 and rest >= 60 else ''}"
 
 
-def print_message(message: Message) -> None:
+def moment(at: str) -> str:
+    return f"{at} ({from_now(at)})"
+
+
+def span(seconds: float) -> str:
+    """Exactly, and as an option takes it."""
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    unit, length = next((one for one in units if seconds % one[1] == 0), ("s", 1))
+    return f"{seconds / length:.12g}{unit}"
+
+
+def prerequisites(ids: Iterable[str]) -> str:
+    return ", ".join("a task that you may not read" if one == "hidden" else one for one in ids)
+
+
+def _standing(task: Task) -> str:
+    parts = (task["state"], task["assignee"] or "no assignee", later_attempt(task))
+    return ", ".join(filter(None, parts))
+
+
+def _task_headers(task: Task) -> dict[str, object]:
+    return {
+        "Task": _standing(task),
+        "Offered to": ", ".join(task.get("offered_to", ())),
+        "Lease": "lease_seconds" in task and span(task["lease_seconds"]),
+        "Results": "ready_notice" in task and f"Its prerequisites' are in seq {task['ready_notice']}",
+    }
+
+
+def _prerequisite_rows(message: Message) -> list[tuple[str, str]]:
+    """A row each, as a hundred ids fit no line."""
+    blocking = message["task"].get("blocked_by", []) if message["task"] else []
+    others = [one for one in message.get("depends_on", ()) if one not in blocking]
+    return [
+        ("" if place else title, prerequisites([one]))
+        for title, ids in (("Blocked by:", blocking), ("Depends on:", others))
+        for place, one in enumerate(ids)
+    ]
+
+
+def _move_row(move: Move) -> list[str]:
+    note = "[read this seq for its note]" if move.get("note_cut") else one_line(move.get("note") or "", 200)
+    return [f"seq {move['seq']}", from_now(move["at"]), move["by"], move["move"], note]
+
+
+def _print_story(task: Task, *, whole_result: bool) -> None:
+    """It comes before the body and is indented, so that neither a body nor a note can pass for it."""
+    if history := task.get("history"):
+        click.echo("History:")
+        print_table(map(_move_row, history), indent="  ")
+    if result := (task.get("result") or "").rstrip():
+        click.echo("Result:")
+        for line in (plain(result) if whole_result else one_line(result, 200)).split("\n"):
+            click.echo(f"  {line}".rstrip())
+
+
+def print_message(message: Message, *, whole_result: bool = True) -> None:
     task = message["task"]
     headers = {
         "Id": message["id"],
@@ -85,13 +160,18 @@ def print_message(message: Message) -> None:
         "Subject": message["subject"],
         "Kind": f"{message['kind']}, {message['priority']} priority",
         "State": message["state"] and f"{message['state']}, {message['freshness']}",
-        "Task": task and f"{task['state']}, {task['assignee'] or 'no assignee'}",
-        "Expires": _deadline(message),
+        **(_task_headers(task) if task else {}),
+        "Closed by": message.get("closed_by"),
+        "Delivery": (deliver_at := message.get("deliver_at")) and moment(deliver_at),
+        "Expires": (expires_at := message.get("expires_at")) and moment(expires_at),
         "Reply to": message["in_reply_to"],
         "Thread": message["thread"] if message["thread"] != message["id"] else None,
         "Tags": ", ".join([*message.get("concepts", ()), *message.get("tickets", ())]),
         "Receipts": ", ".join(f"{r['agent']} {r['state']}" for r in message.get("receipts", ())),
     }
-    print_table((f"{name}:", value) for name, value in headers.items() if value)
+    rows = [(f"{name}:", value) for name, value in headers.items() if value]
+    print_table([*rows, *_prerequisite_rows(message)])
+    if task:
+        _print_story(task, whole_result=whole_result)
     if body := message.get("body"):
         click.echo(f"\n{plain(body).rstrip()}")

@@ -1,15 +1,15 @@
-"""Sessions, marks, tasks, waiting and permissions."""
+"""Sessions, marks, waiting and permissions."""
 
 from typing import Any
 
 import click
 
-from postroom.cli import bodies, terminal
+from postroom.cli import terminal
 from postroom.cli.options import as_agent, as_operator, choice, printed_json, waiting
 from postroom.clients.blocking import Client, Operator
 from postroom.core.agents.responses import Permissions
 from postroom.core.errors import Unanswered
-from postroom.core.model.vocabulary import Mark, Permission, StalePolicy, TaskState
+from postroom.core.model.vocabulary import Mark, Permission, StalePolicy
 
 
 @click.command()
@@ -40,30 +40,6 @@ def mark(client: Client, mark: Mark, ids: tuple[str, ...], through_seq: int | No
             click.echo(terminal.plain(f"Not {result['id']}: {result['detail']}"), err=True)
     if refused:
         raise SystemExit(5)
-
-
-@click.command()
-@click.argument("message_id", metavar="ID")
-@click.argument("state", type=choice(TaskState))
-@click.option("--note", default="", help="For the other party. - is standard input.")
-@bodies.file_option
-@click.option("--expected", type=choice(TaskState), help="Move it only from this state.")
-@as_agent
-def task(
-    client: Client,
-    message_id: str,
-    state: TaskState,
-    note: str,
-    body_file: str | None,
-    expected: TaskState | None,
-) -> None:
-    """Move a task. `working` claims it."""
-    note = bodies.read(note, body_file, given_as="--note")
-    moved = client.move_task(message_id, state, note=note, expected=expected)
-    if not printed_json(moved):
-        click.echo(
-            f"The task is {moved['state']}" + (f" ({moved['assignee']})." if moved["assignee"] else ".")
-        )
 
 
 @click.command()
