@@ -63,7 +63,7 @@ def transactions(messages: Sequence[StoredMessage]) -> Iterator[Sequence[StoredM
     start = count = 0
     for end, message in enumerate(messages):
         lists = (message.to, message.states, message.sessions, message.concepts, message.tickets)
-        most = 4 + sum(map(len, lists))
+        most = 4 + len(message.depends_on) + sum(map(len, lists))
         if count and count + most > TRANSACTION_EDGES:
             yield messages[start:end]
             start, count = end, 0
@@ -88,6 +88,7 @@ def _edges(message: StoredMessage) -> Iterator[Edge]:
         yield Edge("SENT_TO", "Broadcast", names.BROADCAST)
     if message.in_reply_to:
         yield Edge("IN_REPLY_TO", "Message", message.in_reply_to)
+    yield from (Edge("DEPENDS_ON", "Message", task) for task in message.depends_on)
     if message.session:
         yield Edge("ORIGINATES_IN", "Session", message.session)
     yield from (Edge("RELATED_SESSION", "Session", session) for session in message.sessions)

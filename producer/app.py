@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,6 +11,7 @@ from fastapi import FastAPI
 from starlette.routing import Route
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
+from postroom.core.work.serving import keep_serving
 from producer.api import probes, problems
 from producer.api.route import OperationRoute
 from producer.api.shortcut import Shortcut
@@ -32,7 +34,9 @@ def create(services: Services) -> Shortcut:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        serving = asyncio.create_task(keep_serving(services.journal))
         yield
+        serving.cancel()
         mcp.close()
         await services.close()
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from graph import queries
 from postroom.core.errors import InvalidRequest
+from postroom.core.journal import steps
 from postroom.core.mailbox import view_access
 from postroom.core.mailbox.responses import Context, TopicMail, Topics
 from postroom.core.mailbox.tool_results import as_data, compact_all
@@ -14,9 +15,11 @@ from postroom.core.model import limits
 from postroom.core.model.fields import Label, MessageId, Request, Text
 from postroom.core.model.paging import Paging
 from postroom.core.operation import Tool, ToolResult, Who, operation
+from postroom.core.work.scripts import find_dependencies
 from producer.services import ServiceCall
 
 _END = 2**62
+_OF_TASKS = ("prerequisites", "dependents")
 
 
 class _ToolRequest(Request):
@@ -27,12 +30,9 @@ class _ToolRequest(Request):
 async def _context_or_topic(call: ServiceCall, request: _ToolRequest) -> ToolResult:
     if request.id and not request.topic:
         found = await get_context(call, request.id)
-        lists: dict[str, Any] = {
-            "ancestors": found["ancestors"],
-            "replies": found["replies"],
-            "related": found["related"],
-        }
-        return as_data({**found, **{name: compact_all(messages) for name, messages in lists.items()}})
+        lists: dict[str, Any] = {name: mail for name, mail in found.items() if name != "complete"}
+        shown = {name: compact_all(mail) for name, mail in lists.items() if mail or name not in _OF_TASKS}
+        return as_data({**shown, "complete": found["complete"]})
     if request.topic and not request.id:
         mail = await get_topic(call, request.topic, Paging(limit=20))
         return as_data({**mail, "messages": compact_all(mail["messages"])})
@@ -49,7 +49,7 @@ _TOOL = Tool(
 
 @operation("GET /v1/messages/{id}/context", who=Who.AGENT, tool=_TOOL)
 async def get_context(call: ServiceCall, id: MessageId) -> Context:
-    """What led to a message, its replies, and other mail on its tickets and concepts."""
+    """What led to a message, its replies, other mail on its topics, and a task's prerequisites and dependents."""
     clearance = await view_access.clearance(call, "graph", message_id=id)
     message_id, seq = clearance.id or id, clearance.seq or 0
     # The journal keeps a message's replies in order. The graph would have to read them all to find the first.
@@ -57,7 +57,10 @@ async def get_context(call: ServiceCall, id: MessageId) -> Context:
     found, reached = await call.services.graph.ask(
         lambda graph: queries.context(graph, clearance.scope, message_id, shown={seq, *replies})
     )
-    mail = await view_access.by_seq(call, [seq, *found.ancestors, *replies, *found.related])
+    tasks = (await steps.run_whole(call.read, find_dependencies(seq=seq, most=queries.SHOWN))).result
+    mail = await view_access.by_seq(
+        call, [seq, *found.ancestors, *replies, *found.related, *tasks["prerequisites"], *tasks["dependents"]]
+    )
     # The graph may not have heard of a retraction yet, and a topic's name is part of the text.
     live = {seq for seq, message in mail.items() if not message["retracted"]}
     return {
@@ -68,8 +71,8 @@ async def get_context(call: ServiceCall, id: MessageId) -> Context:
             for each, why in found.related.items()
             if {seq, each} <= live
         ],
-        "prerequisites": [],
-        "dependents": [],
+        "prerequisites": [mail[each] for each in tasks["prerequisites"] if each in mail],
+        "dependents": [mail[each] for each in tasks["dependents"] if each in mail],
         "complete": clearance.complete(reached),
     }
 

@@ -61,9 +61,9 @@ class Wakes:
             self._journal.run(scripts.record_attempt(id=webhook_id, digest=digest.id, error=error))
 
     def _became_new(self, event: Event) -> Iterator[scripts.NewMail]:
-        """A message that was just sent, and a task that was just released."""
+        """A message that was just sent or offered, and a task that was just released."""
         seq, at = event["seq"], event["at"]
-        if (sent := event.get("message")) and "wake" in sent:
+        if (sent := event.get("message")) and "wake" in sent and not sent.keys() & {"deliver_at", "blocked"}:
             named = [name for name in sent["to"] if name != BROADCAST]
             yield scripts.NewMail(
                 seq=seq,
@@ -75,18 +75,23 @@ class Wakes:
                 thread=sent.get("thread", sent["id"]),
                 priority=sent.get("priority", "normal"),
             )
-        agents = [change["agent"] for change in event.get("deliveries", ()) if change["standing"] == "new"]
-        if "task" in event and agents:
-            (task,) = stored.load(self._journal, [event["task"]["seq"]], full=False)
+        part = event.get("offered") or event.get("task")
+        agents = [
+            change["agent"]
+            for change in event.get("deliveries", ())
+            if part and change["seq"] == part["seq"] and change["standing"] in ("new", "late")
+        ]
+        if part and agents:
+            (again,) = stored.load(self._journal, [part["seq"]], full=False)
             yield scripts.NewMail(
-                seq=task.seq,
+                seq=again.seq,
                 event=seq,
                 at=at,
                 agents=agents,
-                sender=task.sender,
-                kind=task.kind,
-                thread=task.thread,
-                priority=task.priority,
+                sender=again.sender,
+                kind=again.kind,
+                thread=again.thread,
+                priority=again.priority,
             )
 
     def _prepare(self, webhook_id: str) -> _Digest | None:

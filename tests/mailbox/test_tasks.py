@@ -4,14 +4,20 @@ from tests.support.api import ids, refusal
 
 STATES = ("submitted", "working", "input_required", "completed", "failed", "rejected", "canceled", "expired")
 ENDINGS = {"completed", "failed", "submitted"}
+SETTLING = {"canceled", "submitted"}
 ALLOWED = {
     "submitted": {
         "sender": {"canceled"},
+        "overseer": {"canceled"},
         "first": {"working", "rejected"},
         "second": {"working", "rejected"},
     },
-    "working": {"sender": {"canceled"}, "first": {"input_required", *ENDINGS}},
-    "input_required": {"sender": {"canceled", "working"}, "first": {"working", *ENDINGS}},
+    "working": {"sender": SETTLING, "overseer": SETTLING, "first": {"input_required", *ENDINGS}},
+    "input_required": {
+        "sender": {"working", *SETTLING},
+        "overseer": SETTLING,
+        "first": {"working", *ENDINGS},
+    },
     "completed": {},
 }
 PATHS = {
@@ -35,7 +41,8 @@ def test_exactly_the_moves_of_the_table_are_allowed(quick):
                 before, response = quick.seq(), agent.try_move(task, target)
                 expected = target in allowed.get(role, ())
                 assert response.status_code in ((200,) if expected else (403, 409)), (start, role, target)
-                assert quick.seq() == before + expected
+                # Taking a task back also offers it, in an event of its own.
+                assert quick.seq() == before + expected * (1 + (target == "submitted" and role != "first"))
 
 
 def test_lead_hears_the_question_and_the_result_and_the_losers_sleep(quick):

@@ -2,7 +2,7 @@
 
 _BOOKKEEPING = """meta seen rate retry confirmations owed views attempts dead due running counters
 route unsent sending failing job jobs link cookie holders policy overdrafts lost retried shrunk
-progress clock begun"""
+progress clock begun claim renewed serving"""
 
 
 def live_state(client):
@@ -17,4 +17,9 @@ def live_state(client):
     keys = (
         key for key in client.scan_iter(count=1000) if key.decode().split(":")[1] not in _BOOKKEEPING.split()
     )
-    return {key: readers[client.type(key)](key) for key in keys}
+    state = {key: readers[client.type(key)](key) for key in keys}
+    for key in state:
+        if key.endswith(b":deadlines"):
+            # When a lease is next looked at depends on its holder's calls, which are no events.
+            state[key] = sorted((name, 0 if name.startswith(b"lapse:") else at) for name, at in state[key])
+    return state

@@ -101,6 +101,8 @@ class Settings(BaseSettings):
     max_label_chars: int = Field(200, ge=1, le=1000, description="Limit on one of those, a key or a thread.")
     max_page: Count = _setting(200, "Limit on a page, and on the ids of one mark.")
     max_scan: Count = _setting(5000, "Messages that a list looks at, when its filters have no index.")
+    max_prerequisites: Count = _setting(100, "Limit on the tasks that one task depends on.")
+    max_lease_seconds: Count = _setting(604800, "Limit on a claim's lease.")
     max_wait_seconds: Count = _setting(50, "Limit on a wait.")
     sends_per_minute: int = Field(
         6000, ge=0, description="Limit on each agent's sends and notices. 0 turns it off."

@@ -85,7 +85,7 @@ class Doorbell:
             *message.get("recipients", message.get("to", ())),
             *(delivery["agent"] for delivery in event.get("deliveries", ())),
             *([event["agent"]["name"]] if "agent" in event else ()),
-            *([event["by"]] if "session" in event else ()),
+            *([event["by"]] if "session" in event or "task" in event else ()),
         }
 
     def _ring(self, agents: Iterable[str]) -> None:

@@ -15,7 +15,10 @@ Event = dict[str, Any]
 ENVELOPE = frozenset(("v", "seq", "type", "at", "by"))
 # Those that lib/commit.lua applies.
 PARTS = frozenset(
-    ("agent", "grant", "session", "message", "deliveries", "task", "retracted", "purged", "webhook", "steps")
+    (
+        *("agent", "grant", "session", "message", "deliveries", "retracted", "purged", "webhook", "steps"),
+        *("task", "offered", "settled", "closed"),
+    )
 )
 
 
@@ -57,10 +60,16 @@ def parse_with_text(entry: Mapping[str, Any]) -> Event:
 
 
 def texts_changed(event: Event) -> set[int]:
-    """The seqs of the messages whose text an event brought or took away."""
-    return {seq for seq in (event["seq"] if "message" in event else None, event.get("retracted")) if seq}
+    """The seqs of the messages whose text an event brought, took away, or gave to more agents."""
+    offered = event.get("offered", {})
+    seqs = (
+        "message" in event and event["seq"],
+        event.get("retracted"),
+        "reached" in offered and offered["seq"],
+    )
+    return {seq for seq in seqs if seq}
 
 
 def messages_changed(event: Event) -> set[int]:
-    parts = [*event.get("deliveries", ()), *([event["task"]] if "task" in event else ())]
+    parts = [*event.get("deliveries", ()), *(event[part] for part in ("task", "closed") if part in event)]
     return texts_changed(event) | {part["seq"] for part in parts}

@@ -1,6 +1,6 @@
 -- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time. Then each
--- message gets its `priority`, `asker` and `sent_at`, its place in the indexes of important mail and in `endings`, and
--- its moves in place of their seqs.
+-- message gets its `priority`, `asker`, `sent_at` and `about`, and its place in `endings` and in the indexes of important
+-- mail and of followups. A task gets its `attempts`, its moves in place of their seqs, and its place in the indexes of tasks.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
 -- Bound: 1,000 deadlines, and about 1,000 deliveries or moves, with one message's more.
@@ -30,22 +30,54 @@ local function event_of(seq)
   return cjson.decode(call('XRANGE', key('journal'), seq, seq)[1][2][2])
 end
 
+local function read_move(seq, moved)
+  local event = event_of(moved)
+  if event.task.move == 'claimed' then call('HINCRBY', key('message', seq), 'attempts', 1) end
+  return event
+end
+
+-- Drops the oldest of a task's moves. Gives the number of deliveries in its event.
+local function drop_move(seq)
+  return #(read_move(seq, call('LPOP', key('moves', seq))).deliveries or {})
+end
+
 -- Gives the number of deliveries in the events that it read.
 local function spell_out_moves(seq)
   local name, deliveries = key('moves', seq), 0
-  call('LTRIM', name, -200, -1)
   for i, moved in ipairs(call('LRANGE', name, 0, -1)) do
-    local event = event_of(moved)
+    local event = read_move(seq, moved)
     call('LSET', name, i - 1, table.concat({ event.seq, event.at, event.by, event.task.state, event.task.move }, ':'))
     deliveries = deliveries + #(event.deliveries or {})
   end
   return deliveries
 end
 
+local function index_task(seq, m)
+  local name = key('message', seq)
+  local state, assignee = unpack(call('HMGET', name, 'task', 'assignee'))
+  if state ~= 'submitted' and state ~= 'working' and state ~= 'input_required' then
+    local ended = call('LINDEX', key('moves', seq), -1)
+    if ended ~= seq then call('ZADD', key('tasks', 'ended'), ended, seq) end
+    return
+  end
+  call('ZADD', key('tasks', 'open'), seq, seq)
+  local place = string.format(' %d%014d', ({ urgent = 1, high = 2, low = 4 })[m.priority] or 3, seq)
+  for _, agent in ipairs(assignee and {} or m.recipients or m.to) do
+    local standing = call('HGET', name, '@' .. agent):match('^%l+:%l+:(%l+)')
+    if standing == 'new' or standing == 'pending' then call('ZADD', key('ready', agent), 0, '*' .. place, 0, m.from .. place) end
+  end
+end
+
 -- Gives the number of deliveries that it touched.
 local function index_message(seq)
   local name, m = key('message', seq), event_of(seq).message
   local recipients, asker = m.recipients or m.to, nil
+  if m.kind == 'task' then index_task(seq, m) end
+  if m.parent then
+    local kind, about = unpack(call('HMGET', key('message', m.parent), 'kind', 'about'))
+    if about then call('ZADD', key('followups', about), seq, seq) end
+    if m.notice and kind == 'task' then call('HSET', name, 'about', m.parent) end
+  end
   if m.parent and (m.wake or not m.notice) then
     local sender, kind, assignee = unpack(call('HMGET', key('message', m.parent), 'from', 'kind', 'assignee'))
     if kind == 'question' or kind == 'task' then asker = sender end
@@ -68,11 +100,17 @@ end
 -- Gives the last seq that it did, if there may be more.
 local function index_messages(after)
   local done = 0
-  for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), after + 1, '+inf', 'LIMIT', 0, MOST)) do
-    -- One damaged event must not keep the whole journal shut. `verify` names it.
-    local ok, touched = pcall(index_message, seq)
+  -- Gives true once the step has done enough. One damaged event must not keep the whole journal shut. `verify` names it.
+  local function did(action, seq)
+    local ok, touched = pcall(action, seq)
     done = done + (ok and math.max(touched, 1) or 1)
-    if done >= MOST then return seq end
+    return done >= MOST
+  end
+  for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), after + 1, '+inf', 'LIMIT', 0, MOST)) do
+    while call('LLEN', key('moves', seq)) > 200 do
+      if did(drop_move, seq) then return seq - 1 end
+    end
+    if did(index_message, seq) then return seq end
   end
 end
 

@@ -3,7 +3,7 @@
 -- to give all stale work; marked, once the plan that gives it has ended.
 -- Result: started, previous_seen, and the progress of the plan. If that is not `unfinished`, also `report`: agent, session,
 -- counts, the lists important, new, stale, pending and awaiting, and `asked`, the caller's work that the notices among the
--- important mail are about.
+-- important mail are about, where their subjects do not say.
 -- Bound: a STEP of work, and one task's deliveries more; the rest is a plan. The report has 120 messages, as `render_some` gives them.
 --
 -- @include agents/lib/caller.lua
@@ -43,7 +43,7 @@ local function start_session()
   local through = math.max(tonumber(me.old_through) or 0, last_seq_by(now - args.stale_after_ms))
   if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
   local groups = to_age(me.name, through)
-  check_limits(size(groups[1].ranges), size(groups[2].ranges))
+  check_limits(size(groups[1].ranges), size(groups[2].ranges) + call('ZCOUNT', key('offered', me.name), '-inf', through))
   local result = begin_plan({
     does = 'start', agent = me.name, session = me.session, through = through, key = args.session_key, mark = args.mark,
   }, start_step)
@@ -68,7 +68,7 @@ local function report(session)
   end
   for _, seq in ipairs(leading) do
     local message = event_at(seq).message
-    if message.notice then asked[#asked + 1] = message.parent end
+    if message.notice and not message.subject_from then asked[#asked + 1] = message.parent end
   end
   found.counts.important = size(important)
   found.important, found.asked = render_some(leading, scope, {}), render_some(asked, scope, {})

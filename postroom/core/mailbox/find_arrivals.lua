@@ -1,12 +1,13 @@
 -- Looks once for the mail that ends a wait. Arguments: after, limit, first_look, full, passive, important; optional
 -- min_priority, sender, in_reply_to, paused.
--- Result: messages, each with its `place` in the order of arrival, in that order; renew_ms, the time within which a
--- passive waiter must look again. Or only `paused`, to be called again with.
--- Bound: it looks at a STEP of new mail and a STEP of released tasks, and gives a page as `render_some` does.
+-- Result: messages, each with its `place` in the order of arrival, in that order; renew_ms, the time within which the
+-- waiter must look again, to stay connected or to keep a lease. Or only `paused`, to be called again with.
+-- Bound: it looks at a STEP of new mail and a STEP of offered mail, and gives a page as `render_some` does.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/connected.lua
 -- @include agents/lib/names.lua
+-- @include agents/lib/presence.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -25,10 +26,12 @@ local scope, from = scope_of(me), resolve(args.sender)
 local ranges, matches
 
 if args.in_reply_to then
-  ranges = { { key = key('replies', readable_seq(scope, args.in_reply_to)) } }
+  local asked = readable_seq(scope, args.in_reply_to)
+  ranges = { { key = key('replies', asked) }, { key = key('followups', asked) } }
   matches = function(seq)
+    if not (call('ZSCORE', ranges[1].key, seq) or call('ZSCORE', ranges[2].key, seq)) then return false end
     local d = delivery(seq, me.name)
-    if not (d and d.state == 'unread' and not d.archived) then return false end
+    if not (d and d.state == 'unread' and not d.archived and d.standing ~= 'blocked') then return false end
     -- The one quiet notice is that of a claim, which is no answer.
     local claim = not d.wakes and event_at(seq).message.notice
     return not claim and not message_fields(seq, 'retracted')
@@ -62,8 +65,8 @@ local function wanted(seq)
   return (not from or sender == from) and reaches(priority, args.min_priority) and matches(seq)
 end
 
--- A message's place in the order is its seq. A released task takes the seq of its release as its place, so that a
--- waiter whose `after` is past the task still gets it.
+-- A message's place in the order is its seq. One that was released or offered later takes the seq of that event as its
+-- place, so that a waiter whose `after` is past the message still gets it.
 local offered, found, after, stopped_at = key('offered', me.name), {}, args.after, nil
 if args.paused then
   after = args.paused.after
@@ -71,22 +74,20 @@ if args.paused then
 end
 for seq in merged(ranges, { after = after }) do
   if #found == args.limit then break end
-  if wanted(seq) and (args.in_reply_to or not call('ZSCORE', offered, seq)) then found[#found + 1] = { seq, seq } end
+  if wanted(seq) and not call('ZSCORE', offered, seq) then found[#found + 1] = { seq, seq } end
   work = work + 1
   if work >= STEP then
     stopped_at = seq
     break
   end
 end
-if not args.in_reply_to then
-  local released = call('ZRANGEBYSCORE', offered, after + 1, stopped_at or '+inf', 'WITHSCORES', 'LIMIT', 0, STEP)
-  for i = 1, #released, 2 do
-    if wanted(tonumber(released[i])) then found[#found + 1] = { tonumber(released[i]), tonumber(released[i + 1]) } end
-  end
-  if #released == 2 * STEP then stopped_at = tonumber(released[#released]) end
-  table.sort(found, function(a, b) return a[2] < b[2] end)
-  while stopped_at and #found > 0 and found[#found][2] > stopped_at do found[#found] = nil end
+local released = call('ZRANGEBYSCORE', offered, after + 1, stopped_at or '+inf', 'WITHSCORES', 'LIMIT', 0, STEP)
+for i = 1, #released, 2 do
+  if wanted(tonumber(released[i])) then found[#found + 1] = { tonumber(released[i]), tonumber(released[i + 1]) } end
 end
+if #released == 2 * STEP then stopped_at = tonumber(released[#released]) end
+table.sort(found, function(a, b) return a[2] < b[2] end)
+while stopped_at and #found > 0 and found[#found][2] > stopped_at do found[#found] = nil end
 if stopped_at and #found < args.limit then
   caller.counts_as_seen = false
   return { paused = { after = stopped_at, found = found } }
@@ -97,5 +98,5 @@ for i = 1, math.min(#found, args.limit) do seqs[i] = found[i][1] end
 local shown = render_some(args.full and within_budget(seqs) or seqs, scope, { full = args.full })
 for i, message in ipairs(shown) do message.place = found[i][2] end
 -- A later look that finds nothing shows the agent nothing, so it must not make the mail that came meanwhile old.
-if #shown == 0 and not args.first_look then caller.counts_as_seen = false end
-return { messages = shown, renew_ms = args.passive and stay_connected(me.name) or nil }
+local renew_ms = end_look(me, #shown == 0 and not args.first_look)
+return { messages = shown, renew_ms = args.passive and stay_connected(me.name) or renew_ms }

@@ -1,5 +1,5 @@
 -- Reads one message whole, with its receipts, its stages and its task's history. Arguments: id.
--- Bound: one message, with its deliveries and its last 200 moves.
+-- Bound: one message, with its deliveries, its prerequisites, and its last 200 moves with 1 MiB of their notes.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
@@ -8,7 +8,7 @@
 -- @include mailbox/lib/recipients.lua
 -- @include mailbox/lib/render.lua
 -- @include pipeline/lib/stages.lua
--- @include work/lib/history.lua
+-- @include work/lib/describe.lua
 
 local scope = scope_of(caller)
 local seq = readable_seq(scope, args.id)
@@ -19,5 +19,5 @@ for _, agent in ipairs(state.recipients) do
     shown.receipts[#shown.receipts + 1] = receipt(seq, agent, state.deliveries[agent])
   end
 end
-if shown.task then shown.task.history = task_history(seq) end
+if shown.task then shown.task.history = task_history(seq, scope) end
 return shown

@@ -16,7 +16,7 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/import_backfill.lua
--- @include work/lib/tasks.lua
+-- @include work/lib/moves.lua
 
 local MOST_UNITS, BYTES_A_UNIT = 300, 64
 -- What a delivery or a new agent may take of the journal's memory, with the keys that an agent's first mail makes.

@@ -7,8 +7,8 @@
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/render.lua
 
-local scope, shown = scope_of(caller), {}
-caller.counts_as_seen = false
+local scope, shown = scope_or_all(caller), {}
+if caller then caller.counts_as_seen = false end
 for _, left in ipairs(args.messages) do
   if work >= STEP then
     shown[#shown + 1] = left

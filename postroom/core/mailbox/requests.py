@@ -8,6 +8,7 @@ from postroom.core.model.fields import (
     Addresses,
     Label,
     Labels,
+    LeaseSeconds,
     Limit,
     MessageId,
     MessageIds,
@@ -35,6 +36,9 @@ class Draft(Request):
     sessions: Labels = Field(default_factory=list)
     wake: bool | None = None
     expires_at: Moment | None = Field(None, description="For a task. UTC, unless it has an offset.")
+    deliver_at: Moment | None = None
+    depends_on: MessageIds | None = Field(None, description="Tasks that must be completed first.")
+    lease_seconds: LeaseSeconds | None = Field(None, description="A claim lapses after this silence.")
     idempotency_key: Label = None
 
     @model_validator(mode="after")
@@ -44,6 +48,11 @@ class Draft(Request):
                 raise ValueError(f"give `{field}`, which only a reply may leave out")
         if self.expires_at and self.kind != "task":
             raise ValueError("only a task expires: set `kind` to `task`, or leave out `expires_at`")
+        if self.kind != "task" and (self.depends_on or self.lease_seconds):
+            field = "depends_on" if self.depends_on else "lease_seconds"
+            raise ValueError(f"only a task has `{field}`: set `kind` to `task`, or leave it out")
+        if self.deliver_at and self.expires_at and self.expires_at <= self.deliver_at:
+            raise ValueError("it would expire before it arrives: give an `expires_at` after `deliver_at`")
         return self
 
 

@@ -22,6 +22,8 @@ class Sent(TypedDict):
     presence: dict[str, Presence]
     connected: dict[str, bool]
     unread_in_thread: int
+    deliver_at: NotRequired[str]
+    blocked_by: NotRequired[list[str]]
 
 
 class Receipt(TypedDict):

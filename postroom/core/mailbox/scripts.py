@@ -23,6 +23,7 @@ class Accepted(TypedDict):
     thread: NotRequired[str]
     unread_in_thread: NotRequired[int]
     stages: NotRequired[Stages]
+    blocked_by: NotRequired[Sequence[str]]
 
 
 class Listed(TypedDict):
@@ -104,6 +105,9 @@ def send_message(
     loop_limit: int,
     sends_per_minute: int,
 ) -> Accepted: ...
+
+
+send_planned = script("mailbox/send_planned.lua")(send_message.signature)
 
 
 @script("mailbox/get_message.lua")

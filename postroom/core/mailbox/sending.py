@@ -6,11 +6,13 @@ from typing import Any
 
 import orjson
 
+from postroom.core.config.settings import Settings
 from postroom.core.errors import Unconfirmed
+from postroom.core.journal.script import without_nones
 from postroom.core.mailbox import drafts, scripts
 from postroom.core.mailbox.requests import Draft
 from postroom.core.mailbox.responses import Sent
-from postroom.core.model import times
+from postroom.core.model import limits, times
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
@@ -45,8 +47,13 @@ async def send(call: Call, draft: Draft) -> Sent:
     """Send a message. The answer comes once it is on disk."""
     settings = call.settings
     text, fields = drafts.stored_text(settings, draft), drafts.stored_fields(draft)
+    script = scripts.send_message
+    if draft.lease_seconds:
+        fields["lease_ms"] = limits.lease_ms(settings, draft.lease_seconds)
+    if draft.deliver_at or draft.depends_on:
+        script, fields = scripts.send_planned, fields | _plan(settings, draft)
     reply = await call.change(
-        scripts.send_message(
+        script(
             text,
             message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
             to=draft.to,
@@ -61,7 +68,7 @@ async def send(call: Call, draft: Draft) -> Sent:
     )
     sent = reply.result
     connected = sent.get("connected", ())
-    return {
+    answer: Sent = {
         "id": sent["id"],
         "seq": sent["seq"],
         "status": "sent",
@@ -74,6 +81,23 @@ async def send(call: Call, draft: Draft) -> Sent:
         "connected": {name: name in connected for name in sent["presence"]},
         "unread_in_thread": sent.get("unread_in_thread", 0),
     }
+    if draft.deliver_at:
+        answer["deliver_at"] = times.rfc3339(fields["deliver_at"])
+    if "blocked_by" in sent:
+        answer["blocked_by"] = list(sent["blocked_by"])
+    return answer
+
+
+def _plan(settings: Settings, draft: Draft) -> dict[str, Any]:
+    """What a message waits for before it arrives as new."""
+    prerequisites = list(dict.fromkeys(draft.depends_on or ()))
+    limits.check(settings, "max_prerequisites", "The number of `depends_on`", len(prerequisites))
+    return without_nones(
+        {
+            "depends_on": prerequisites or None,
+            "deliver_at": draft.deliver_at and times.to_ms(draft.deliver_at),
+        }
+    )
 
 
 def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes) -> str:

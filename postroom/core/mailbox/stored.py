@@ -17,7 +17,7 @@ class StoredMessage(NamedTuple):
 
     id: str
     seq: int
-    # The seq of the last event that changed anything about it, and of the last that changed its text.
+    # The seq of the last event that changed anything about it, and of the last that changed its text or its readers.
     version: int
     text_version: int
     sent_at_ms: int
@@ -38,6 +38,8 @@ class StoredMessage(NamedTuple):
     notice: str | None
     wakes: bool
     expires_at_ms: int | None
+    deliver_at_ms: int | None
+    depends_on: Sequence[str]
     task_state: str | None
     assignee: str | None
     retracted: bool
@@ -87,7 +89,7 @@ def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
         id=sent["id"],
         seq=seq,
         version=found.get("version", seq),
-        text_version=found.get("retracted", seq),
+        text_version=max(found.get("retracted", seq), found.get("reached", seq)),
         sent_at_ms=sent.get("sent_at", event["at"]),
         sender=sent["from"],
         to=sent["to"],
@@ -104,6 +106,8 @@ def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
         notice=sent.get("notice"),
         wakes=sent.get("wake") == "all" or ("wake" in sent and sent["to"] != [BROADCAST]),
         expires_at_ms=sent.get("expires_at"),
+        deliver_at_ms=sent.get("deliver_at"),
+        depends_on=sent.get("depends_on", ()),
         task_state=task.get("state"),
         assignee=task.get("assignee"),
         retracted="retracted" in found,

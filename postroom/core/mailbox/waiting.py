@@ -1,9 +1,7 @@
-"""Waiting for mail, once or as a stream. A waiter looks, then sleeps until the doorbell rings."""
+"""Waiting for mail, once or as a stream."""
 
-import asyncio
-import math
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import replace
 
 from postroom.core.journal import steps
@@ -11,13 +9,12 @@ from postroom.core.mailbox import rendering, scripts
 from postroom.core.mailbox.requests import ActiveWaitRequest, WaitRequest, WatchRequest
 from postroom.core.mailbox.responses import Message, Waited
 from postroom.core.mailbox.tool_results import MOST_IMPORTANT, as_data, compact_all, led_by
+from postroom.core.mailbox.waiter import Waiter
 from postroom.core.model import limits
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 # Messages by their place in the order of arrival. A request's `after` is such a place.
 Arrivals = dict[int, Message]
-
-_DEFAULT_SECONDS = 30
 
 
 async def _wait_for_a_model(call: Call, request: ActiveWaitRequest) -> ToolResult:
@@ -41,10 +38,7 @@ async def _wait_for_a_model(call: Call, request: ActiveWaitRequest) -> ToolResul
 )
 async def wait(call: Call, request: WaitRequest) -> Waited:
     """New mail, oldest first: at once if there is any, and none at the timeout. This marks nothing."""
-    limits.check(call.settings, "max_wait_seconds", "`timeout`", request.timeout or 0)
-    default_seconds = min(_DEFAULT_SECONDS, call.settings.max_wait_seconds)
-    seconds = default_seconds if request.timeout is None else request.timeout
-    if seconds:
+    if seconds := limits.wait_seconds(call.settings, request.timeout):
         async with aclosing(arrivals(call, request, quiet_seconds=seconds)) as batches:
             # The first batch is what is there already, and the second is what comes within the time.
             found = await anext(batches) or await anext(batches, {})
@@ -57,35 +51,23 @@ async def wait(call: Call, request: WaitRequest) -> Waited:
 async def arrivals(call: Call, request: WatchRequest, *, quiet_seconds: float) -> AsyncGenerator[Arrivals]:
     """What matches now, then each later batch, or an empty one after `quiet_seconds` without any."""
     watch, after = _Watch(call, request), request.after
-    doorbell, clock = call.journal.doorbell, asyncio.get_running_loop().time
 
-    async def look(*, first: bool) -> Arrivals:
-        bell.clear()
-        return await watch.look(after, first=first)
+    async def look(first: bool) -> Arrivals:
+        nonlocal after
+        found = await watch.look(after, first=first)
+        after = max(found, default=after)
+        return found
 
-    async def time_to_look(deadline: float) -> bool:
-        return await _rings(bell, min(deadline, watch.renew_at)) or watch.renew_at < deadline
-
-    # Listening starts before the first look, so nothing can arrive between the two unheard.
-    with doorbell.listening(await watch.call.agent_name()) as bell:
-        found = await look(first=True)
-        while True:
-            yield found
-            if doorbell.closed:
-                return
-            after, deadline = max(found, default=after), clock() + quiet_seconds
-            found = await look(first=False) if found else {}
-            while not found and not doorbell.closed and await time_to_look(deadline):
-                found = await look(first=False)
+    async with aclosing(watch.repeat(look, quiet_seconds)) as batches:
+        async for batch in batches:
+            yield batch
 
 
-class _Watch:
+class _Watch(Waiter):
     """The looks of one request. A passive one's are no calls of the session, and they keep the agent connected."""
 
     def __init__(self, call: Call, request: WatchRequest, *, full: bool = True) -> None:
-        self.call = _as_onlooker(call) if request.passive else call
-        # When, on the loop's clock, it must look again to stay connected.
-        self.renew_at = math.inf
+        super().__init__(_as_onlooker(call) if request.passive else call)
         self._request, self._full = request, full
         self._limit = limits.page_size(call.settings, request.limit, default=20)
 
@@ -106,8 +88,7 @@ class _Watch:
             ),
         )
         found = reply.result
-        if "renew_ms" in found:
-            self.renew_at = asyncio.get_running_loop().time() + found["renew_ms"] / 1000
+        self.renew_within(found.get("renew_ms"))
         places = {rendered["seq"]: rendered["place"] for rendered in found["messages"]}
         shaped = await rendering.complete(self.call, found["messages"], reply.now_ms, full=self._full)
         return {places[message["seq"]]: message for message in shaped}
@@ -128,10 +109,3 @@ async def _important_after(call: Call, request: WatchRequest, after: int) -> lis
 
 def _as_onlooker(call: Call) -> Call:
     return replace(call, caller=replace(call.caller, onlooker=True))
-
-
-async def _rings(bell: asyncio.Event, deadline: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout_at(deadline):
-            return await bell.wait()
-    return False

@@ -28,7 +28,7 @@ def _storable(text: str) -> str:
     return text
 
 
-def _split(value: Any) -> Any:
+def split_at_commas(value: Any) -> Any:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
@@ -61,7 +61,9 @@ NewName = Annotated[Name, AfterValidator(_not_reserved)]
 NameOrMe = Annotated[str, AfterValidator(names.agent_or_me)]
 _Address = Annotated[str, AfterValidator(names.address)]
 Addresses = Annotated[
-    list[_Address], Field(min_length=1), BeforeValidator(_split, json_schema_input_type=str | list[str])
+    list[_Address],
+    Field(min_length=1),
+    BeforeValidator(split_at_commas, json_schema_input_type=str | list[str]),
 ]
 # An id, or a message's seq in digits. The scripts take either.
 MessageId = Annotated[
@@ -71,6 +73,7 @@ MessageIds = Annotated[list[MessageId], listed, BeforeValidator(_digits)]
 Moment = Annotated[datetime, AfterValidator(_in_utc_unless_said)]
 # Lua writes larger numbers with an exponent, which Redis does not read.
 Seq = Annotated[int, Field(ge=0), AfterValidator(lambda seq: min(seq, 10**13))]
+LeaseSeconds = Annotated[float, Field(ge=1, allow_inf_nan=False)]
 Limit = Annotated[int, Field(ge=1)]
 
 

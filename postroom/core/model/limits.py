@@ -20,6 +20,16 @@ def check_label(settings: Settings, field: str, label: str | None) -> None:
         check(settings, "max_label_chars", f"The length of `{field}`", len(label))
 
 
+def lease_ms(settings: Settings, seconds: float | None) -> int | None:
+    check(settings, "max_lease_seconds", "`lease_seconds`", seconds or 0)
+    return round(seconds * 1000) if seconds else None
+
+
+def wait_seconds(settings: Settings, asked: float | None) -> float:
+    check(settings, "max_wait_seconds", "`timeout`", asked or 0)
+    return min(30, settings.max_wait_seconds) if asked is None else asked
+
+
 def page_size(settings: Settings, asked: int | None, *, default: int) -> int:
     check(settings, "max_page", "`limit`", asked or 0)
     return asked or min(default, settings.max_page)

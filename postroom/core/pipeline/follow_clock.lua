@@ -1,7 +1,7 @@
 -- If the clock has stepped back, brings forward the timers and leases that were set by the wrong time. A timer that runs
 -- early only sets itself again, or ends a webhook's window or back-off sooner. Arguments: stages, queues, lease_ms.
 -- Result: nothing; or stepped_ms, and `more` if it must be run again.
--- Bound: a STEP of timers, the running timers, and each stage's leased entries, which are a few batches.
+-- Bound: a STEP of timers and claims, the running timers, and each stage's leased entries, which are a few batches.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -28,6 +28,14 @@ for _, queue in ipairs(args.queues) do
     call('ZADD', key('running', queue), 'LT', now + args.lease_ms, name)
     if queue == 'wake' then hurry_webhook(name) end
   end
+end
+
+for _, seq in ipairs(call('ZRANGEBYSCORE', key('renewed'), now + 1, '+inf', 'LIMIT', 0, STEP)) do
+  call('ZADD', key('renewed'), now, seq)
+  call('ZADD', key('deadlines'), 'XX', now, 'lapse:' .. seq)
+  set_timer_by('upkeep', 'deadlines', now)
+  work = work + 1
+  if work >= STEP then return { stepped_ms = stepped_ms, more = true } end
 end
 
 -- Redis calls an entry idle for 0 ms until the clock has passed its lease's start. Holding it again starts that now.

@@ -12,8 +12,9 @@
 if losses_of(args.view) ~= args.losses then return false end
 for _, written in ipairs(args.written) do
   local seq, version = unpack(written)
-  -- A message that was retracted during the write stays owed: the view still has its text.
-  if (tonumber((message_fields(seq, 'retracted'))) or 0) <= version then call('SREM', key('owed', args.view), seq) end
+  -- A message stays owed if, during the write, it was retracted or reached more agents.
+  local retracted, reached = message_fields(seq, 'retracted', 'reached')
+  if math.max(retracted or 0, reached or 0) <= version then call('SREM', key('owed', args.view), seq) end
 end
 for _, name in ipairs(args.agents or {}) do call('SREM', key('owed', 'agents'), name) end
 if args.through and args.through > (tonumber(call('HGET', key('views'), args.view)) or 0) then

@@ -3,20 +3,24 @@
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include mailbox/lib/later.lua
 -- @include pipeline/lib/timers.lua
+-- @include work/lib/dependencies.lua
 -- @include work/lib/expiry.lua
+-- @include work/lib/leases.lua
 
 local MOST_DEADLINES = 200
 -- Just often enough that `status` keeps its warning about the failure.
 local RETRY_MS = 45000
 
--- What each kind does. It gets the message's seq, and commits an event that clears or moves the deadline.
-local ACTIONS = { expire = expire_task }
+-- What each kind does. It gets the message's seq, and clears or moves the deadline.
+local ACTIONS = { expire = expire_task, deliver = deliver_due, lapse = check_lease, dependents = settle_dependents }
 
 local function act(kind, seq)
   ACTIONS[kind](seq)
   local at = tonumber(call('ZSCORE', key('deadlines'), kind .. ':' .. seq))
-  if at and at <= now then error('the deadline is still due, and would run without end') end
+  -- One that has used up the step goes on in the next.
+  if at and at <= now and work < STEP then error('the deadline is still due, and would run without end') end
 end
 
 local failure

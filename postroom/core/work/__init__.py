@@ -1,1 +1,1 @@
-"""Tasks: their moves, their expiry, and who owes what."""
+"""Tasks: their moves, claims, leases and dependencies, and who owes what."""

@@ -22,10 +22,65 @@ class OpenWork(TypedDict):
     awaiting: NotRequired[Sequence[Rendered]]
 
 
+class Claim(TypedDict, total=False):
+    task: Rendered
+    attempt: int
+    renew_ms: float
+
+
+class Columns(TypedDict):
+    counts: dict[str, int]
+    lists: dict[str, Sequence[Rendered]]
+
+
+class Dependencies(TypedDict):
+    prerequisites: Sequence[int]
+    dependents: Sequence[int]
+
+
 @script("work/move_task.lua")
 def move_task(
-    note: bytes, /, *, id: str, state: TaskState, expected: TaskState | None, sends_per_minute: int
+    note: bytes,
+    /,
+    *,
+    id: str,
+    state: TaskState,
+    expected: TaskState | None,
+    to: Sequence[str] | None,
+    lease_ms: int | None,
+    attempt: int | None,
+    invite_only: bool,
+    sends_per_minute: int,
 ) -> dict[str, Any]: ...
+
+
+@script("work/claim_next.lua")
+def claim_next(
+    *,
+    first_look: bool,
+    senders: Sequence[str] | None,
+    lease_ms: int | None,
+    heartbeats: bool,
+    retry_key: str | None,
+    sends_per_minute: int,
+    paused: object = None,
+) -> Claim: ...
+
+
+@script("work/heartbeat.lua")
+def heartbeat(*, id: str, attempt: int) -> dict[str, Any]: ...
+
+
+@script("work/keep_serving.lua")
+def keep_serving(*, after_failure: bool) -> int: ...
+
+
+@script("work/list_tasks.lua")
+def list_tasks(*, limit: int, since_ms: int | None, paused: object = None) -> Columns: ...
+
+
+@script("work/find_dependencies.lua")
+def find_dependencies(*, seq: int, most: int, paused: object = None) -> Dependencies: ...
 
 
 @script("work/list_open_work.lua")

@@ -20,9 +20,15 @@ local function record(event, stored, text)
   if event.agent then apply_agent(event.agent, event) end
   if event.grant then apply_grant(event.grant, event) end
   if event.session then apply_session(event.session, event) end
-  if event.message then apply_message(event.message, seq, text) end
+  if event.message then
+    apply_message(event.message, seq, text)
+    if event.message.kind == 'task' then apply_new_task(event.message, seq) end
+  end
   if event.deliveries then apply_deliveries(event.deliveries, event) end
+  if event.offered then apply_offered(event.offered, event) end
   if event.task then apply_task(event.task, event) end
+  if event.settled then apply_settled(event.settled, event) end
+  if event.closed then apply_closed(event.closed, event) end
   if event.retracted then apply_retracted(event.retracted, event) end
   if event.purged then apply_purged(event.purged, event) end
   if event.webhook then apply_webhook(event.webhook, event) end

@@ -19,24 +19,32 @@ end
 --   clock_steps               list of the seqs of the events whose time is before that of the one before
 --   agents                    set of names
 --   agent:NAME                hash: kind, overseer, disabled, token, epoch (its last change), created_at, last_mail, and its
---                             session, session_key, session_seq, session_at and old_through
+--                             session, session_key, session_seq, session_at and old_through; lease_ms, the least in leased:NAME
 --   tokens                    hash: a token's SHA-256 -> name
 --   grant:SCOPE:OWNER         set of the agents that hold SCOPE over OWNER's mail
 --   readable:NAME             set of the owners who gave NAME read_inbox
 --   ids                       hash: a message's UUID -> seq
 --   message:SEQ               hash: from, kind, version, retracted, purged, subject_from, open (deliveries),
 --                             task, assignee, expires_at, priority (unless normal), asker (who sent the work that it
---                             answers, or * for all recipients), sent_at (of an import), and @RECIPIENT -> bucket
+--                             answers, or * for all recipients), sent_at (of an import), and @RECIPIENT -> bucket;
+--                             scheduled (until it is delivered), reached (when it last gained a recipient), closed_by;
+--                             of a notice, about (its task) and results (the bytes that it points to);
+--                             of a task, attempts, lapses, lease_ms, claim_ms (its claim's lease), lost:NAME (who lost a
+--                             claim), offered_to, needs, blocked, ready_notice and settled (see work/lib/apply.lua)
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
 --   moves:SEQ                 list of a task's last 200 moves, each SEQ:AT:BY:STATE:MOVE
 --   webhook:ID                hash: owner, route (JSON)
 --   webhooks, webhooks:NAME   sets of route ids
 --   deadlines                 sorted set of KIND:SEQ, by when it is due (see pipeline/lib/deadlines.lua)
 --   unfinished                set of the plans that have steps left (see journal/lib/plans.lua)
---   offered:NAME              sorted set: the seqs of tasks that a release made new again, by the release's seq
+--   offered:NAME              sorted set: the seqs of mail that a release or an offer made new, by that event's seq
+--   ready:NAME                sorted set of the tasks that it could claim (see work/lib/ready.lua)
+--   leased:NAME               sorted set: the seqs of the claims that its calls keep, by their leases
+--   tasks:ended               sorted set: the seqs of tasks, by the seq of their end
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
 --   important:NAME:urgent and important:NAME:other (see mailbox/lib/important.lua),
+--   tasks:open, dependents:SEQ, followups:SEQ (the replies to a task's notices),
 --   replies:SEQ, thread:THREAD (which leaves out the message whose id is the thread's name)
 --
 -- Bookkeeping, which a replay does not bring back
@@ -45,6 +53,9 @@ end
 --   rate:NAME                 this minute's sends; and rate:NAME:sessions, its sessions that made work stale
 --   overdrafts                hash: an account, such as an agent's name -> the bytes that it has written to a full journal
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
+--   claim:NAME:KEY            the idempotency key of a claim -> seq and attempt
+--   renewed                   sorted set: the seqs of the tasks whose claims have a lease, by the claim or its last heartbeat
+--   serving                   hash: since when producers have served, and when one last said so (see work/lib/leases.lua)
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
 --   progress:SEQ              how far a plan has come, as JSON; it expires
 --   confirmations             a counter, written to give WAITAOF something to wait for

@@ -16,6 +16,11 @@ local function scope_of(agent)
   }
 end
 
+-- For an operation that the operator may call too, as which `agent` is nil.
+local function scope_or_all(agent)
+  return agent and scope_of(agent) or { agent = SYSTEM, inboxes = {}, everything = true }
+end
+
 local function may_read(scope, seq)
   local sender = message_fields(seq, 'from')
   if not sender then return false end

@@ -1,4 +1,5 @@
--- Applies an event's `session`, `message`, `deliveries`, `retracted` and `purged` parts. See journal/lib/commit.lua.
+-- Applies an event's `session`, `message`, `deliveries`, `offered`, `retracted` and `purged` parts.
+-- See journal/lib/commit.lua.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -7,6 +8,7 @@
 -- @include mailbox/lib/important.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/deadlines.lua
+-- @include work/lib/ready.lua
 
 -- Adds a seq to the sorted set whose key has these parts.
 local function index(seq, ...)
@@ -19,6 +21,20 @@ local function file_delivery(seq, agent, bucket)
   call('SADD', key('buckets', agent), bucket)
 end
 
+-- Keeps room free for this many more notices. See journal/lib/room.lua.
+local function keep_room(endings)
+  if endings ~= 0 then meta.endings = call('HINCRBY', key('meta'), 'endings', endings) end
+end
+
+-- A message has the field `blocked` or `scheduled` while it is so. Its value is the room that is kept for what follows.
+local function end_delay(seq, field)
+  local endings = message_fields(seq, field)
+  if not endings then return end
+  call('HDEL', key('message', seq), field)
+  keep_room(-endings)
+  if field == 'scheduled' then clear_deadline('deliver', seq) end
+end
+
 -- Counts a change in a message's open deliveries, and keeps it among those that its sender awaits while it is open.
 local function refile_awaiting(seq, opened)
   if opened ~= 0 then call('HINCRBY', key('message', seq), 'open', opened) end
@@ -26,10 +42,10 @@ local function refile_awaiting(seq, opened)
   local endings = opened
   if OPEN_TASK[task] or (not task and tonumber(open or 0) > 0) then
     endings = endings + call('ZADD', key('awaiting', sender), seq, seq)
-  elseif open then
+  elseif open or task then
     endings = endings - call('ZREM', key('awaiting', sender), seq)
   end
-  if endings ~= 0 then meta.endings = call('HINCRBY', key('meta'), 'endings', endings) end
+  keep_room(endings)
 end
 
 local function bump_version(seq, event, opened)
@@ -54,11 +70,17 @@ local function apply_message(m, seq, text)
   local asker
   if m.parent then
     index(seq, 'replies', m.parent)
-    local sender, kind, assignee = message_fields(m.parent, 'from', 'kind', 'assignee')
+    local sender, kind, assignee, about = message_fields(m.parent, 'from', 'kind', 'assignee', 'about')
+    if about then index(seq, 'followups', about) end
+    if m.notice and kind == 'task' then call('HSET', name, 'about', m.parent) end
+    if m.results then
+      call('HSET', name, 'results', m.results_size)
+      call('HSET', key('message', m.parent), 'ready_notice', seq)
+    end
     -- The one quiet notice is that of a claim, which is no answer. A damping notice never replies to work.
     asker = WORK[kind] and (m.wake or not m.notice) and sender
     -- A claimed task is its assignee's own too, and these notices go to nobody but the two of them.
-    if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
+    if m.important or (assignee and (m.notice == 'canceled' or m.notice == 'expired')) then asker = '*' end
     if asker then call('HSET', name, 'asker', asker) end
   end
   if m.priority then call('HSET', name, 'priority', m.priority) end
@@ -70,12 +92,20 @@ local function apply_message(m, seq, text)
     set_deadline('expire', seq, m.expires_at)
   end
   local named, recipients = set_of(m.to), m.recipients or m.to
+  if m.deliver_at then
+    call('HSET', name, 'scheduled', #recipients + 1)
+    keep_room(#recipients + 1)
+    set_deadline('deliver', seq, m.deliver_at)
+    recipients = {}
+  end
+  local standing = m.blocked and 'blocked' or 'new'
   for _, agent in ipairs(recipients) do
     local wakes = m.wake == 'all' or (m.wake == 'named' and named[agent])
-    file_delivery(seq, agent, bucket_of({ kind = m.kind, state = 'unread', standing = 'new', wakes = wakes }))
+    file_delivery(seq, agent, bucket_of({ kind = m.kind, state = 'unread', standing = standing, wakes = wakes }))
+    if m.kind == 'task' and not m.blocked then file_ready(agent, seq, m.from, m.priority, true) end
     index(seq, 'pair', agent, m.from, '0')
     call('HSET', key('agent', agent), 'last_mail', seq)
-    local important = (m.priority or asker) and important_key(agent, m.priority, asker)
+    local important = (m.priority or asker) and not m.blocked and important_key(agent, m.priority, asker)
     if important then call('ZADD', important, seq, seq) end
   end
   work = work + #recipients
@@ -84,26 +114,43 @@ local function apply_message(m, seq, text)
   call('SADD', key('owed', 'index'), seq)
 end
 
--- `message` has the message's sender, priority, asker and retracted. Gives the change in its count of open deliveries.
+-- Keeps `offered`, which has the unread mail that became new after it was sent, by when it did.
+local function refile_offered(seq, agent, d, changed, event)
+  local late = changed.standing == 'late' and changed.state == 'unread'
+  if late and event.offered then
+    call('ZADD', key('offered', agent), event.seq, seq)
+    call('HSET', key('agent', agent), 'last_mail', event.seq)
+  elseif d.standing ~= 'new' and changed.standing == 'new' then
+    call('ZADD', key('offered', agent), event.seq, seq)
+  elseif (d.standing == 'new' or d.standing == 'late') and changed.standing ~= 'new' and not late then
+    call('ZREM', key('offered', agent), seq)
+  end
+end
+
+-- `message` has the fields that `apply_deliveries` reads. Gives the change in its count of open deliveries.
 local function apply_delivery(changed, message, event)
   local seq, agent = message.seq, changed.agent
   local d = delivery(seq, agent)
-  local old, was_open, archived = bucket_of(d), is_open(d), changed.archived or false
-  if d.standing == 'new' and changed.standing ~= 'new' then
-    call('ZREM', key('offered', agent), seq)
-  elseif d.standing ~= 'new' and changed.standing == 'new' then
-    call('ZADD', key('offered', agent), event.seq, seq)
+  if d then
+    local old = bucket_of(d)
+    call('ZREM', key('inbox', agent, old), seq)
+    if call('EXISTS', key('inbox', agent, old)) == 0 then call('SREM', key('buckets', agent), old) end
+  else
+    d = { kind = message.kind, standing = 'history' } -- An offer may add a recipient.
   end
+  local was_open, was_ready, archived = is_open(d), may_claim(d), changed.archived or false
+  refile_offered(seq, agent, d, changed, event)
   if d.archived ~= archived then
     call('ZREM', key('pair', agent, message.sender, archived and '0' or '1'), seq)
     index(seq, 'pair', agent, message.sender, archived and '1' or '0')
   end
-  call('ZREM', key('inbox', agent, old), seq)
-  if call('EXISTS', key('inbox', agent, old)) == 0 then call('SREM', key('buckets', agent), old) end
-  d.state, d.standing, d.archived = changed.state, changed.standing, archived
+  d.state, d.standing, d.archived, d.wakes = changed.state, changed.standing, archived, changed.wakes or d.wakes
   file_delivery(seq, agent, bucket_of(d))
+  if may_claim(d) ~= was_ready and agent ~= message.assignee then
+    file_ready(agent, seq, message.sender, message.priority, not was_ready)
+  end
   local important = not message.retracted and important_key(agent, message.priority, message.asker)
-  if important and d.state == 'unread' and not archived then
+  if important and d.state == 'unread' and not archived and d.standing ~= 'blocked' then
     call('ZADD', important, seq, seq)
   elseif important then
     call('ZREM', important, seq)
@@ -117,7 +164,8 @@ local function apply_deliveries(changes, event)
   while changes[i] do
     local seq, opened = changes[i].seq, 0
     local m = { seq = tostring(seq) }
-    m.sender, m.priority, m.asker, m.retracted = message_fields(seq, 'from', 'priority', 'asker', 'retracted')
+    m.sender, m.kind, m.priority, m.asker, m.retracted, m.assignee =
+      message_fields(seq, 'from', 'kind', 'priority', 'asker', 'retracted', 'assignee')
     while changes[i] and changes[i].seq == seq do
       opened, i = opened + apply_delivery(changes[i], m, event), i + 1
     end
@@ -126,8 +174,18 @@ local function apply_deliveries(changes, event)
   work = work + #changes
 end
 
+local function apply_offered(offered, event)
+  end_delay(offered.seq, 'scheduled')
+  if not offered.reached then return end
+  -- It has more readers now, which the views must learn.
+  call('HSET', key('message', offered.seq), 'reached', event.seq)
+  call('SADD', key('owed', 'graph'), offered.seq)
+  call('SADD', key('owed', 'index'), offered.seq)
+end
+
 local function apply_retracted(seq, event)
   call('HSET', key('message', seq), 'retracted', event.seq)
+  end_delay(seq, 'scheduled')
   local priority, asker = message_fields(seq, 'priority', 'asker')
   for field in pairs((priority or asker) and all_message_fields(seq) or {}) do
     local important = field:sub(1, 1) == '@' and important_key(field:sub(2), priority, asker)

@@ -1,7 +1,10 @@
 -- A delivery is one recipient's state of one message: { kind, state, standing, archived, wakes }.
 -- Each lies in exactly one bucket, a sorted set named for those five values. So a filter picks buckets, and
 -- a total adds up their sizes.
--- `standing` is the freshness as stored. An old note may still say `new` there: freshness.lua gives the true one.
+-- `standing` is the freshness as stored: new, pending, stale or history, or one of these three. freshness.lua gives the true one.
+--   late        new, counted from when it was offered and not from its seq (see offers.lua)
+--   blocked     a task that waits for others. It is pending, but never goes stale.
+--   withdrawn   a task that was handed to others. It is history, and cannot be taken up again.
 --
 -- @include journal/lib/base.lua
 -- @include mailbox/lib/messages.lua
@@ -25,17 +28,16 @@ end
 
 -- Whether this is a question or task that its recipient still owes.
 local function is_open(d)
-  return WORK[d.kind] and d.standing ~= 'history' or false
+  return WORK[d.kind] and d.standing ~= 'history' and d.standing ~= 'withdrawn' or false
 end
 
 -- An entry for an event's `deliveries`: how the delivery `d` stands once the fields in `new` are changed.
+-- Only an offer brings back a delivery that is withdrawn, or starts one that is blocked.
 local function change(seq, agent, d, new)
-  local archived = new.archived
+  local archived, standing = new.archived, new.standing or d.standing
   if archived == nil then archived = d.archived end
-  return {
-    seq = seq, agent = agent, state = new.state or d.state, standing = new.standing or d.standing,
-    archived = archived or nil,
-  }
+  if d.standing == 'withdrawn' or (d.standing == 'blocked' and standing == 'pending') then standing = d.standing end
+  return { seq = seq, agent = agent, state = new.state or d.state, standing = standing, archived = archived or nil }
 end
 
 local function differs(d, changed)
@@ -44,6 +46,14 @@ end
 
 local function at_least_read(d)
   return d.state == 'unread' and 'read' or d.state
+end
+
+-- How a delivery changes when its recipient replies. Gives the entry for an event's `deliveries`, or nil.
+local function replied_to(seq, agent, d)
+  local new = { state = at_least_read(d), standing = is_open(d) and d.standing ~= 'stale' and 'pending' or nil }
+  if d.kind == 'question' then new = { state = 'done', standing = 'history' } end
+  local changed = change(seq, agent, d, new)
+  return differs(d, changed) and changed or nil
 end
 
 local function refuse_if_stale(d)

@@ -1,4 +1,4 @@
--- A delivery's freshness, which for a note or an answer may differ from its stored `standing`.
+-- A delivery's freshness, which may differ from its stored `standing`.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -10,8 +10,14 @@ local function ages(d)
   return d.standing == 'new' and not WORK[d.kind]
 end
 
+-- The freshness of a delivery that does not age.
+local function shown_standing(d)
+  local standing = d.standing
+  return standing == 'late' and 'new' or standing == 'blocked' and 'pending' or standing == 'withdrawn' and 'history' or standing
+end
+
 local function freshness(d, seq, old_through)
-  return ages(d) and seq <= old_through and 'history' or d.standing
+  return ages(d) and seq <= old_through and 'history' or shown_standing(d)
 end
 
 local function old_through_of(agent)

@@ -1,5 +1,5 @@
--- Important mail is unread, unarchived and not retracted, and is urgent or high or answers or ends its recipient's own work.
--- Each agent has two indexes of it, so that the urgent mail can be read first. apply.lua keeps them.
+-- Important mail is unread, unarchived, not blocked and not retracted, and is urgent or high or answers or ends its
+-- recipient's own work. Each agent has two indexes of it, so that the urgent mail can be read first. apply.lua keeps them.
 --
 -- @include journal/lib/keys.lua
 

@@ -23,7 +23,7 @@ local function inbox(agent, wanted)
       if ages(d) and (fresh == 'new' or fresh == 'history') then
         range[fresh == 'new' and 'after' or 'through'] = old_through_of(agent)
         ranges[#ranges + 1] = range
-      elseif not fresh or fresh == d.standing then
+      elseif not fresh or fresh == shown_standing(d) then
         ranges[#ranges + 1] = range
       end
     end

@@ -7,7 +7,7 @@
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/marks.lua
 -- @include mailbox/lib/rate.lua
--- @include work/lib/tasks.lua
+-- @include work/lib/moves.lua
 
 local function undecided(d)
   return is_open(d) or d.state == 'quarantined'

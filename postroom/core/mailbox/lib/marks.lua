@@ -3,6 +3,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/notices.lua
 -- @include mailbox/lib/recipients.lua
@@ -11,8 +12,9 @@
 -- Whether work is still this agent's to do: it is open, or was set aside and has not ended or gone to another.
 local function outstanding(seq, agent, d)
   if d.state ~= 'quarantined' then return is_open(d) end
-  local retracted, task, assignee = message_fields(seq, 'retracted', 'task', 'assignee')
-  return not retracted and (not task or (OPEN_TASK[task] and (not assignee or assignee == agent)))
+  local retracted, closed, task, assignee = message_fields(seq, 'retracted', 'closed_by', 'task', 'assignee')
+  if retracted or closed or d.standing == 'withdrawn' then return false end
+  return not task or (OPEN_TASK[task] and (not assignee or assignee == agent))
 end
 
 -- Quarantines or abandons open work, and tells its sender.
@@ -31,7 +33,7 @@ end
 local function decide_mark(seq, agent, d, as)
   if as == 'archived' or as == 'unarchived' then return { archived = as == 'archived' } end
   if as == 'read' then
-    return { state = at_least_read(d), standing = WORK[d.kind] and d.standing == 'new' and 'pending' or nil }
+    return { state = at_least_read(d), standing = WORK[d.kind] and shown_standing(d) == 'new' and 'pending' or nil }
   end
   if as == d.state then return {} end
   local undone = outstanding(seq, agent, d)
@@ -48,7 +50,7 @@ local function decide_mark(seq, agent, d, as)
       '. Mark this one read, done or archived.')
   end
   if d.kind == 'task' and overdue(message_fields(seq, 'task', 'expires_at')) then refuse(409, 'task_expired', EXPIRED) end
-  if as == 'resumed' then return TAKEN_UP end
+  if as == 'resumed' then return message_fields(seq, 'blocked') and { state = 'read', standing = 'blocked' } or TAKEN_UP end
   set_aside(seq, agent, d, as)
 end
 

@@ -63,17 +63,22 @@ local function text_size(seq)
   return call('STRLEN', key('text', seq))
 end
 
--- A task's last 200 moves. work/lib/history.lua reads them.
+-- A task's last 200 moves. work/lib/describe.lua reads them.
 local function moves_of(seq)
   return call('LRANGE', key('moves', seq), 0, -1)
 end
 
+-- The seq of the event of a task's last move.
+local function last_move_of(seq)
+  return tonumber((call('LINDEX', key('moves', seq), -1) or ''):match('^%d+'))
+end
+
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
 local function read_message(seq, full)
-  local version, retracted, task, assignee = message_fields(seq, 'version', 'retracted', 'task', 'assignee')
+  local version, retracted, reached, task, assignee = message_fields(seq, 'version', 'retracted', 'reached', 'task', 'assignee')
   local stored, sum = entry(seq)
   return {
-    event = stored, sum = sum, version = tonumber(version), retracted = tonumber(retracted),
+    event = stored, sum = sum, version = tonumber(version), retracted = tonumber(retracted), reached = tonumber(reached),
     task = task and { state = task, assignee = assignee or nil } or nil,
     text = not retracted and text_of(seq, full) or nil,
   }

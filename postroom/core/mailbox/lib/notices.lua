@@ -18,7 +18,8 @@ local function reachable(names, sender)
 end
 
 -- Commits `event` with a notice in reply to the message whose seq is `about`. `notice` has to, state, subject and
--- text, and may have note and quiet. It quotes nothing of that message, since a purge would not reach the copy.
+-- text, which is one paragraph. It may have note, quiet, important (for all who get it), and results with results_size.
+-- It quotes nothing of that message, since a purge would not reach the copy. It points to its subject.
 local function commit_with_notice(event, about, notice)
   local to, note = reachable(notice.to, event.by), notice.note or ''
   work = work + 5 -- An event and a message cost about as much as five deliveries.
@@ -29,6 +30,8 @@ local function commit_with_notice(event, about, notice)
     id = 'MESSAGE:' .. next_uuid(), from = event.by, to = to, kind = 'answer', notice = notice.state,
     parent = about, in_reply_to = parent.id, thread = parent.thread or parent.id,
     wake = not notice.quiet and 'all' or nil, session = call('HGET', key('agent', event.by), 'session') or nil,
+    subject_from = notice.state ~= 'damped' and (parent.subject_from or about) or nil,
+    important = notice.important, results = notice.results, results_size = notice.results_size,
   }
   local text = notice.subject .. '\0' .. notice.text
   return commit(event, note == '' and text or text .. '\n\n' .. note)

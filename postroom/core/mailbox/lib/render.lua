@@ -6,6 +6,9 @@
 -- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/important.lua
 -- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/pointed.lua
+-- @include mailbox/lib/recipients.lua
+-- @include work/lib/describe.lua
 
 local function receipt(seq, agent, d)
   return { agent = agent, state = d.state, freshness = freshness(d, seq, old_through_of(agent)) }
@@ -17,15 +20,18 @@ local function render_message(seq, scope, how)
   local event = without('deliveries', shown.event or '')
   shown.seq, shown.event, shown.sum = seq, how.full and event or without('recipients', event), nil
   work = work + 1 + #(shown.text or '') / BYTES_PER_WORK
-  local subject_from, priority, asker = message_fields(seq, 'subject_from', 'priority', 'asker')
-  if subject_from and not shown.retracted then
-    shown.inherited = not message_fields(subject_from, 'retracted') and (text_of(subject_from) or ''):match('^%Z*')
-  end
+  local subject_from, priority, asker, results, closed_by =
+    message_fields(seq, 'subject_from', 'priority', 'asker', 'results', 'closed_by')
+  if subject_from and not shown.retracted then shown.inherited = subject_of(subject_from) end
+  if results and not shown.retracted then shown.results = results_of(seq, how.full) end
+  if shown.task then shown.task = describe_task(seq, scope, how.full) end
+  if shown.reached and how.full then shown.recipients = message_state(seq).recipients end
+  shown.closed_by = closed_by or nil
   local d = delivery(seq, scope.agent)
   if d then
     shown.state, shown.archived = d.state, d.archived
     shown.freshness = freshness(d, seq, old_through_of(scope.agent))
-    local unhandled = d.state == 'unread' and not d.archived and not shown.retracted
+    local unhandled = d.state == 'unread' and not d.archived and not shown.retracted and d.standing ~= 'blocked'
     if unhandled and important_key(scope.agent, priority, asker) then shown.important = true end
   end
   local owners = how.owner and delivery(seq, how.owner)
@@ -48,12 +54,13 @@ local function render_some(seqs, scope, how)
   return shown
 end
 
--- The first of these seqs, up to about 2 MiB of text. Redis serves nobody else while it encodes a reply.
+-- The first of these seqs, up to about REPLY_BYTES of text, with what they show of other messages.
 local function within_budget(seqs)
   local bytes = 0
   for count, seq in ipairs(seqs) do
-    bytes = bytes + text_size(seq)
-    if bytes > 2097152 then return { unpack(seqs, 1, count) } end
+    local results, task = message_fields(seq, 'results', 'task')
+    bytes = bytes + text_size(seq) + (results or 0) + (FINISHED[task] and text_size(last_move_of(seq)) or 0)
+    if bytes > REPLY_BYTES then return { unpack(seqs, 1, count) } end
   end
   return seqs
 end

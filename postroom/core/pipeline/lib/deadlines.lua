@@ -1,5 +1,6 @@
 -- A deadline says "do this to that message at that time". It is live state, so only an event's apply function
 -- sets or clears one, and a restore brings it back. run_deadlines.lua names what each kind does.
+-- work/lib/leases.lua has the one exception.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

@@ -3,16 +3,14 @@
 -- @include agents/lib/agents.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/notices.lua
+-- @include mailbox/lib/offers.lua
 -- @include mailbox/lib/recipients.lua
+-- @include work/lib/dependencies.lua
+-- @include work/lib/moves.lua
 
 local EXPIRED = 'This task has expired. Ask its sender for a new one.'
-
--- While a task is open, a recipient whose delivery is finished has declined it.
-local function declined(d)
-  return d.state == 'done' or d.state == 'abandoned'
-end
 
 local function open_recipients(message, only_if_read)
   local names = {}
@@ -23,22 +21,16 @@ local function open_recipients(message, only_if_read)
   return names
 end
 
--- Commits a move, its changes to the deliveries and its notice, as one event. `move` has by, name, state and
--- decide (as for changes_of). It may have assignee, to, note, quiet, and event (further parts of that event).
+-- Records a move, and does what follows from it.
 local function commit_move(task, move)
-  local event = move.event or { type = 'moved' }
-  event.by, event.deliveries = move.by, changes_of(task, move.decide)
-  event.task = { seq = task.seq, state = move.state, assignee = move.assignee, move = move.name }
-  commit_with_notice(event, task.seq, {
-    to = move.to or { task.from }, state = move.state, note = move.note, quiet = move.quiet,
-    subject = 'Task ' .. move.name .. (move.name == move.state and '' or ': now ' .. move.state),
-    text = 'The task is now ' .. move.state .. '.',
-  })
+  record_move(task, move)
+  local waited_for = not OPEN_TASK[move.state] and call('EXISTS', key('dependents', task.seq)) == 1
+  if waited_for and work < STEP then settle_dependents(task.seq) end
 end
 
 -- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.
 local function reopened(task, agent, d)
-  if is_open(d) or declined(d) or d.state == 'quarantined' then return nil end
+  if is_open(d) or out_of_task(d) or d.state == 'quarantined' then return nil end
   local unread = d.state == 'unread'
   local disabled, old_through = unpack(call('HMGET', key('agent', agent), 'disabled', unread and 'old_through' or 'session_seq'))
   if disabled == '1' then return { state = 'abandoned' } end
@@ -47,9 +39,13 @@ local function reopened(task, agent, d)
   return { standing = old and 'stale' or unread and 'new' or 'pending' }
 end
 
-local function claim_task(task, by, note)
+-- `asked` may have lease_ms and heartbeats.
+local function claim_task(task, by, note, asked)
+  local own = tonumber(task.lease_ms)
+  local lease_ms = own and asked.lease_ms and math.min(own, asked.lease_ms) or own or asked.lease_ms
   commit_move(task, {
     by = by, name = 'claimed', state = 'working', assignee = by, note = note, quiet = true,
+    part = { lease_ms = lease_ms, heartbeats = lease_ms and asked.heartbeats or nil },
     decide = function(agent) return agent == by and TAKEN_UP or CLOSED end,
   })
 end
@@ -70,7 +66,24 @@ local function finish_task(task, by, state, note)
   })
 end
 
+-- Frees a claimed task, and makes it new to all who still want it. `move` is as for record_move, less state and decide.
+local function offer_again(task, move)
+  local names, gone = {}, {}
+  for _, agent in ipairs(task.recipients) do
+    local d = task.deliveries[agent]
+    if not out_of_task(d) and d.state ~= 'quarantined' then
+      if call('HGET', key('agent', agent), 'disabled') == '1' then gone[agent] = true else names[#names + 1] = agent end
+    end
+  end
+  move.state = 'submitted'
+  move.decide = next(gone) and function(agent) return gone[agent] and { state = 'abandoned', standing = 'history' } or nil end
+  commit_move(task, move)
+  offer(task.seq, move.by, names)
+end
+
 local function release_task(task, by, note)
+  -- Who takes a lease wants the work done, by whichever worker is there.
+  if task.claim_ms then return offer_again(task, { by = by, name = 'released', note = note }) end
   commit_move(task, {
     by = by, name = 'released', state = 'submitted', note = note,
     decide = function(agent, d) return agent == by and TAKEN_UP or reopened(task, agent, d) end,
@@ -81,7 +94,7 @@ end
 local function decline_task(task, by, as, note)
   local wanted = false
   for agent, d in pairs(task.deliveries) do
-    wanted = wanted or (agent ~= by and not declined(d) and not load_agent(agent).disabled)
+    wanted = wanted or (agent ~= by and not out_of_task(d) and not load_agent(agent).disabled)
   end
   commit_move(task, {
     by = by, name = as == 'done' and 'declined' or as, state = wanted and 'submitted' or 'rejected', note = note,
@@ -97,6 +110,11 @@ end
 local function end_task(task, move)
   move.name, move.assignee, move.decide = move.state, task.assignee, function() return CLOSED end
   commit_move(task, move)
+end
+
+-- Whom to tell that work is called off. Those who have not read a blocked task were never woken for it.
+local function concerned(message)
+  return append({ message.from }, message.assignee and { message.assignee } or open_recipients(message, message.blocked))
 end
 
 -- Takes a task's fields `task` and `expires_at`.

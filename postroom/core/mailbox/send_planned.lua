@@ -1,0 +1,51 @@
+-- Sends a message that has `deliver_at` or `depends_on`. It is apart from send_message.lua, so that other sends do not pay
+-- for it. Its arguments and its result are the same, and the result of a blocked task has blocked_by.
+-- Bound: as a send, with a second delivery for each recipient, and its prerequisites.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/sending.lua
+-- @include work/lib/dependencies.lua
+-- @include work/lib/describe.lua
+
+local m, scope = args.message, scope_of(caller)
+
+-- Fills in `needs`, `blocked`, and the ids in `depends_on`. Gives the prerequisites that can no longer be completed.
+local function find_prerequisites()
+  local given, seen, dead = m.depends_on, {}, {}
+  m.depends_on, m.needs = {}, {}
+  for _, id in ipairs(given) do
+    local seq = seq_of(id)
+    if not (seq and may_read(scope, seq)) then
+      refuse(404, 'not_found', '`depends_on` has ' .. id .. ', and no message that you may read has this id.')
+    end
+    local kind, state = message_fields(seq, 'kind', 'task')
+    if not state then
+      refuse(422, 'not_a_task', '`depends_on` has ' .. id .. ', whose kind is ' .. kind .. '. Only a task can be waited for.')
+    end
+    if not seen[seq] then
+      seen[seq], m.needs[#m.needs + 1], m.depends_on[#m.needs + 1] = true, seq, tonumber(id) and event_at(seq).message.id or id
+      if state ~= 'completed' then m.blocked, dead[#dead + 1] = true, not OPEN_TASK[state] and seq or nil end
+    end
+  end
+  return dead
+end
+
+local function send()
+  if m.deliver_at and m.deliver_at <= now then
+    refuse(422, 'invalid_request', '`deliver_at` is already past. Give a later time, with its time zone, or leave it out.')
+  end
+  local dead = m.depends_on and find_prerequisites() or {}
+  local event = commit_send(m, m.needs and #m.needs + 1 or 0)
+  if #dead > 0 then tell_of_dead_end(event.seq, dead) end
+  if not m.deliver_at then tell_of_results(event.seq, m.recipients or m.to) end
+  return accepted(event)
+end
+
+local sent = earlier_send(m) or send()
+if m.kind == 'task' then sent.blocked_by = describe_task(sent.seq, scope).blocked_by end
+return sent

@@ -1,0 +1,62 @@
+-- A task as one reader sees it. It shows no prerequisite and no note that the reader may not read.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/pointed.lua
+
+-- The states in which a task has a result.
+local FINISHED = { completed = true, failed = true }
+
+-- The seq of the notice that has a move's note, if there is one that this scope may read.
+-- An imported task's one move is in its own event.
+local function notice_of(task, move, scope)
+  return move ~= task and may_read(scope, move) and move or nil
+end
+
+-- The ids of a task's prerequisites, and of those among them that have not been completed.
+local function prerequisites_shown(seq, scope)
+  local m, all, unmet, hidden = event_at(seq).message, {}, {}, nil
+  for i, needed in ipairs(m.needs) do
+    local id = may_read(scope, needed) and m.depends_on[i] or nil
+    all[#all + 1] = id
+    if message_fields(needed, 'task') ~= 'completed' then
+      if id then unmet[#unmet + 1] = id else hidden = 'hidden' end
+    end
+  end
+  unmet[#unmet + 1], work = hidden, work + #m.needs / 2
+  return all, unmet
+end
+
+local function describe_task(seq, scope, full)
+  local state, assignee, attempts, claim_ms, lease_ms, offered_to, ready_notice, needs, blocked = message_fields(seq,
+    'task', 'assignee', 'attempts', 'claim_ms', 'lease_ms', 'offered_to', 'ready_notice', 'needs', 'blocked')
+  local task = {
+    state = state, assignee = assignee or nil, attempts = tonumber(attempts), lease_ms = tonumber(claim_ms or lease_ms),
+    offered_to = offered_to and cjson.decode(offered_to) or nil,
+    ready_notice = ready_notice and may_read(scope, ready_notice) and tonumber(ready_notice) or nil,
+  }
+  if blocked or (needs and full) then
+    local all, unmet = prerequisites_shown(seq, scope)
+    task.depends_on, task.blocked_by = all, blocked and unmet or nil
+  end
+  if full and FINISHED[state] then
+    local notice = notice_of(seq, last_move_of(seq), scope)
+    task.result = notice and note_of(notice, text_size(notice))
+  end
+  return task
+end
+
+-- A task's moves, as a get and a move show them. The newest have first call on the room for notes.
+local function task_history(seq, scope)
+  local stored, moves, room = moves_of(seq), {}, REPLY_BYTES / 2
+  for i = #stored, 1, -1 do
+    local event_seq, at, by, state, name = stored[i]:match('^(%d+):(%d+):(.*):(.*):(.*)$')
+    local move = { seq = tonumber(event_seq), at = tonumber(at), by = by, state = state, move = name }
+    local notice = notice_of(seq, move.seq, scope)
+    if notice then move.note, move.note_cut = note_of(notice, room) end
+    moves[i], room = move, room - #(move.note or '')
+  end
+  return moves
+end

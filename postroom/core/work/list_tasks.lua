@@ -1,0 +1,81 @@
+-- The board: the tasks that the caller may read, by what they wait for. Arguments: limit; optional since_ms, paused.
+-- Result: counts, and lists, each as `render_some` gives it. Or only `paused`, to be called again with.
+-- Bound: a STEP of work, and one task's deliveries more; then the prerequisites of a STEP of blocked tasks.
+--
+-- @include agents/lib/caller.lua
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include journal/lib/times.lua
+-- @include mailbox/lib/access.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/recipients.lua
+-- @include mailbox/lib/render.lua
+-- @include work/lib/dependencies.lua
+-- @include work/lib/ready.lua
+
+local DAY_MS, BATCH = 86400000, 200
+local scope = scope_or_all(caller)
+-- Where the scan stands. It goes to the producer and back, and never to the caller. A task that ends meanwhile is left
+-- out of the ended ones, so that none is counted twice.
+local board = args.paused or {
+  counts = {}, lists = {}, open_after = 0, ended_before = head + 1, ended_after = last_seq_by((args.since_ms or now - DAY_MS) - 1),
+}
+
+local function column_of(seq)
+  local state, scheduled, blocked = message_fields(seq, 'task', 'scheduled', 'blocked')
+  if state == 'completed' then return state end
+  if state == 'working' or state == 'input_required' then return 'held' end
+  if state ~= 'submitted' then return 'failed' end
+  if scheduled or blocked then return scheduled and 'scheduled' or 'blocked' end
+  for _, d in pairs(message_state(seq).deliveries) do
+    if may_claim(d) then return 'ready' end
+  end
+  return 'stale'
+end
+
+local function put(column, seq)
+  local list = board.lists[column] or {}
+  board.lists[column], board.counts[column] = list, (board.counts[column] or 0) + 1
+  if #list < args.limit then list[#list + 1] = seq end
+end
+
+-- Goes through an index, whose next members and scores `read` gives. False if the step is over first.
+local function sift(cursor, read)
+  repeat
+    local found = read(board[cursor])
+    for i = 1, #found, 2 do
+      local seq = tonumber(found[i])
+      if may_read(scope, seq) then put(column_of(seq), seq) end
+      board[cursor], work = tonumber(found[i + 1]), work + 1
+      if work >= STEP then return false end
+    end
+  until #found < 2 * BATCH
+  return true
+end
+
+local function ended_before(before)
+  return call('ZREVRANGEBYSCORE', key('tasks', 'ended'), before - 1, board.ended_after + 1, 'WITHSCORES', 'LIMIT', 0, BATCH)
+end
+
+local function open_after(after)
+  return call('ZRANGEBYSCORE', key('tasks', 'open'), after + 1, '+inf', 'WITHSCORES', 'LIMIT', 0, BATCH)
+end
+
+if not (sift('ended_before', ended_before) and sift('open_after', open_after)) then return { paused = board } end
+
+local listed, prerequisites, stop_at = {}, {}, work + STEP
+for _, seqs in pairs(board.lists) do
+  for _, seq in ipairs(seqs) do listed[seq] = true end
+end
+for _, blocked in ipairs(board.lists.blocked or {}) do
+  for _, seq in ipairs(work < stop_at and needs_of(blocked) or {}) do
+    local wanted = not listed[seq] and #prerequisites < args.limit and message_fields(seq, 'task') ~= 'completed'
+    if wanted and may_read(scope, seq) then prerequisites[#prerequisites + 1] = seq end
+    listed[seq], work = true, work + 1 / 2
+  end
+end
+board.lists.prerequisites = prerequisites
+
+local lists = {}
+for column, seqs in pairs(board.lists) do lists[column] = render_some(seqs, scope, {}) end
+return { counts = board.counts, lists = lists }
