@@ -71,7 +71,7 @@ def _held_back(sent: Sent) -> list[str]:
     if deliver_at := sent.get("deliver_at"):
         lines.append(f"Scheduled for {terminal.moment(str(deliver_at))}")
     if blocked_by := sent.get("blocked_by"):
-        lines.append(f"Blocked by: {terminal.prerequisites(blocked_by)}")  # type: ignore[arg-type]
+        lines.append(f"Blocked by: {terminal.prerequisites(blocked_by)}")
     return lines
 
 

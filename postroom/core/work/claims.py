@@ -43,10 +43,9 @@ class HeartbeatRequest(Request):
 async def _claim_for_a_model(call: Call, request: ModelClaimRequest) -> ToolResult:
     """Models seldom give an idempotency key. One is made here, and told to the model if it has to ask again."""
     key = request.idempotency_key or uuid.uuid4().hex
+    asked = ClaimRequest.model_construct(**dict(request)).model_copy(update={"idempotency_key": key})
     try:
-        found = await claim_task(
-            call, ClaimRequest.model_construct(**dict(request) | {"idempotency_key": key})
-        )
+        found = await claim_task(call, asked)
     except Unconfirmed as error:
         raise Unconfirmed(f"{error.detail} The idempotency_key is {key}.") from error
     return as_data({"task": compact(found["task"])}) if found["task"] else {"task": None}
