@@ -59,6 +59,9 @@ class Caller:
     def move(self, task, state, **fields):
         return self.ok("POST", f"/messages/{task['id']}/task", {"state": state, **fields})
 
+    def claim(self, timeout=0, **fields):
+        return self.ok("POST", "/tasks/claim", {"timeout": timeout, **_wire(fields)})["task"]
+
     def wait(self, timeout=0, **filters):
         return self.ok("GET", "/wait", timeout=timeout, **filters)["messages"]
 

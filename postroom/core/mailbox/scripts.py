@@ -107,7 +107,21 @@ def send_message(
 ) -> Accepted: ...
 
 
-send_planned = script("mailbox/send_planned.lua")(send_message.signature)
+@script("mailbox/send_planned.lua")
+def send_planned(
+    text: bytes,
+    /,
+    *,
+    message: Mapping[str, Any],
+    to: Sequence[str] | None,
+    wake: bool | None,
+    has_subject: bool,
+    retry_key: str | None,
+    fingerprint: str | None,
+    invite_only: bool,
+    loop_limit: int,
+    sends_per_minute: int,
+) -> Accepted: ...
 
 
 @script("mailbox/get_message.lua")

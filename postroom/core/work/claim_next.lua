@@ -40,7 +40,7 @@ if not seq then return { renew_ms = end_look(caller, not args.first_look) } end
 local task = message_state(seq)
 check_rate(me, 'claims')
 check_spare_room(2 * DELIVERY_BYTES * #task.recipients)
-claim_task(task, me, '', args)
+claim_task(task, me, '', args.lease_ms, args.heartbeats)
 count_send(me)
 attempt = (task.attempts or 0) + 1
 if retry then call('SET', retry, seq .. ':' .. attempt, 'EX', 86400) end

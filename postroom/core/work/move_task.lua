@@ -66,7 +66,7 @@ local function move_unclaimed()
   elseif target == 'working' then
     if task.blocked then conflict('blocked', 'This task waits for others. You will be woken when it can start.') end
     check_limits(2 * #task.recipients) -- A release would change each of them again.
-    claim_task(task, by, note, args)
+    claim_task(task, by, note, args.lease_ms)
   elseif target ~= 'rejected' then
     conflict('invalid_move', 'Nobody has claimed this task. Move it to working first.')
   elseif declined(d) then

@@ -63,7 +63,6 @@ def claim_next(
     heartbeats: bool,
     retry_key: str | None,
     sends_per_minute: int,
-    paused: object = None,
 ) -> Claim: ...
 
 

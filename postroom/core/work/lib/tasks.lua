@@ -39,13 +39,12 @@ local function reopened(task, agent, d)
   return { standing = old and 'stale' or unread and 'new' or 'pending' }
 end
 
--- `asked` may have lease_ms and heartbeats.
-local function claim_task(task, by, note, asked)
-  local own = tonumber(task.lease_ms)
-  local lease_ms = own and asked.lease_ms and math.min(own, asked.lease_ms) or own or asked.lease_ms
+local function claim_task(task, by, note, asked_ms, heartbeats)
+  local own_ms = tonumber(task.lease_ms)
+  local lease_ms = own_ms and asked_ms and math.min(own_ms, asked_ms) or own_ms or asked_ms
   commit_move(task, {
     by = by, name = 'claimed', state = 'working', assignee = by, note = note, quiet = true,
-    part = { lease_ms = lease_ms, heartbeats = lease_ms and asked.heartbeats or nil },
+    part = { lease_ms = lease_ms, heartbeats = lease_ms and heartbeats or nil },
     decide = function(agent) return agent == by and TAKEN_UP or CLOSED end,
   })
 end
