@@ -7,6 +7,7 @@ from postroom.core.backup import operations as backup
 from postroom.core.mailbox import operations as mailbox
 from postroom.core.operation import Operation
 from postroom.core.pipeline import operations as pipeline
+from postroom.core.reservations import operations as reservations
 from postroom.core.webhooks import operations as webhooks
 from postroom.core.work import operations as work
 from producer import graph_reads, searching, status
@@ -18,6 +19,7 @@ OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
     "mail": (*mailbox.OPERATIONS, streams.events, searching.search),
     "graph": (graph_reads.get_context, graph_reads.list_topics, graph_reads.get_topic),
     "work": work.OPERATIONS,
+    "reservations": reservations.OPERATIONS,
     "agents": agents.OPERATIONS,
     "webhooks": webhooks.OPERATIONS,
     "operations": (

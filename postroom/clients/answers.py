@@ -24,13 +24,14 @@ if TYPE_CHECKING:
         Waited,
     )
     from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
+    from postroom.core.reservations.responses import Reservation, Reserved
     from postroom.core.webhooks.responses import Webhook, Webhooks
     from postroom.core.work.responses import Board, Claimed
 else:
 
     def __getattr__(name):
         if name in __all__:
-            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work"):
+            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work", "reservations"):
                 responses = importlib.import_module(f"postroom.core.{feature}.responses")
                 if hasattr(responses, name):
                     return getattr(responses, name)
@@ -53,6 +54,8 @@ __all__ = [
     "Message",
     "Page",
     "Permissions",
+    "Reservation",
+    "Reserved",
     "Retracted",
     "Retried",
     "Roster",

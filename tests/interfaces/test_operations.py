@@ -27,6 +27,7 @@ VALUES = {
     "id": f"MESSAGE:{uuid.uuid4()}",
     "kind": "verify",
     "name": "nobody",
+    "paths": ["nobody/s/file.txt"],
     "query": "anything",
     "records": [],
     "scope": "reply",

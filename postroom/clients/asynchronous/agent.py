@@ -11,13 +11,14 @@ from typing import Any, Unpack, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
+from postroom.clients.asynchronous.reservations import _AsyncAgentReservations
 from postroom.clients.asynchronous.work import _AsyncAgentWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.errors import TryLater, Unanswered
 from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-class AsyncClient(_AsyncAgentWork):
+class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(

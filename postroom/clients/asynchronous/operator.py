@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
+from postroom.clients.asynchronous.reservations import _AsyncReservations
 from postroom.clients.asynchronous.work import _AsyncWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -16,7 +17,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class AsyncOperator(_AsyncWork):
+class AsyncOperator(_AsyncWork, _AsyncReservations):
     """What the operator's token may do."""
 
     def __init__(

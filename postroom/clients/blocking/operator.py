@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
+from postroom.clients.blocking.reservations import _Reservations
 from postroom.clients.blocking.work import _Work
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -16,7 +17,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class Operator(_Work):
+class Operator(_Work, _Reservations):
     """What the operator's token may do."""
 
     def __init__(

@@ -1,6 +1,6 @@
 -- Disables or enables an agent, and abandons the tasks of a disabled one. Arguments: name, disabled, paused.
 -- Result: agent, and the progress of the plan that abandons them; or only `paused`.
--- Bound: a STEP of work, and one task's deliveries more. The rest is a plan.
+-- Bound: a STEP of work, one task's deliveries more, and the agent's reservations. The rest is a plan.
 --
 -- @include agents/lib/agents.lua
 -- @include agents/lib/names.lua
@@ -10,11 +10,13 @@
 -- @include journal/lib/plans.lua
 -- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/marking.lua
+-- @include reservations/lib/freeing.lua
 
 local name = args.name
 if known_agent(name).disabled ~= args.disabled then
   if not args.disabled then check_spare_room() end
   commit({ type = args.disabled and 'disabled' or 'enabled', agent = { name = name, disabled = args.disabled } })
+  free_reservations_of('agent', name, 'disabled')
 end
 local plan = { does = 'mark', agent = name, disabled = true, mark = 'abandoned', among = 'tasks', through = head }
 local result = args.disabled and begin_plan_if_needed(plan, mark_step) or {}

@@ -104,6 +104,12 @@ class Settings(BaseSettings):
     max_prerequisites: Count = _setting(100, "Limit on the tasks that one task depends on.")
     max_lease_seconds: Count = _setting(604800, "Limit on a claim's lease.")
     max_wait_seconds: Count = _setting(50, "Limit on a wait.")
+    max_reserved_paths: Count = _setting(500, "Limit on the patterns of one reservation.")
+    max_pattern_chars: Count = _setting(1000, "Limit on one of those.")
+    max_reason_chars: Count = _setting(1000, "Limit on a reservation's reason.")
+    max_reservation_seconds: int = Field(604800, ge=1, le=10**9, description="Limit on its `ttl_seconds`.")
+    max_reservations: Count = _setting(200, "Limit on the reservations of one agent, or of one task.")
+    max_project_reservations: Count = _setting(5000, "Limit on everyone's reservations together.")
     sends_per_minute: int = Field(
         6000, ge=0, description="Limit on each agent's sends and notices. 0 turns it off."
     )

@@ -17,7 +17,7 @@ ENVELOPE = frozenset(("v", "seq", "type", "at", "by"))
 PARTS = frozenset(
     (
         *("agent", "grant", "session", "message", "deliveries", "retracted", "purged", "webhook", "steps"),
-        *("task", "offered", "settled", "closed"),
+        *("task", "offered", "settled", "closed", "reservation"),
     )
 )
 

@@ -5,6 +5,7 @@
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/later.lua
 -- @include pipeline/lib/timers.lua
+-- @include reservations/lib/freeing.lua
 -- @include work/lib/dependencies.lua
 -- @include work/lib/expiry.lua
 -- @include work/lib/leases.lua
@@ -13,8 +14,10 @@ local MOST_DEADLINES = 200
 -- Just often enough that `status` keeps its warning about the failure.
 local RETRY_MS = 45000
 
--- What each kind does. It gets the message's seq, and clears or moves the deadline.
-local ACTIONS = { expire = expire_task, deliver = deliver_due, lapse = check_lease, dependents = settle_dependents }
+-- What each kind does. It gets the seq of a message or a reservation, and clears or moves the deadline.
+local ACTIONS = {
+  expire = expire_task, deliver = deliver_due, lapse = check_lease, dependents = settle_dependents, reservation = settle_reservation,
+}
 
 local function act(kind, seq)
   ACTIONS[kind](seq)

@@ -7,6 +7,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/apply.lua
+-- @include reservations/lib/apply.lua
 -- @include webhooks/lib/apply.lua
 -- @include work/lib/apply.lua
 
@@ -32,6 +33,7 @@ local function record(event, stored, text)
   if event.retracted then apply_retracted(event.retracted, event) end
   if event.purged then apply_purged(event.purged, event) end
   if event.webhook then apply_webhook(event.webhook, event) end
+  if event.reservation then apply_reservation(event.reservation, event) end
   if event.steps then apply_steps(event.steps, event) end
 end
 

@@ -41,10 +41,13 @@ end
 --   ready:NAME                sorted set of the tasks that it could claim (see work/lib/ready.lua)
 --   leased:NAME               sorted set: the seqs of the claims that its calls keep, by their leases
 --   tasks:ended               sorted set: the seqs of tasks, by the seq of their end
+--   reservation:SEQ           hash: holder, paths (JSON), stem, fingerprint, shared, reason, task, created_at, expires_at.
+--                             A refusal has no expires_at, and has blockers: how many reservations are in its way.
 -- and sorted sets of seqs, scored by seq:
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
 --   important:NAME:urgent and important:NAME:other (see mailbox/lib/important.lua),
 --   tasks:open, dependents:SEQ, followups:SEQ (the replies to a task's notices),
+--   reservations and refusals, each also with :agent:NAME and :task:SEQ, in_way_of:SEQ (a reservation's refusals),
 --   replies:SEQ, thread:THREAD (which leaves out the message whose id is the thread's name)
 --
 -- Bookkeeping, which a replay does not bring back

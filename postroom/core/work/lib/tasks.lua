@@ -7,6 +7,7 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/offers.lua
 -- @include mailbox/lib/recipients.lua
+-- @include reservations/lib/freeing.lua
 -- @include work/lib/dependencies.lua
 -- @include work/lib/moves.lua
 
@@ -26,6 +27,7 @@ local function commit_move(task, move)
   record_move(task, move)
   local waited_for = not OPEN_TASK[move.state] and call('EXISTS', key('dependents', task.seq)) == 1
   if waited_for and work < STEP then settle_dependents(task.seq) end
+  free_task_reservations(task.seq, task.task, move.state)
 end
 
 -- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.

@@ -1,0 +1,37 @@
+"""Generated from ../asynchronous/reservations.py by `make generate`: edit that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+from postroom.clients import answers
+from postroom.clients.blocking.connection import _Connection
+from postroom.clients.policy import segment
+
+
+class _Reservations(_Connection):
+    """What both an agent and the operator may ask."""
+
+    def reservations(self, path: str | None = None) -> list[answers.Reservation]:
+        """Everyone's reservations, or those that touch `path`."""
+        return [one for one in self._every("/reservations", "reservations", {"path": path})]
+
+    def release(self, reservation_id: str | int) -> answers.Reservation:
+        path = f"/reservations/{segment(str(reservation_id))}"
+        return cast("answers.Reservation", self._call("DELETE", path, repeatable=False))
+
+
+class _AgentReservations(_Reservations):
+    def reserve(
+        self,
+        paths: str | Sequence[str],
+        *,
+        ttl_seconds: float | None = None,
+        shared: bool = False,
+        reason: str | None = None,
+        task: str | int | None = None,
+    ) -> answers.Reserved:
+        """Reserve these paths, or renew them. If any is held, raises Conflict with `extra["conflicts"]`."""
+        body = {"paths": paths, "ttl_seconds": ttl_seconds, "shared": shared, "reason": reason, "task": task}
+        return cast("answers.Reserved", self._call("POST", "/reservations", body=body))

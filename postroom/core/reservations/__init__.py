@@ -1,0 +1,1 @@
+"""Reservations: advisory claims on the paths of a repository."""
