@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, commands, export, report, scale, stack, stalls, wake
+from bench import acks, commands, export, report, scale, stack, stalls, wake, work
 
 USUAL = {
     "acks": acks,
     "commands": commands,
     "stack": stack,
     "scale": scale,
+    "work": work,
     "stalls": stalls,
     "export": export,
 }
