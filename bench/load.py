@@ -7,6 +7,7 @@ import selectors
 import socket
 import statistics
 import time
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 BODY_BYTES = 1024
@@ -18,6 +19,10 @@ _random = random.Random(1)
 def prose(length):
     start = _random.randrange(len(_PROSE) - length)
     return _PROSE[start : start + length]
+
+
+def time_in(seconds):
+    return datetime.fromtimestamp(time.time() + seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def draft(to, **fields):

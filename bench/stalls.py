@@ -1,16 +1,19 @@
 """The longest script of each request and timer in a large fleet, against one broadcast to that fleet."""
 
 import statistics
+import time
 import uuid
 from contextlib import contextmanager
 
 from bench import load
 from bench.report import compare_once
+from postroom.core.config.settings import Settings
 from postroom.core.journal import events
 from postroom.core.mailbox import stored, view_access
 from postroom.core.pipeline import scripts
 from postroom.core.pipeline.queues import STAGES
 from postroom.core.work import workload
+from tests.support.api import ids
 from tests.support.by_hand import in_process, make_overdue, stores_of
 from tests.support.fleet import Fleet
 from tests.support.rig import Rig
@@ -20,6 +23,7 @@ from workers.wakes import Wakes
 AGENTS, TASKS, NOTES = 5000, 20_000, 100_000
 # Of the tasks that are broadcast, for each way of ending many at once.
 WIDE_TASKS = 10
+DEPENDENTS = 10_000
 FAR_MS = 32472144000000
 
 
@@ -45,6 +49,11 @@ class Office:
     def wide_tasks(self, **fields):
         return self.fleet.send([(self.lead, "*")] * WIDE_TASKS, kind="task", **fields)
 
+    def run_deadlines(self, *, within_seconds=0):
+        """Act on the deadlines until none is left that is due so soon."""
+        while self.redis.zcount("postroom:deadlines", "-inf", (time.time() + within_seconds) * 1000):
+            self.stores.journal.run(scripts.run_deadlines())
+
     def _slowest(self):
         """Redis's own measure of its slowest command since the last call, in seconds."""
         entries = self.redis.slowlog_get(100_000)
@@ -56,7 +65,16 @@ class Office:
 def run(folder):
     with Rig(folder) as rig:
         office = Office(rig)
-        for part in (_mailbox, _tasks, _readers, _operator, _pipeline):
+        for part in (
+            _mailbox,
+            _tasks,
+            _dependencies,
+            _timed,
+            _claims_and_board,
+            _readers,
+            _operator,
+            _pipeline,
+        ):
             part(office)
     broadcast = statistics.median(office.broadcasts)
     for name, seconds in office.longest.items():
@@ -98,8 +116,63 @@ def _tasks(office):
     with office.measuring("abandoning or expiring many of them"):
         office.api.operator.ok("POST", f"/agents/{crowd[2].name}/disable")
         crowd[3].attach(stale_policy="abandon")
-        while office.redis.exists("postroom:deadlines"):
-            office.stores.journal.run(scripts.run_deadlines())
+        office.run_deadlines()
+
+
+def _dependencies(office):
+    """Leaves blocked tasks with the most prerequisites, for the board."""
+    lead, url, most = office.lead, office.api.url, Settings().max_prerequisites
+    maker, follower = office.api.agents("maker", "follower")
+    completed, failed = both = office.fleet.send([(lead, maker)] * 2, kind="task")
+    office.fleet.move(maker, both, "working")
+    for task in both:
+        load.flood(url, [load.send(lead, follower.name, kind="task", depends_on=[task["id"]])] * DEPENDENTS)
+    wide = [lead.send("*", kind="task", depends_on=[completed["id"]]) for _ in range(WIDE_TASKS)]
+    with office.measuring("ending a task with 10,000 dependents"):
+        maker.move(completed, "completed")
+        maker.move(failed, "failed")
+        office.run_deadlines()
+        assert not any("blocked_by" in lead.get(task)["task"] for task in wide)
+    assert follower.ok("GET", "/tasks")["counts"]["blocked"] == DEPENDENTS
+
+    finished, open_ = (office.fleet.send([(lead, maker)] * most, kind="task") for _ in range(2))
+    office.fleet.move(maker, finished, "working")
+    office.fleet.move(maker, finished[1:], "completed", note="x" * 250_000)
+    with office.measuring("a task with the most prerequisites"):
+        task = lead.send(maker, kind="task", depends_on=ids(finished))
+        maker.move(finished[0], "completed")
+        office.run_deadlines()
+        maker.get({"id": maker.get(task)["task"]["ready_notice"]})
+        load.flood(url, [load.send(lead, maker.name, kind="task", depends_on=ids(open_))] * 200, clients=1)
+        maker.page(limit=200, full=True)
+
+
+def _timed(office):
+    lead, holder = office.lead, office.crowd[4]
+    with office.measuring("broadcasts that come due, lapse or are handed over"):
+        later = [lead.send("*", kind="task", deliver_at=load.time_in(2)) for _ in range(WIDE_TASKS)]
+        office.run_deadlines(within_seconds=2)
+        for task in later:
+            holder.move(task, "working", lease_seconds=1)
+        office.run_deadlines(within_seconds=2)
+        assert all(lead.get(task)["task"]["state"] == "submitted" for task in later)
+        lead.move(later[0], "submitted", to=[holder.name])
+
+
+def _claims_and_board(office):
+    senders, taker = office.crowd[-Settings().max_recipients :], office.api.agent("taker")
+    office.fleet.send([(office.lead, taker)] * TASKS, kind="task")
+    office.fleet.send([(sender, taker) for sender in senders] * 20, kind="task")
+    with office.measuring("claims `from` 100 senders, past stale tasks, and of a broadcast"):
+        claim = {"timeout": 0, "from": [sender.name for sender in senders]}
+        assert taker.ok("POST", "/tasks/claim", claim)["task"]["from"] == senders[0].name
+        assert not office.worker.ok("POST", "/tasks/claim", claim)["task"]
+        for agent in (office.worker, office.crowd[5]):
+            assert agent.ok("POST", "/tasks/claim", {"timeout": 0})["task"]["to"] == ["*"]
+    with office.measuring("the board"):
+        for reader in (office.api.operator, office.overseer, office.lead, office.worker):
+            assert reader.ok("GET", "/tasks", limit=200)["counts"]["stale"] >= TASKS
+        office.other.ok("GET", "/tasks", limit=200)
 
 
 def _readers(office):

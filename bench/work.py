@@ -5,7 +5,7 @@ import random
 import statistics
 import time
 import uuid
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 
 from bench import load
@@ -31,7 +31,7 @@ class Office:
         load.flood(api.url, [self._claim()] * tenth)
         held = self.worker.page(task_state="working", limit=200)["messages"]
         load.flood(api.url, [self._task(self.lead, depends_on=[held[n % 200]["id"]]) for n in range(tenth)])
-        self._offer(self.lead, tenth, deliver_at=_in(_HOUR))
+        self._offer(self.lead, tenth, deliver_at=load.time_in(_HOUR))
         self._offer(self.lead, count - 3 * tenth)
         assert self.worker.get(first)["task"]["state"] == "working"
         assert api.seq() >= count + tenth
@@ -107,7 +107,7 @@ def _start_timers(rig, api):
     for command in (["relay"], ["worker", "upkeep"]):
         rig.postroom(*command, journal=api.journal, sweep_seconds=0)
     sender, recipient = api.agents("sender", "recipient")
-    sender.send(recipient, deliver_at=_in(1))
+    sender.send(recipient, deliver_at=load.time_in(1))
     eventually(recipient.wait, 60)
 
 
@@ -123,7 +123,7 @@ def _lapses(api):
 def _deliveries(api):
     sender, recipient, due = *api.agents("sender", "recipient"), {}
     for _ in range(_DEADLINES):
-        at = _in(_random.uniform(*_WINDOW))
+        at = load.time_in(_random.uniform(*_WINDOW))
         due[sender.send(**load.draft(recipient.name), deliver_at=at)["id"]] = _seconds(at)
     return _lateness(recipient, due, lambda message: message["id"])
 
@@ -150,10 +150,6 @@ def _timed(connection, asked):
 
 def _key(wanted):
     return {"idempotency_key": uuid.uuid4().hex} if wanted else {}
-
-
-def _in(seconds):
-    return datetime.fromtimestamp(time.time() + seconds, UTC).isoformat(timespec="milliseconds")
 
 
 def _seconds(at):
