@@ -1,0 +1,1 @@
+"""Postroom's rules in plain Python, written from its manual. It shares no code with the product."""
