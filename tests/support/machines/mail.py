@@ -20,6 +20,12 @@ POLICIES = {"surface": None, "resume": "resumed", "quarantine": "quarantined", "
 has_mail = precondition(lambda self: self.model.mail)
 
 
+def _matches(mail, message):
+    wanted = (mail.sender, mail.notice, mail.parent and mail.parent.id)
+    same = (message["from"], message.get("notice"), message["in_reply_to"]) == wanted
+    return same and (not mail.notice or set(message["to"]) == set(mail.deliveries))
+
+
 class MailMachine(RuleBasedStateMachine):
     def __init__(self, api, overseer, model=Tasks):
         super().__init__()
@@ -65,12 +71,16 @@ class MailMachine(RuleBasedStateMachine):
         return response
 
     def identify(self, count):
-        """Both have made the same messages, after the first `count`. The model takes their ids."""
+        """Both have made the same messages after the first `count`. The model takes their ids, and their order."""
         made, newest = self.model.mail[count:], self.overseer.page(box="all", limit=50)
-        found = newest["messages"][: newest["total"] - self.earlier - count][::-1]
-        assert [(m["from"], m.get("notice")) for m in found] == [(m.sender, m.notice) for m in made]
-        for mail, message in zip(made, found, strict=True):
+        del self.model.mail[count:]
+        for message in reversed(newest["messages"][: newest["total"] - self.earlier - count]):
+            mail = next((mail for mail in made if _matches(mail, message)), None)
+            assert mail, f"The model has {made}, and not {message}"
+            made.remove(mail)
             mail.id, mail.seq = message["id"], message["seq"]
+            self.model.mail.append(mail)
+        assert not made, f"Only the model has {made}"
 
     @initialize()
     def found(self):
