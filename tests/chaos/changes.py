@@ -9,6 +9,9 @@ _MARK_SHOWS = {
 }
 
 
+_MAIL_EVENTS = ("registered", "sent", "marked", "moved", "offered", "granted", "revoked", "retracted")
+
+
 def exactly_once(what, calls, copies):
     """`calls` are one change's attempts, and `copies` the seqs at which it is stored."""
     if len(copies) > 1:
@@ -32,7 +35,7 @@ def sequence(history, outcome):
             yield "lost", f"the journal's event number {place} has seq {seq}"
             return
     for event in outcome.events:
-        if event["type"] not in ("registered", "sent", "marked", "moved", "granted", "revoked", "retracted"):
+        if event["type"] not in _MAIL_EVENTS and "reservation" not in event:
             yield "unsent", f"nobody asked for {event}"
 
 
@@ -45,6 +48,8 @@ def sends(history, outcome):
             for call in asked[key]:
                 if call.accepted:
                     yield from _as_sent(call, stored[key][0], outcome.agents)
+                elif call.status == 422:
+                    yield "bad answer", f"{call} repeats a send that is stored"
 
 
 def _as_sent(call, message, agents):
@@ -67,7 +72,8 @@ def _as_sent(call, message, agents):
 def inboxes(history, outcome):
     """The live state lists what the record holds."""
     retracted = {event.get("retracted") for event in outcome.events}
-    delivered = {(name, message.id): message for message in outcome.messages for name in message.recipients}
+    messages = {message.id: message for message in outcome.messages}
+    delivered = {(name, id_): messages[id_] for name, id_ in outcome.delivered}
     for name, id_ in outcome.listed.keys() - delivered.keys():
         yield "unsent", f"{name}'s inbox lists {id_}, which the journal does not deliver to it"
     for (name, id_), message in delivered.items():
@@ -75,7 +81,8 @@ def inboxes(history, outcome):
         wanted = (message.seq, True, "") if message.seq in retracted else (message.seq, False, message.body)
         if len(copies) != 1:
             yield "duplicate" if copies else "lost", f"{name}'s inbox lists {id_} {len(copies)} times"
-        elif (copies[0].seq, copies[0].retracted, copies[0].body) != wanted:
+        # A `ready` notice is filled in as it is read.
+        elif message.notice != "ready" and (copies[0].seq, copies[0].retracted, copies[0].body) != wanted:
             yield "altered", f"{name}'s inbox lists {message} as {copies[0]}"
 
 

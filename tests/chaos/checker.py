@@ -1,8 +1,10 @@
 """Holds a history against what Postroom has stored. A finding is a kind and a description."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
-from tests.chaos import changes, clerks, reads, tasks
+from tests.chaos import changes, clerks, leases, reads, reservations, tasks
+from tests.chaos.history import MOVES, SLACK_SECONDS
 from tests.support.stack import eventually
 
 _SETTLE_SECONDS = 1200
@@ -10,7 +12,12 @@ _STAGES = {"graph": ("graph", "concepts"), "index": ("index",)}
 # The refusals that the agents' own races and trespasses earn.
 _REFUSALS = {
     "send": {404, 507},
-    "move": {409, 507},
+    **{move: {409, 507} for move in MOVES},
+    "move": {403, 404, 409, 507},
+    "claim": {507},
+    "heartbeat": {409},
+    "reserve": {409, 507},
+    "release": {404},
     "grant": {507},
     "get": {404},
     "context": {404},
@@ -28,7 +35,12 @@ def check_mail(history, outcome):
         changes.retractions,
         changes.grants,
         tasks.moves,
-        tasks.assignees,
+        tasks.claims,
+        tasks.rules,
+        tasks.as_listed,
+        leases.lapses,
+        leases.late_heartbeats,
+        reservations.holders,
         reads.sightings,
         reads.readable_at_the_ack,
         clerks.times,
@@ -50,8 +62,15 @@ def check_views(api, message_count, emptied):
 def _answers(history, outcome):
     for call in history.calls:
         expected = call.accepted or call.in_doubt or call.status in _REFUSALS.get(call.action, ())
-        if call.status == 500 or not expected:
+        if call.status == 500 or not (expected or _time_had_passed(history, call)):
             yield "bad answer", str(call)
+
+
+def _time_had_passed(history, call):
+    if call.status != 422 or "deliver_at" not in call.body:
+        return False
+    due = history.moment({"at": datetime.fromisoformat(call.body["deliver_at"]).timestamp() * 1000})
+    return not due or due < call.ended + SLACK_SECONDS or history.clock_was_wrong(call.started, call.ended)
 
 
 def _verify(api, view, message_count, emptied):

@@ -6,11 +6,11 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import psutil
 
-from tests.chaos.agent import Agent
+from tests.chaos.caller import Caller, soon
 from tests.chaos.history import History
 from tests.support.stack import alive, eventually
 
@@ -20,14 +20,15 @@ TASKS = 130
 # Under the day for which an idempotency key is kept.
 _JUMP_SECONDS = 12 * 3600
 _SLACK_SECONDS = 3
+_LEASE_SECONDS = 2
 
 
 class Clerks:
-    """To an Agent, this stands for the load. So a clerk's calls are in a history of their own."""
+    """To a Caller, this stands for the load. So a clerk's calls are in a history of their own."""
 
     def __init__(self, load, operator_token):
         self.history, self._load = History(), load
-        self.operator = Agent(self, "operator", operator_token, 0)
+        self.operator = Caller(self, "operator", operator_token)
         # The tasks that a request was to abandon when its producer was killed, and those that must expire.
         self.to_abandon, self.to_expire = [], []
         self._names, self.ways = itertools.count(), itertools.cycle(("attach", "disable", "mark"))
@@ -44,7 +45,7 @@ class Clerks:
         while True:
             asked = {"name": f"{PREFIX}{next(self._names)}", "kind": "human"}
             if (call := self.operator.change("register", "POST", "/agents", asked)).accepted:
-                return Agent(self, asked["name"], call.answer["token"], 0)
+                return Caller(self, asked["name"], call.answer["token"])
 
 
 def kill_producer_between_steps(run):
@@ -54,7 +55,7 @@ def kill_producer_between_steps(run):
     way = next(clerks.ways)
     tasks = [sender.send(to=[holder.name], kind="task").answer["id"] for _ in range(TASKS)]
 
-    with run.load.held(), stack.journal() as journal, ThreadPoolExecutor(1) as pool:
+    with run.load.held(), run.crew.held(), stack.journal() as journal, ThreadPoolExecutor(1) as pool:
         # For a clerk with no tasks, the request only has the producer connect, and the journal load the script.
         asker, *request = _abandoning(way, clerks.new(), clerks)
         asker.change(*request)
@@ -104,13 +105,24 @@ def step_clock(run):
         # Its timer is set by the wrong time, and the checker waits for every job to end.
         run.clerks.operator.change("job", "POST", "/jobs", {"kind": "verify", "view": "graph", "limit": 5})
     while True:
-        soon = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
-        call = clerk.send(to=[clerk.name], kind="task", expires_at=soon)
+        call = clerk.send(to=[clerk.name], kind="task", expires_at=soon(2))
         if call.accepted:
             run.clerks.to_expire.append(call.answer["id"])
             return fired
         # Only an outage that outlasts the task excuses a refusal.
         assert call.ended - call.started > 1 or call.attempt > 1, call
+
+
+def outlast_lease(run):
+    """The producer is paused for longer than a clerk's lease. The clerk stays silent, so the claim must lapse later."""
+    clerk = run.clerks.new()
+    task = clerk.send(to=[clerk.name], kind="task", lease_seconds=_LEASE_SECONDS).answer["id"]
+    claim = clerk.move(task, "submitted", "working")
+    with run.stack.paused("producer"):
+        down = time.monotonic()
+        time.sleep(_LEASE_SECONDS + 1.5)
+        run.load.history.outages.append((down, time.monotonic()))
+    return claim.accepted and down - claim.started < _LEASE_SECONDS / 2
 
 
 def _error(call):
@@ -121,9 +133,8 @@ def _error(call):
 
 def times(history, outcome):
     """Mail has the true time, except while the clock was wrong."""
-    wrong = [fault for fault in history.faults if fault["fault"] == "stepped clock"]
     for call in history.of("send"):
-        excused = any(fault["started"] <= call.ended and call.started <= fault["ended"] for fault in wrong)
+        excused = history.clock_was_wrong(call.started, call.ended)
         if call.accepted and not (call.answer["duplicate"] or excused) and abs(_error(call)) > _SLACK_SECONDS:
             yield "wrong time", f"{call} is dated {_error(call):+.0f} s from its request"
 

@@ -8,8 +8,14 @@ import orjson
 
 from tests.chaos.connection import NO_REPLY
 
-READS = ("get", "list", "wait", "search", "context", "topic")
-_LISTS = ("messages", "hits", "ancestors", "replies", "related")
+READS = ("get", "list", "wait", "search", "context", "topic", "board")
+MOVES = ("move", "take back", "hand over", "start", "cancel")
+_BOARD = ("ready", "stale", "blocked", "scheduled", "held", "failed", "completed")
+_LISTS = ("messages", "hits", "ancestors", "replies", "related", "prerequisites", "dependents", *_BOARD)
+# An event is dated as its script starts, to the millisecond, and on another clock than a call.
+SLACK_SECONDS = 0.05
+# A wrong clock is out by far more than this, and no run is as long.
+_WRONG_SECONDS = 6 * 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +47,7 @@ class Call:
 
     @property
     def duplicate(self):
-        return self.status == 201 and self.attempt > 1 and self.answer["duplicate"]
+        return self.action == "send" and self.accepted and self.attempt > 1 and self.answer["duplicate"]
 
     @property
     def target(self):
@@ -51,6 +57,8 @@ class Call:
     @property
     def mail(self):
         """The messages that the answer to a read shows."""
+        if self.accepted and self.action == "claim":
+            return [self.answer["task"]] if self.answer["task"] else []
         if not self.accepted or self.action not in READS:
             return []
         answer = self.answer
@@ -69,9 +77,21 @@ class History:
     def __init__(self):
         self.calls = []
         self.faults = []
+        # From when to when no producer served, where that is known.
+        self.outages = []
 
     def note_fault(self, kind, started):
         self.faults.append({"fault": kind, "started": started, "ended": time.monotonic()})
+
+    def moment(self, event):
+        """When an event was written, on the calls' clock. It is None if the journal's clock was wrong."""
+        ago = time.time() - event["at"] / 1000
+        moment = time.monotonic() - ago
+        return None if abs(ago) > _WRONG_SECONDS or self.clock_was_wrong(moment, moment) else moment
+
+    def clock_was_wrong(self, started, ended):
+        stepped = (fault for fault in self.faults if fault["fault"] == "stepped clock")
+        return any(fault["started"] <= ended and started <= fault["ended"] for fault in stepped)
 
     def of(self, *actions):
         return [call for call in self.calls if call.action in actions]

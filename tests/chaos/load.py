@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from tests.chaos.agent import Agent
+from tests.chaos.caller import Caller
 from tests.chaos.history import History
 from tests.support.stack import START_SECONDS, eventually
 
@@ -22,6 +23,7 @@ class Load:
         self.history = History()
         self.callers = {name: api.register(name) for name in (f"agent{n:02}" for n in range(_AGENTS))}
         self.agents = {name: Agent(self, name, caller.token, seed) for name, caller in self.callers.items()}
+        self._operator_token = api.operator.token
         self.port = urlsplit(api.url).port
         self.acked = []
         self.newest_seq = 0
@@ -29,7 +31,8 @@ class Load:
         self.quota = 0
         self.abandoned = False
         self._keys = itertools.count(1)
-        self._contestants = {}
+        # By a task's id, its sender and those to whom it was last offered.
+        self.senders, self._contestants = {}, {}
         self._stopping = threading.Event()
         self._reading_a_view = threading.Lock()
         self._view_due = 0.0
@@ -76,6 +79,13 @@ class Load:
         assert shown, f"No {action} has shown any mail in {seconds} s."
         self._awaited = None
 
+    def await_verdicts(self, wanted, seconds=120):
+        """The agents work flat out until they have had each of these answers, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while not all(map(self.history.verdicts().get, wanted)) and time.monotonic() < deadline:
+            self.quota = len(self.acked) + 100
+            self.await_sends(self.quota)
+
     def watch(self):
         """Gives `saw(test, seconds)`: whether a call that ended after this moment passes the test in time."""
         start = len(self.history.calls)
@@ -93,20 +103,23 @@ class Load:
     def next_key(self):
         return str(next(self._keys))
 
-    def announce(self, sender, sent, kind):
+    def operator(self):
+        return Caller(self, "operator", self._operator_token)
+
+    def announce(self, sender, sent, draft):
         """Tell the recipients at once, so that their reads, marks and claims race with each other."""
         self.acked.append(message := sent["id"])
-        self.newest_seq = sent["seq"]
+        self.newest_seq, kind = sent["seq"], draft.get("kind", "note")
         sender.outbox.append(message)
         for name in sent["recipients"]:
             self.agents[name].inbox.append((message, kind))
         if kind == "task":
-            self._contestants[message] = sent["recipients"]
-            self.offer_again(message)
+            self.senders[message], self._contestants[message] = sender, sent["recipients"]
 
-    def offer_again(self, task):
-        for name in self._contestants[task]:
-            self.agents[name].offers.append(task)
+    def offer(self, task, to=()):
+        """Those that it was handed away from try too."""
+        for name in {*self._contestants.get(task, ()), *to}:
+            self.agents[name].contest_next(task)
 
     def _run(self, agent):
         while not self._stopping.is_set():
@@ -115,9 +128,10 @@ class Load:
                 if self._free.is_set():
                     agent.step()
                     self._read_a_view_if_due(agent)
-            if len(self.acked) >= self.quota and not agent.offers:
+            if len(self.acked) >= self.quota and not agent.errands:
                 seconds = _REST_SECONDS if self._awaited else _STROLL_SECONDS
                 self._stopping.wait(seconds * random.uniform(0.5, 1.5))
+        agent.wind_down()
         agent.connection.close()
 
     def _read_a_view_if_due(self, agent):

@@ -18,7 +18,7 @@ class Stored(NamedTuple):
     parent: str | None
     subject: str
     body: str
-    notice: bool
+    notice: str | None
 
 
 class Listed(NamedTuple):
@@ -38,22 +38,37 @@ class Outcome:
     messages: list = field(default_factory=list)
     # The events of the clerks' work, which are in neither list.
     aside: list = field(default_factory=list)
+    # By (agent, id), the event that delivered the message to it.
+    delivered: dict = field(default_factory=dict)
     # By (agent, id), each time that the agent's inbox lists the message.
     listed: dict = field(default_factory=lambda: defaultdict(list))
     # By agent, those who may read its inbox.
     readers: dict = field(default_factory=dict)
 
+    def journal(self):
+        return sorted(self.events + self.aside, key=lambda event: event["seq"])
+
 
 def read(api, callers):
-    outcome = Outcome(list(callers))
+    outcome, ids, aside = Outcome(list(callers)), {}, set()
     for entry in _pages(api.operator, "/journal", "entries"):
         event = orjson.loads(entry["event"])
-        if "steps" in event or f'"{clerks.PREFIX}' in entry["event"]:
+        if (
+            "steps" in event
+            or f'"{clerks.PREFIX}' in entry["event"]
+            or event.get("task", {}).get("seq") in aside
+        ):
             outcome.aside.append(event)
+            aside.add(event["seq"])
             continue
         outcome.events.append(event)
         if "message" in event:
-            outcome.messages.append(_stored(event, entry.get("text", "")))
+            outcome.messages.append(message := _stored(event, entry.get("text", "")))
+            ids[message.seq] = message.id
+            if "deliver_at" not in event["message"]:
+                outcome.delivered |= {(name, message.id): event for name in message.recipients}
+        for delivery in event.get("deliveries", ()):
+            outcome.delivered.setdefault((delivery["agent"], ids[delivery["seq"]]), event)
     for name, caller in callers.items():
         outcome.readers[name] = caller.ok("GET", "/permissions")["read_inbox"]
         for archived in (False, True):
@@ -73,7 +88,7 @@ def _stored(event, text):
         parent=message.get("in_reply_to"),
         subject=subject,
         body=body,
-        notice="notice" in message,
+        notice=message.get("notice"),
     )
 
 

@@ -3,15 +3,22 @@
 import math
 from collections import defaultdict
 
+from tests.chaos.history import MOVES, SLACK_SECONDS
+
 
 def sightings(history, outcome):
     """All that was shown is in the journal still, and the access rule allowed it at some moment of the call."""
     messages, spans = {message.id: message for message in outcome.messages}, _grant_spans(history)
 
+    arrivals = defaultdict(dict)
+    for (name, id_), event in outcome.delivered.items():
+        arrivals[id_][name] = (history.moment(event) or -math.inf) - SLACK_SECONDS
+
     def allowed(call, message):
-        return call.agent in (message.sender, *message.recipients) or any(
+        owners = [name for name, moment in arrivals[message.id].items() if moment <= call.ended]
+        return call.agent in (message.sender, *owners) or any(
             start <= call.ended and call.started <= end
-            for owner in message.recipients
+            for owner in owners
             for start, end in spans[owner, call.agent]
         )
 
@@ -26,12 +33,20 @@ def sightings(history, outcome):
 
 
 def readable_at_the_ack(history, outcome):
-    """An agent asks only for ids that a send or a read has given."""
+    """An agent asks only for ids that a send or a read has given. Scheduled mail is readable once it is delivered."""
     messages = {message.id: message for message in outcome.messages}
-    for call in history.of("get", "context", "mark", "move", "retract"):
+
+    def had_arrived(call, message):
+        if not (event := outcome.delivered.get((call.agent, message.id))):
+            return False
+        return (
+            event["seq"] == message.seq or (history.moment(event) or math.inf) + SLACK_SECONDS < call.started
+        )
+
+    for call in history.of("get", "context", "mark", "retract", "heartbeat", *MOVES):
         if call.status == 404:
             message = messages.get(id_ := call.body["ids"][0] if call.action == "mark" else call.target)
-            if not message or call.agent in (message.sender, *message.recipients):
+            if not message or call.agent in (message.sender, "operator") or had_arrived(call, message):
                 yield "lost", f"{call.agent} got 404 for {id_} at {call.ended}, after its ack"
 
 
@@ -41,12 +56,19 @@ def _shown(call):
         yield call.body["in_reply_to"], None
     if call.action == "context":
         yield call.target, None
-    yield from ((message["id"], message) for message in call.mail)
+    for message in call.mail:
+        yield message["id"], message
+        awaited = {*message.get("depends_on", ()), *(message["task"] or {}).get("blocked_by", ())}
+        yield from ((id_, None) for id_ in awaited - {"hidden"})
 
 
 def _same(shown, message):
     text = shown.get("body", shown.get("preview", message.body))
-    whole = shown["retracted"] or (shown["subject"], text) == (message.subject, message.body)
+    whole = (
+        shown["retracted"]
+        or message.notice == "ready"
+        or (shown["subject"], text) == (message.subject, message.body)
+    )
     return whole and (shown["seq"], shown["from"]) == (message.seq, message.sender)
 
 

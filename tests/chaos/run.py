@@ -13,8 +13,8 @@ from unittest import mock
 import httpx2
 import redis
 
-from tests.chaos import checker, clerks, outcome
-from tests.chaos.history import READS
+from tests.chaos import checker, clerks, crew, outcome, tasks
+from tests.chaos.history import MOVES, READS
 from tests.chaos.load import Load
 from tests.chaos.processes import CONFIRM_SECONDS, LEASE_SECONDS
 from tests.chaos.schedule import FAULTS, schedule
@@ -33,15 +33,20 @@ _SETTINGS = {
     "loop_limit": 0,
     "embedding_threads": 2,
 }
-_CHANGES = ("mark", "move", "grant", "revoke", "retract")
+_CHANGES = ("mark", "grant", "revoke", "retract", "claim", "heartbeat", "release", *MOVES)
 # A run that lacks one of these has not put its promise to the test.
 _NEEDED = (
-    *((action, "200") for action in (*_CHANGES, *READS)),
+    *((action, "200") for action in (*_CHANGES, *READS, "reservations")),
+    ("reserve", "201"),
+    ("reserve", "409 reserved"),
+    ("move", "409 blocked"),
+    ("heartbeat", "409 claim_lost"),
     ("send", "201 duplicate"),
     ("move", "409 unexpected_state"),
     ("get", "404 not_found"),
     ("list", "403 not_granted"),
 )
+_NEEDED_MOVES = ("lapsed", "taken_back", "handed_over", "started", "unblocked")
 
 
 class Run:
@@ -50,8 +55,8 @@ class Run:
         self.random = random.Random(seed)
         self.stack = Stack(folder / "home", **_SETTINGS)
         self.clock = Clock(folder)
-        self.api = self.load = self.clerks = None
-        self.emptied = set()
+        self.api = self.load = self.clerks = self.crew = None
+        self.emptied, self.moves = set(), Counter()
         self._sends, self._kinds = sends, schedule(self.random, faults)
         self._started = time.monotonic()
 
@@ -68,8 +73,10 @@ class Run:
                 self.api = Api(self.stack.url, self.stack.operator_token)
                 self.load = Load(self.api, self.seed)
                 self.clerks = clerks.Clerks(self.load, self.stack.operator_token)
+                self.crew = crew.Crew(self.clerks, self.stack.url, self.folder / "crew")
                 with self._reporting():
-                    self._work()
+                    with self.crew.running():
+                        self._work()
                     found = self._check()
             return found
         finally:
@@ -92,6 +99,7 @@ class Run:
                 load.await_sends(max(load.quota - share / 2, len(load.acked) + 10))
                 self._inject(number, kind)
             load.await_sends(self._sends)
+            load.await_verdicts(_NEEDED)
             for action in ("search", "topic"):
                 load.await_mail_from(action)
         self.say(f"the agents have stopped, at {len(load.acked)} acknowledged sends")
@@ -110,6 +118,9 @@ class Run:
             eventually(lambda: not journal.exists("postroom:unfinished", "postroom:deadlines"), 120)
         stored = outcome.read(self.api, self.load.callers)
         found = [*checker.check_mail(self.load.history, stored), *clerks.unfinished(self.clerks, stored)]
+        found += [*tasks.stranded(stored), *crew.results(self.crew, stored)]
+        self.moves = Counter(event["task"]["move"] for event in stored.journal() if "task" in event)
+        found += [("untested", f"no task was {move}") for move in _NEEDED_MOVES if not self.moves[move]]
         self.say(f"checked {len(stored.events)} events, with {len(stored.messages)} messages")
         count = len(stored.messages) + sum("message" in event for event in stored.aside)
         found += checker.check_views(self.api, count, self.emptied)
@@ -143,7 +154,10 @@ class Run:
                 "\nFaults",
                 *(f"{count:8}  {kind}" for kind, count in sorted(fired.items())),
                 "\nAnswers",
-                *(f"{count:8}  {action:8} {verdict}" for (action, verdict), count in verdicts),
+                *(f"{count:8}  {action:12} {verdict}" for (action, verdict), count in verdicts),
+                "\nMoves",
+                *(f"{count:8}  {move}" for move, count in sorted(self.moves.items())),
+                f"\nThe runners were given {len(self.crew.tasks)} tasks.",
                 f"\nSeed {self.seed}: {len(self.load.acked)} acknowledged sends, {len(history.calls)} "
                 f"requests and {fired.total()} faults in {time.monotonic() - self._started:.0f} s.",
             )

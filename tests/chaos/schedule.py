@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from postroom.core.pipeline.queues import LOCAL_WORKERS
-from tests.chaos import clerks, disk, processes, stores
+from tests.chaos import clerks, crew, disk, processes, stores
 
 _NAMES = ("journal", "broker", "neo4j", "producer", "relay", "flower", *LOCAL_WORKERS)
 _KILLS = {"journal": 4, "broker": 4, "neo4j": 2, "producer": 8, "relay": 5, "flower": 1, "worker-index": 3}
@@ -32,6 +32,9 @@ FAULTS = {
     "lost journal replies": Fault(stores.lose_journal_replies, 10),
     "kill producer between steps": Fault(clerks.kill_producer_between_steps, 4),
     "stepped clock": Fault(clerks.step_clock, 4),
+    "outage longer than a lease": Fault(clerks.outlast_lease, 3),
+    "kill runner": Fault(crew.kill_runner, 6),
+    "pause runner": Fault(crew.pause_runner, 3),
     "emptied graph": Fault(partial(stores.empty_view, "graph"), 0),
     "emptied index": Fault(partial(stores.empty_view, "index"), 0),
 }

@@ -177,11 +177,11 @@ class Tasks(Mailbox):
 
     def _set_aside(self, name, mail, mark):
         if mark == "abandoned" and mail.task:
-            self._release(name, mail, mark)
+            self._release(name, mail)
         else:
             super()._set_aside(name, mail, mark)
 
-    def _release(self, by, mail, notice=None):
+    def _release(self, by, mail):
         """Also after a recipient has declined it."""
         claim = mail.claim
         if claim:
@@ -191,7 +191,7 @@ class Tasks(Mailbox):
                     delivery.old = delivery.arrived <= (agent.old_through if unread else agent.began)
         wanted = any(d.state not in FINISHED and not d.handed_away for d in mail.deliveries.values())
         state = "submitted" if wanted else "rejected"
-        self._notify(by, [mail.sender], mail, notice or (state if claim else "rejected"))
+        self._notify(by, [mail.sender], mail, state)
         self._moved(by, mail, state)
         if wanted and claim and claim.lease:
             self.applied["released a lease"] += 1

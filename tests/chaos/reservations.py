@@ -1,0 +1,2 @@
+def holders(history, outcome):
+    return []
