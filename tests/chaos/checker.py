@@ -37,6 +37,7 @@ def check_mail(history, outcome):
         tasks.moves,
         tasks.claims,
         tasks.rules,
+        tasks.deliveries,
         tasks.as_listed,
         leases.lapses,
         leases.late_heartbeats,

@@ -1,4 +1,4 @@
-"""Checks of tasks: each move is stored once, a task has one assignee at a time, none starts early, and none is stranded."""
+"""Checks of tasks: each move is stored once, one agent holds a task at a time, and none is early or stranded."""
 
 from collections import Counter
 
@@ -46,16 +46,9 @@ def _is(calls, event, task):
 
 def _as_asked(call, event, id_, before, attempts):
     move, body = event["task"], call.body
-    if (event["by"], id_, sorted(move.get("to", ()))) != (
-        call.agent,
-        call.target,
-        sorted(body.get("to", ())),
-    ):
-        yield "altered", f"{call} is stored as {event}"
-    elif call.accepted and (move["state"], move.get("assignee")) != (
-        call.answer["state"],
-        call.answer["assignee"],
-    ):
+    answer = call.answer if call.accepted else move
+    found = (event["by"], id_, set(move.get("to", ())), move["state"], move.get("assignee"))
+    if found != (call.agent, call.target, set(body.get("to", ())), answer["state"], answer.get("assignee")):
         yield "altered", f"{call} is stored as {event}"
     if before != body["expected"] or body.get("attempt") not in (None, attempts):
         yield "two assignees", f"{call} moved a task that was {before}, in its attempt {attempts}"
@@ -84,22 +77,28 @@ def claims(history, outcome):
 
 
 def rules(history, outcome):
-    """With `moves` and `claims`, which find every acknowledged claim in the journal, this covers what agents were told."""
+    """`moves` and `claims` find every acknowledged claim in the journal, so this covers what agents were told."""
     for event, task in Ledger().moves(outcome.journal()):
-        by, move, seen = event["by"], event["task"]["move"], f"{event} follows {task}"
+        move = event["task"]["move"]
         if task.state not in OPEN:
-            yield "altered", f"{seen}, which had ended"
-        elif move in _DIRECTIONS:
-            if by not in (task.sender, "operator"):
-                yield "two assignees", seen
-        elif task.state in HELD and (move == "claimed" or (by != task.assignee and move not in _UNASKED)):
-            yield "two assignees", seen
-        elif move in ("completed", "failed") and task.state not in HELD:
-            yield "two assignees", seen
-        elif move == "claimed" and by not in task.offered_to:
-            yield "two assignees", seen
+            yield "altered", f"{event} follows the end of {task}"
+        elif not _may_move(event["by"], move, task):
+            yield "two assignees", f"{event} follows {task}"
         if (move in ("claimed", "unblocked") and task.awaited) or (move == "claimed" and not task.delivered):
-            yield "too early", f"{seen}, which waits for {task.awaited or 'its delivery'}"
+            yield "too early", f"{event} moves {task}, which waits for {task.awaited or 'its delivery'}"
+
+
+def _may_move(by, move, task):
+    if move in _DIRECTIONS:
+        return by in (task.sender, "operator")
+    if move == "claimed":
+        return task.state == "submitted" and by in task.offered_to
+    if task.state in HELD:
+        return by == task.assignee or move in _UNASKED
+    return move not in ("completed", "failed", "lapsed")
+
+
+def deliveries(history, outcome):
     due = {
         event["seq"]: event["message"].get("deliver_at", 0) for event in outcome.events if "message" in event
     }
