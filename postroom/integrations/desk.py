@@ -10,18 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from postroom.home import Home, write_private
-from postroom.integrations.identity import Identity, locked
+from postroom.integrations.identity import Identity, Login, locked
 
+RUNNER_SUFFIX = ".runner"
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Desk:
     """It goes by the agent's token, so that no seq is carried over to another journal."""
 
-    def __init__(self, identity: Identity) -> None:
-        self.login = identity.login()
+    def __init__(self, identity: Identity, login: Login | None = None) -> None:
+        self.login = login or identity.login()
         self.folder = Home.find(identity.home).path / "hooks" / _digest(self.login.token)
         self.seat_file = self.folder / "seat"
+        self.turns_file = self.folder / "turns"
 
     def seated_session(self) -> str | None:
         """The key of the session that took the name last. seat.py has the rest, and is slower to import."""
@@ -51,7 +53,8 @@ class Desk:
 
     def forget_old(self) -> None:
         for path in self.folder.iterdir():
-            if path != self.seat_file and path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            lasting = path in (self.seat_file, self.turns_file) or path.suffix == RUNNER_SUFFIX
+            if not lasting and path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()
 
 

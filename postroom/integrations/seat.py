@@ -96,12 +96,12 @@ def take_for_proxy(at: Desk, project: Path) -> Seat:
     return seat
 
 
-def refusal(seat: Seat, name: str | None, client: str) -> str:
+def refusal(seat: Seat, name: str | None, client: str, *, holder: str = "another client") -> str:
     """What the second client, and its user, are told."""
     start = f"POSTROOM_AGENT={name or 'NAME'}-2 {client}" + " --no-daemon" * (client == "codex")
     where = f" in {seat.project!a}" if seat.project else ""
     return (
-        f"Postroom: another client that is still running{where} has the name {name or 'of this token'}, so this "
+        f"Postroom: {holder} that is still running{where} has the name {name or 'of this token'}, so this "
         f"one gets no mail, and must not use Postroom's tools. For a name of its own, start it as `{start}`."
     )
 

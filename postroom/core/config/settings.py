@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     url: HttpUrl | None = _setting(None, "The API that commands call, in place of the home's.")
     token: str | None = _setting(None, "The token that commands use, in place of one from the home.")
     agent: str | None = _setting(None, "The agent that commands act as.")
+    message_id: str | None = _setting(None, "Set by `postroom run` for its command: the id of the mail.")
     env_file: str | None = _setting(None, "The file of settings, by default `.env`. Empty reads none.")
     cache_dir: Folder = Field(
         default_factory=lambda: platformdirs.user_cache_path("postroom"),
@@ -71,6 +72,10 @@ class Settings(BaseSettings):
     embedding_threads: Count = _setting(1, "Cores that one index worker embeds mail on.")
     sweep_seconds: float = Field(300, ge=0, description="Between steps of the sweep of each view. 0 is off.")
     lease_seconds: float = Field(10, ge=1, description="How long a silent worker keeps its batch.")
+    run_grace_seconds: float = Field(
+        5, gt=0, description="How long `postroom run` gives its command to stop."
+    )
+    run_stderr_bytes: Size = _setting("4KiB", "How much of a failed command's standard error it sends.")
 
     host: str = _setting("127.0.0.1", "The address that `serve` and `flower` listen on.")
     port: Port | None = _setting(None, "The API's port. `serve` defaults to 8700.")

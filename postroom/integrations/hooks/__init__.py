@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from postroom.integrations import runners
 from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.hooks import said
 from postroom.integrations.hooks.session import Hook
@@ -16,6 +17,13 @@ def run(hook: Hook) -> int:
     heard = said.read() if (hook.event, hook.dialect.name) != ("wake", "gemini") else said.NOTHING
     if heard.from_cursor and hook.dialect.name != "cursor":
         # Cursor also runs Claude Code's hooks, and would take over that agent's session.
+        return 0
+    if message_id := runners.job_id():
+        # The session and the rest of its mail are the runner's.
+        if hook.event == "session-start":
+            from postroom.integrations.hooks import starting
+
+            starting.brief_for_job(hook, message_id)
         return 0
     if hook.event == "wake":
         from postroom.integrations.hooks import watching

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from postroom.clients import plain, policy
+from postroom.integrations import runners
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.hooks import bookmarks
@@ -43,6 +44,8 @@ class Session:
 
     def turned_away(self) -> str | None:
         """Take the agent's name, unless another live client has it: then say so. Hold the desk's lock."""
+        if runners.live(self.desk):
+            return runners.refusal(self.hook.identity.chosen_name(), self.dialect.name)
         if not self.key or (self.hook.event != "session-start" and self.desk.is_plainly_seated(self.key)):
             return None
         from postroom.integrations import projects, seat

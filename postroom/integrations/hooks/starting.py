@@ -7,7 +7,7 @@ from pathlib import Path
 from postroom.clients import reachability
 from postroom.core.errors import PostroomError
 from postroom.home import Home
-from postroom.integrations import host, projects
+from postroom.integrations import host, projects, runners
 from postroom.integrations.dialects import Output
 from postroom.integrations.hooks import news
 from postroom.integrations.hooks.bookmarks import Bookmark
@@ -27,6 +27,11 @@ def run(hook: Hook, said: Said) -> None:
         )
         with suppress(OSError):
             voice.say(_output(hook, [line]))
+
+
+def brief_for_job(hook: Hook, message_id: str) -> None:
+    with suppress(OSError, PostroomError):
+        Voice().say(_output(hook, [], runners.briefing(hook.identity.chosen_name(), message_id)))
 
 
 def _start(session: Session, voice: Voice) -> None:

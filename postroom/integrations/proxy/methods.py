@@ -80,6 +80,9 @@ class Methods:
         try:
             if reason := await threads.call(lambda: self.naming.refusal(params)):
                 return _tool_error(reason)
+            if name == "attach" and await threads.call(self.naming.is_in_job):
+                # With no arguments it continues the session, which is the runner's.
+                arguments = {}
             result = await upstream.call_tool(self.identity, name, arguments)
         except PostroomError as error:
             return _tool_error(reachability.explain(Home.find(self.identity.home), error).detail)

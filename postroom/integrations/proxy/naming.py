@@ -6,7 +6,7 @@ from pathlib import Path
 
 from postroom.core.errors import PostroomError
 from postroom.home import Home
-from postroom.integrations import host, projects, seat
+from postroom.integrations import host, projects, runners, seat
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.hooks import said
@@ -42,6 +42,8 @@ class Naming:
             found = self._sit()
         except OSError:
             return None
+        if found is None:
+            return None if self.is_in_job() else runners.refusal(self._identity.chosen_name(), self._client)
         # Under Codex's daemon all terminals are one process, but each call names its session.
         meta = params.get("_meta")
         session = said.session_key(meta.get("sessionId")) if isinstance(meta, dict) else None
@@ -51,6 +53,9 @@ class Naming:
         if another_terminal or not (found.is_this_proxys() or found.client == host.find().process):
             return seat.refusal(found, self._identity.chosen_name(), self._client)
         return None
+
+    def is_in_job(self) -> bool:
+        return runners.is_in_job(Desk(self._identity))
 
     def warning(self) -> str | None:
         """Given once. A new worktree may have the server's settings and no hooks, so the proxy says it too."""
@@ -62,8 +67,11 @@ class Naming:
             return projects.unasked_sharing(home, self._project, name)
         return None
 
-    def _sit(self) -> seat.Seat:
+    def _sit(self) -> seat.Seat | None:
+        """None while a runner has the name."""
         assert self._project
         desk = Desk(self._identity)
         with desk.locked():
+            if runners.job_id() or runners.live(desk):
+                return None
             return seat.take_for_proxy(desk, self._project)
