@@ -1,4 +1,4 @@
-"""Three agents work together on a throwaway stack. Everything printed is read back from its servers."""
+"""Agents work together on a throwaway stack. Everything printed is read back from its servers."""
 
 import os
 import signal
@@ -16,6 +16,7 @@ import neo4j
 from postroom.clients.blocking import Client, Operator
 from postroom.core.config import environment
 from postroom.core.errors import PostroomError, SetupError
+from postroom.core.mailbox.responses import Task
 from postroom.home import Home
 
 _EDGES = """
@@ -25,6 +26,7 @@ RETURN type(r), labels(t)[0], t.id, r.state ORDER BY type(r), t.id
 _PARAPHRASE = "why do customers get kicked out"
 # A first run fetches about 500 MB.
 _PATIENCE_SECONDS = 1800
+_POSTROOM = (sys.executable, "-P", "-m", "postroom")
 
 
 def run() -> None:
@@ -83,6 +85,56 @@ def _story(home: Home, operator: Operator, wait_for: Callable[[Callable[[], obje
     _step("5. outsider, who received none of this, runs the same search.")
     click.echo(f"   {len(outsider.search(_PARAPHRASE)['hits'])} hits")
 
+    _step("6. A worker is killed in the middle of a task. Its lease lapses, and another finishes the task.")
+    _lose_a_worker(operator, lead, wait_for)
+
+
+def _lose_a_worker(
+    operator: Operator, lead: Client, wait_for: Callable[[Callable[[], object]], None]
+) -> None:
+    tokens = {name: operator.register(name)["token"] for name in ("night-1", "night-2")}
+    sent = lead.send(list(tokens), "Count the words", "Nobody is watching this task.", kind="task")
+
+    def task() -> Task:
+        found = lead.get(sent["id"])["task"]
+        assert found
+        return found
+
+    with _runner(operator.url, tokens["night-1"], "sleep", "3600") as doomed:
+        wait_for(lambda: task()["state"] == "working" or doomed.poll() is not None)
+        doomed.kill()
+        click.echo(f"   kill -9 {doomed.pid}: the `postroom run` of {task()['assignee']}")
+    with _runner(operator.url, tokens["night-2"], "sh", "-c", "tail -n 1 | wc -w") as other:
+        wait_for(lambda: other.poll() is not None)
+    if task()["state"] != "completed":
+        raise SetupError(f"The demo's workers left their task {task()['state']}.")
+    for move in task()["history"]:
+        click.echo(f"   {move['at'][11:19]}  {move['move']} by {move['by']}")
+    click.echo(f"   {task()['state']} on attempt {task()['attempts']}: {str(task()['result']).strip()} words")
+
+
+@contextmanager
+def _runner(url: str, token: str, *command: str) -> Iterator["subprocess.Popen[bytes]"]:
+    options = ("--tasks", "--once", "--lease", "2s")
+    with (
+        tempfile.TemporaryDirectory(prefix="postroom-demo-") as home,
+        subprocess.Popen(
+            [*_POSTROOM, "run", *options, "--", *command],
+            env=_bare_environment() | {"POSTROOM_URL": url, "POSTROOM_TOKEN": token, "POSTROOM_HOME": home},
+            stderr=subprocess.DEVNULL,
+        ) as runner,
+    ):
+        try:
+            yield runner
+        finally:
+            runner.kill()
+
+
+def _bare_environment() -> dict[str, str]:
+    """With none of the user's settings: the demo must never reach real servers."""
+    others = {k: v for k, v in os.environ.items() if not k.upper().startswith(environment.PREFIX)}
+    return others | {"POSTROOM_ENV_FILE": ""}
+
 
 def _caught_up(operator: Operator) -> Callable[[], bool]:
     """A test of whether every stage has caught up. Asked for long, it says what they are waiting for."""
@@ -108,15 +160,13 @@ def _step(text: str) -> None:
 @contextmanager
 def _stack(home: Home) -> Iterator[Callable[[Callable[[], object]], None]]:
     """Runs `postroom up`, and gives a way to wait that ends if it does."""
-    # None of the user's settings but the cache and the model: the demo must never reach real servers.
     kept = {
         k: v for k, v in environment.variables().items() if k.endswith(("_CACHE_DIR", "_EMBEDDING_MODEL"))
     }
-    env = {k: v for k, v in os.environ.items() if not k.upper().startswith(environment.PREFIX)}
     click.echo("Starting a throwaway stack. A first run fetches Redis, Neo4j and the model.")
     up = subprocess.Popen(
-        [sys.executable, "-P", "-m", "postroom", "up", "--home", str(home.path), "--port", "0"],
-        env=env | kept | {"POSTROOM_ENV_FILE": ""},
+        [*_POSTROOM, "up", "--home", str(home.path), "--port", "0"],
+        env=_bare_environment() | kept,
         stdout=subprocess.DEVNULL,
     )
 

@@ -10,6 +10,7 @@ from postroom.clients.blocking import Client, Operator
 from postroom.core.agents.responses import Permissions
 from postroom.core.errors import Unanswered
 from postroom.core.model.vocabulary import Mark, Permission, StalePolicy
+from postroom.integrations import runners
 
 
 @click.command()
@@ -19,6 +20,9 @@ from postroom.core.model.vocabulary import Mark, Permission, StalePolicy
 @as_agent
 def attach(client: Client, **options: Any) -> None:
     """Start a session, and show what is new and what is stale."""
+    if runners.job_id() and not options["session_key"]:
+        # A runner's command continues the runner's session.
+        options["session_key"] = runners.SESSION_KEY
     if not printed_json(attached := client.attach(**options)):
         click.echo(terminal.plain(attached["notice"]))
 

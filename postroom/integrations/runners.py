@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from postroom.integrations.desk import Desk
     from postroom.integrations.host import Process
 
+# The same for every runner, so that neither a restart nor a second runner makes any mail stale.
+SESSION_KEY = "postroom-run"
+
 
 def job_id() -> str | None:
     """The id of the message that a runner started this client for."""

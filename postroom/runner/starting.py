@@ -20,8 +20,6 @@ from postroom.runner.orders import Orders
 from postroom.runner.serving import Runner
 from postroom.runner.turns import Turns
 
-# The same for every runner, so that neither a restart nor a second runner makes any mail stale.
-_SESSION_KEY = "postroom-run"
 _RETRY_SECONDS = 2
 
 
@@ -37,7 +35,7 @@ def run(orders: Orders, say: Say) -> None:
         for sender in orders.senders:
             # This refuses an unknown name, with the nearest ones.
             client.wait(timeout=0, sender=sender, limit=1, passive=True)
-        name = client.attach(_SESSION_KEY)["agent"]
+        name = client.attach(runners.SESSION_KEY)["agent"]
         senders = list(dict.fromkeys(name if sender == ME else sender for sender in orders.senders))
         # By its name from now on, since a home's only agent may not stay the only one.
         has_file = locating.token_file(orders.home, url, name).exists()

@@ -83,6 +83,10 @@ class Driver:
         (home / ".claude.json").write_text(json.dumps(state))
         (home / ".claude/settings.json").write_text(json.dumps(settings))
 
+    def command(self):
+        """Headless, with the prompt on standard input."""
+        return ["claude", "-p"]
+
     def headless(self, prompt, **env):
         return run_headless(["claude", "-p", prompt], cwd=self.folder, env=self.env | env)
 

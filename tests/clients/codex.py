@@ -84,6 +84,11 @@ class Driver:
         }
         self._config.write_text(tomlkit.dumps(settings), "utf-8")
 
+    def command(self):
+        """Headless, with the prompt on standard input."""
+        self._trust_hooks()
+        return ["codex", "exec", "--skip-git-repo-check"]
+
     def headless(self, prompt, **env):
         self._trust_hooks()
         return run_headless(

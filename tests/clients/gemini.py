@@ -72,6 +72,10 @@ class Driver:
             "GEMINI_CLI_NO_RELAUNCH": "true",
         }
 
+    def command(self):
+        """Headless, with the prompt on standard input."""
+        return ["gemini"]
+
     def headless(self, prompt, **env):
         return run_headless(["gemini", "-p", prompt], cwd=self.folder, env=self.env | env)
 

@@ -73,6 +73,10 @@ class Driver:
             "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         }
 
+    def command(self):
+        """Headless, with the prompt on standard input."""
+        return ["opencode", "run"]
+
     def headless(self, prompt, **env):
         return run_headless(["opencode", "run", prompt], cwd=self.folder, env=self.env | env)
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.cli import Cli
 from tests.support.fixtures import api, quick, rig
+from tests.support.runners import Runner
 
 __all__ = ["api", "quick", "rig"]
 
@@ -17,3 +18,16 @@ def cli(api, tmp_path_factory):
     (home / "stack.json").write_text(json.dumps({"url": api.url}))
     (home / "operator.token").write_text(api.operator.token)
     return Cli(home=home)
+
+
+@pytest.fixture
+def run(rig):
+    """Starts `postroom run`, and checks at the end that it never crashed."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(rig.own(Runner(rig.folder, *arguments, **options)))
+        return started[-1]
+
+    yield start
+    assert [runner.log for runner in started if "Traceback" in runner.log] == []

@@ -47,6 +47,8 @@ def test_make_demo_shows_the_whole_way_and_reaches_none_of_the_users_servers():
     assert "-[SENT_TO]-> Agent coder" in out
     assert "Login sessions expire early\n   Users are signed off" in out
     assert "0 hits" in out
+    assert "claimed by night-1" in out and "completed by night-2" in out
+    assert "completed on attempt 2: 5 words" in out
 
 
 def test_make_bench_prints_its_table():
