@@ -1,10 +1,11 @@
 """`postroom run` on questions and notes, and how it handles any command."""
 
+import asyncio
 import signal
 import sys
+from contextlib import AsyncExitStack
 
 import psutil
-import pytest
 
 from tests.support.project import Project
 from tests.support.runners import answer, dies, gate
@@ -136,10 +137,7 @@ def test_bad_orders_are_refused_before_any_work_is_touched(api, cli):
     assert coder.standing(task) == ("read", "pending")
 
 
-@pytest.mark.anyio
-async def test_commands_hooks_and_tools_are_the_runners_agent_and_leave_its_session_alone(
-    quick, run, tmp_path
-):
+def test_commands_hooks_and_tools_are_the_runners_agent_and_leave_its_session_alone(quick, run, tmp_path):
     project, lead = Project(tmp_path, quick), quick.register("lead")
     project.connected("claude", "ada")
     project.cli.ok("agent", "add", "night")
@@ -155,21 +153,28 @@ async def test_commands_hooks_and_tools_are_the_runners_agent_and_leave_its_sess
 
     told = project.hook("session-start", **env)["hookSpecificOutput"]["additionalContext"]
     assert f"as night, for {job['id']}" in told and project.hook("stop", **env) is None
-    async with project.proxy(**env) as one, project.proxy(**env) as two:
-        for tools in (one, two):
-            attached = (await tools.call_tool("attach", {"new_session": True})).structured_content
-            assert (attached["agent"], attached["started"]) == ("night", False)
+
+    async def attach(env, count=1):
+        async with AsyncExitStack() as stack:
+            clients = [await stack.enter_async_context(project.proxy(**env)) for _ in range(count)]
+            return [await client.call_tool("attach", {"new_session": True}) for client in clients]
+
+    for result in asyncio.run(attach(env, 2)):
+        assert (result.structured_content["agent"], result.structured_content["started"]) == ("night", False)
     assert "a `postroom run` that is still running" in str(
         project.hook("session-start", POSTROOM_AGENT="night")
     )
-    async with project.proxy(POSTROOM_AGENT="night") as outsider:
-        assert (await outsider.call_tool("attach", {"new_session": True})).is_error
+    assert asyncio.run(attach({"POSTROOM_AGENT": "night"}))[0].is_error
     assert night.standing(job) == night.standing(waiting) == ("unread", "new")
 
     (tmp_path / "go").touch()
     assert "you are night, in the same session" in answer(lead, job) and answer(lead, waiting) == "next\n"
     runner.kill()
-    async with project.proxy(POSTROOM_AGENT="night") as client:
-        assert not (await client.call_tool("attach", {})).is_error
-        late = run(night, "--as", "night", "--home", project.home, **options)
-        assert eventually(late.popen.poll) == 5 and "has this name" in late.log
+
+    async def start_beside_a_client():
+        async with project.proxy(POSTROOM_AGENT="night") as client:
+            assert not (await client.call_tool("attach", {})).is_error
+            late = run(night, "--as", "night", "--home", project.home, **options)
+            assert eventually(late.popen.poll) == 5 and "has this name" in late.log
+
+    asyncio.run(start_beside_a_client())
