@@ -66,7 +66,7 @@ def _holder(task: Task) -> str:
 
 def _failure(task: Task) -> str:
     how = task["state"] + (f" ({task['assignee']})" if task["assignee"] else "")
-    why = terminal.one_line(task.get("result") or "", 160)
+    why = terminal.one_line(task.get("result_preview", ""), 160)
     return f"{how}: {why}" if why else how
 
 

@@ -7,8 +7,9 @@ import pytest
 from tests.support.cli import Cli
 from tests.support.fixtures import api, quick, rig
 from tests.support.runners import Runner
+from tests.support.timed import timed
 
-__all__ = ["api", "quick", "rig"]
+__all__ = ["api", "quick", "rig", "timed"]
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_later_mail_is_shown_as_scheduled_to_its_sender_alone(cli, names):
     later = ("reply", question["seq"], "Because.", "--key", "once", "--as", lead, "--deliver-at")
     sent = cli.ok(*later, "2h 30m")
     at = re.search(r"Scheduled for (\S+) \(in 2h (29|30)m\)", sent)[1]
-    assert "answer scheduled" in cli.ok("inbox", "--box", "outbox", "--as", lead)
+    assert "scheduled  Re: Why?" in cli.ok("inbox", "--box", "outbox", "--as", lead)
     assert header(cli.ok("read", sent.split()[1], "--as", lead), "Delivery").startswith(at)
     assert cli.run("read", sent.split()[1], "--as", ann).returncode == 4
     again = cli.run(*later, "2h 30m")
@@ -178,7 +178,6 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(cli, names):
     send = ("send", ann, "Next", "--kind", "task")
     for arguments, cause in (
         ((*send, "--depends-on", ""), "--depends-on"),
-        ((*send, "--depends-on", "MESSAGE:unknown"), "MESSAGE:unknown"),
         ((*send, "--deliver-at", "2020-01-01T00:00:00Z"), "deliver_at"),
         ((*send, "--deliver-at", "soon"), "deliver"),
         ((*send, "--lease", "0.5"), "lease_seconds"),
@@ -191,5 +190,7 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(cli, names):
     ):
         refused = cli.run(*arguments, "--as", lead)
         assert refused.returncode == 2 and cause in refused.stderr, arguments
+    unknown = cli.run(*send, "--depends-on", f"{seq},987654321", "--as", lead)
+    assert unknown.returncode == 4 and "`depends_on` has 987654321" in unknown.stderr
     assert [one["seq"] for one in cli.json("tasks", "--as", ann)["ready"]] == [seq]
     assert cli.json("inbox", "--box", "outbox", "--as", lead)["total"] == 1

@@ -136,7 +136,7 @@ def test_important_mail_is_named_first_at_a_stop_and_at_a_start_however_old(proj
     ada.attach(session_key="an hour later", stale_after_seconds=0)
     briefing = context(claude.start("clear"))
     assert told(briefing) == [unheard["id"], urgent["id"], failure]
-    assert re.search(r" old, .*failed.* about your task #\d+ \"Port it\"", briefing)
+    assert re.search(r" old, .*failed: Port it\", about your task #\d+", briefing)
     assert ada.standing(unheard) == ada.standing({"id": failure}) == ("unread", "history")
 
 

@@ -24,6 +24,7 @@ SERVED = {operation.name: operation for group in OPERATIONS.values() for operati
 VALUES = {
     "agent": "nobody",
     "as": "read",
+    "attempt": 1,
     "id": f"MESSAGE:{uuid.uuid4()}",
     "kind": "verify",
     "name": "nobody",

@@ -48,8 +48,10 @@ def test_runners_and_their_jobs_do_each_task_once_and_leave_other_mail(api, run,
     assert [coder.standing(message) for message in left] == [("unread", "new")] * 2
 
 
-def test_killed_runner_takes_its_command_along_and_another_of_its_name_finishes_the_task(api, run, tmp_path):
-    lead, coder = api.agents("lead", "coder")
+def test_killed_runner_takes_its_command_along_and_another_of_its_name_finishes_the_task(
+    timed, run, tmp_path
+):
+    lead, coder = timed.agents("lead", "coder")
     task = give(
         lead, coder, f"[ -e go.pid ] && exit 0; trap '' TERM; sleep 600 & echo $! > left; {gate('go')}"
     )
@@ -59,6 +61,7 @@ def test_killed_runner_takes_its_command_along_and_another_of_its_name_finishes_
     doomed.kill()
     for pid in pids:
         dies(pid)
+    eventually(lambda: timed.run_deadlines() or "lapsed" in moves(lead.get(task)["task"]))
     assert moves(ended(lead, task)) == ["claimed", "lapsed", "claimed", "completed"]
 
 

@@ -81,11 +81,11 @@ def test_what_a_released_version_stored_opens_whole(rig, tmp_path, folder, sourc
 def test_event_with_an_unknown_part_is_refused_before_anything_is_written(tmp_path):
     with EXPORT.open("rb") as file:
         *entries, last = exports.Reader(file)
-    event = json.dumps(json.loads(last["event"]) | {"reservation": {}})
+    event = json.dumps(json.loads(last["event"]) | {"hologram": {}})
     with (tmp_path / "newer").open("wb") as file:
         exports.write(file, [*entries, last | {"event": event, "sum": events.checksum(event)}])
     done = Cli().run("restore", tmp_path / "newer", "--home", tmp_path / "home")
-    assert done.returncode and f"Event {last['seq']} of this export has the part 'reservation'" in done.stderr
+    assert done.returncode and f"Event {last['seq']} of this export has the part 'hologram'" in done.stderr
     assert not (tmp_path / "home").exists()
 
 

@@ -42,7 +42,7 @@ def test_end_of_a_task_is_important_to_its_assignee_and_not_to_one_who_never_cla
     worker.move(task := lead.send(worker, "Port the parser", kind="task"), "working")
     lead.move(task, "canceled")
     assert len(important(worker)) == 1
-    assert f'"Task canceled", about your task #{task["seq"]} "Port the parser"' in worker.attach()["notice"]
+    assert f'"Task canceled: Port the parser", about your task #{task["seq"]}' in worker.attach()["notice"]
 
 
 def test_next_session_is_told_of_a_failed_task_and_of_urgent_mail_that_is_old(api):
@@ -61,7 +61,7 @@ def test_next_session_is_told_of_a_failed_task_and_of_urgent_mail_that_is_old(ap
     assert heading.startswith("Important (3)")
     assert first.startswith(f"- {stop['id']} (#{stop['seq']}), ") and "s old, urgent note" in first
     assert second.startswith(f"- STALE {stale['id']}") and "Do not act on one" in warning
-    assert f'"Task failed", about your task #{task["seq"]} "Port the parser"' in third
+    assert third.endswith(f'"Task failed: Port the parser", about your task #{task["seq"]}')
     # Only the claim's notice is left to call old.
     assert rest[-1].startswith("Old unread mail: 1. It needs no action")
     assert (notice.count(stale["id"]), "another terminal" in notice) == (1, False)

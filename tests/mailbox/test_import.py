@@ -53,7 +53,7 @@ def test_history_keeps_its_senders_times_threads_and_replies_and_is_never_double
         "Tag the release": ("unread", "stale"),
     }
     finished, task = mail(bob)["Write the notes"], mail(bob)["Tag the release"]
-    assert finished["task"] == {"state": "completed", "assignee": "bob"}
+    assert finished["task"] == {"state": "completed", "assignee": "bob", "attempts": 0, "result": None}
     assert ids(carol.attach()["awaiting"]) == [task["id"]]
     assert refusal(bob.try_move(task, "working")) == (409, "stale_undecided")
     bob.mark(task, "resumed")

@@ -58,6 +58,7 @@ def test_third_lapse_fails_the_task_and_a_release_is_no_lapse(timed):
         timed.lapse(worker, task)
         assert state(lead, task) == expected
     assert worker.claim() is None
+    assert lead.get(task)["task"]["result"].endswith("That makes 3 claims that have lapsed.")
     assert lead.attach()["counts"]["awaiting"] == 0
 
 

@@ -3,7 +3,7 @@
 -- to give all stale work; marked, once the plan that gives it has ended.
 -- Result: started, previous_seen, and the progress of the plan. If that is not `unfinished`, also `report`: agent, session,
 -- counts, the lists important, new, stale, pending and awaiting, and `asked`, the caller's work that the notices among the
--- important mail are about, where their subjects do not say.
+-- important mail are about.
 -- Bound: a STEP of work, and one task's deliveries more; the rest is a plan. The report has 120 messages, as `render_some` gives them.
 --
 -- @include agents/lib/caller.lua
@@ -68,7 +68,7 @@ local function report(session)
   end
   for _, seq in ipairs(leading) do
     local message = event_at(seq).message
-    if message.notice and not message.subject_from then asked[#asked + 1] = message.parent end
+    if message.notice and message.parent then asked[#asked + 1] = message.parent end
   end
   found.counts.important = size(important)
   found.important, found.asked = render_some(leading, scope, {}), render_some(asked, scope, {})

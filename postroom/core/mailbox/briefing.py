@@ -78,7 +78,9 @@ def _important_line(message: Message, asked: Sequence[Message]) -> str:
     text = "STALE " * (message["freshness"] == "stale") + line(message)
     work = next((one for one in asked if one["id"] == message["in_reply_to"]), None)
     if work and "notice" in message:
-        text += f", about your {work['kind']} #{work['seq']} {_quote(work['subject'])}"
+        text += f", about your {work['kind']} #{work['seq']}"
+        if not message["subject"].endswith(f": {work['subject']}"):
+            text += f" {_quote(work['subject'])}"
     return text
 
 

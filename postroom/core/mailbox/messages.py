@@ -74,6 +74,8 @@ def shape_task(found: dict[str, Any], *, full: bool) -> Task:
         task["ready_notice"] = found["ready_notice"]
     if full:
         task["result"] = found.get("result")
+    if "result_preview" in found:
+        task["result_preview"] = found["result_preview"]
     if "history" in found:
         task["history"] = [
             move | {"at": times.rfc3339(move["at"]), "note": move.get("note")} for move in found["history"]

@@ -51,6 +51,7 @@ class Task(TypedDict):
     offered_to: NotRequired[list[str]]
     ready_notice: NotRequired[int]
     result: NotRequired[str | None]
+    result_preview: NotRequired[str]
     history: NotRequired[list[Move]]
 
 

@@ -77,5 +77,5 @@ end
 board.lists.prerequisites = prerequisites
 
 local lists = {}
-for column, seqs in pairs(board.lists) do lists[column] = render_some(seqs, scope, {}) end
+for column, seqs in pairs(board.lists) do lists[column] = render_some(seqs, scope, { outcome = column == 'failed' }) end
 return { counts = board.counts, lists = lists }

@@ -14,7 +14,7 @@ local function receipt(seq, agent, d)
   return { agent = agent, state = d.state, freshness = freshness(d, seq, old_through_of(agent)) }
 end
 
--- `how.full` asks for the whole body, and `how.owner` for that recipient's receipt.
+-- `how.full` asks for the whole body, `how.outcome` for the start of a task's result, and `how.owner` for that recipient's receipt.
 local function render_message(seq, scope, how)
   local shown = read_message(seq, how.full)
   local event = without('deliveries', shown.event or '')
@@ -24,7 +24,7 @@ local function render_message(seq, scope, how)
     message_fields(seq, 'subject_from', 'priority', 'asker', 'results', 'closed_by')
   if subject_from and not shown.retracted then shown.inherited = subject_of(subject_from) end
   if results and not shown.retracted then shown.results = results_of(seq, how.full) end
-  if shown.task then shown.task = describe_task(seq, scope, how.full) end
+  if shown.task then shown.task = describe_task(seq, scope, how.full, how.outcome) end
   if shown.reached and how.full then shown.recipients = message_state(seq).recipients end
   shown.closed_by = closed_by or nil
   local d = delivery(seq, scope.agent)

@@ -8,6 +8,7 @@
 
 -- The states in which a task has a result.
 local FINISHED = { completed = true, failed = true }
+local BRIEF_BYTES = 200
 
 -- The seq of the notice that has a move's note, if there is one that this scope may read.
 -- An imported task's one move is in its own event.
@@ -29,7 +30,8 @@ local function prerequisites_shown(seq, scope)
   return all, unmet
 end
 
-local function describe_task(seq, scope, full)
+-- `full` asks for the whole result, and `brief` for its start.
+local function describe_task(seq, scope, full, brief)
   local state, assignee, attempts, claim_ms, lease_ms, offered_to, ready_notice, needs, blocked = message_fields(seq,
     'task', 'assignee', 'attempts', 'claim_ms', 'lease_ms', 'offered_to', 'ready_notice', 'needs', 'blocked')
   local task = {
@@ -41,10 +43,8 @@ local function describe_task(seq, scope, full)
     local all, unmet = prerequisites_shown(seq, scope)
     task.depends_on, task.blocked_by = all, blocked and unmet or nil
   end
-  if full and FINISHED[state] then
-    local notice = notice_of(seq, last_move_of(seq), scope)
-    task.result = notice and note_of(notice, text_size(notice))
-  end
+  local notice = (full or brief) and FINISHED[state] and notice_of(seq, last_move_of(seq), scope)
+  if notice then task[full and 'result' or 'result_preview'] = note_of(notice, full and text_size(notice) or BRIEF_BYTES) end
   return task
 end
 

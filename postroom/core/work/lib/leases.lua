@@ -40,7 +40,7 @@ local function lapse(task)
   local move = { by = SYSTEM, name = 'lapsed', to = { task.from, task.assignee }, important = true, why = why }
   if (task.lapses or 0) + 1 < MOST_LAPSES then return offer_again(task, move) end
   move.state, move.assignee, move.decide = 'failed', task.assignee, function() return CLOSED end
-  move.why = why .. ' That makes ' .. MOST_LAPSES .. ' claims that have lapsed.'
+  move.why, move.note = nil, why .. ' That makes ' .. MOST_LAPSES .. ' claims that have lapsed.'
   commit_move(task, move)
 end
 
