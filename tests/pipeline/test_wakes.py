@@ -120,3 +120,16 @@ def test_released_task_fires_a_webhook_that_is_younger_than_the_task(waking, rec
     receiver.subscribe(second)
     first.move(task, "submitted")
     assert eventually(lambda: receiver.wakes)[0].ids == [task["id"]]
+
+
+def test_blocked_task_wakes_when_it_is_ready_and_not_before(waking, receiver):
+    lead, builder, tester = waking.agents("lead", "builder", "tester")
+    receiver.subscribe(tester, window_seconds=0, kinds=["task"])
+    build = lead.send(builder, kind="task")
+    test = lead.send(tester, kind="task", depends_on=[build["id"]])
+    builder.move(build, "working")
+    eventually(lambda: waking.status()["stages"]["wake"]["lag"] == 0)
+    assert (receiver.wakes, health(tester)["delivered_at"]) == ([], None)
+    builder.move(build, "completed")
+    (wake,) = eventually(lambda: receiver.wakes)
+    assert test["id"].encode() in wake.body

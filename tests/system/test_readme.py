@@ -70,6 +70,17 @@ def installed(tmp_path):
     return env
 
 
+def work_until_idle(command, rig, folder, env):
+    """With a `claude` that only repeats its input."""
+    (programs := folder / "programs").mkdir()
+    (programs / "claude").write_text("#!/bin/sh\nexec cat\n")
+    (programs / "claude").chmod(0o755)
+    env = env | {"PATH": f"{env['PATH'].split(os.pathsep)[0]}{os.pathsep}{programs}{os.pathsep}{os.defpath}"}
+    runner = rig.own(Process(shlex.split(command), folder, env))
+    eventually(lambda: "completed" in runner.log)
+    runner.stop()
+
+
 def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, rig, tmp_path):
     for module in ("graph", "search", "workers", "producer"):
         (tmp_path / f"{module}.py").write_text("raise SystemExit('shadowed')")
@@ -80,7 +91,11 @@ def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, ri
         api, said = Api(url, (tmp_path / "home/operator.token").read_text().strip()), {}
         for command in later:
             api.settle(START_SECONDS)
-            said[command.split()[1]] = run(command, tmp_path, installed)
+            if command.startswith("postroom run"):
+                work_until_idle(command, rig, tmp_path, installed)
+            else:
+                said[command.split()[1]] = run(command, tmp_path, installed)
+        assert re.search(r"Completed \(1\)\n.*Login is broken", said["tasks"])
         assert "Login is broken" in said["inbox"]
         assert "Sessions expire after five minutes." in said["search"]
         assert (tmp_path / ".mcp.json").exists()
