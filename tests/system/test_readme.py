@@ -78,7 +78,7 @@ def work_until_idle(command, rig, folder, env):
     env = env | {"PATH": f"{env['PATH'].split(os.pathsep)[0]}{os.pathsep}{programs}{os.pathsep}{os.defpath}"}
     runner = rig.own(Process(shlex.split(command), folder, env))
     eventually(lambda: "completed" in runner.log)
-    runner.stop()
+    runner.kill()
 
 
 def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, rig, tmp_path):

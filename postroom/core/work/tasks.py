@@ -17,7 +17,7 @@ from postroom.core.work import scripts
 class MoveRequest(Request):
     state: Annotated[TaskState, any_case]
     expected: Annotated[TaskState, any_case] | None = Field(None, description="Move only from this state.")
-    note: Text | None = Field(None, description="For the other party.")
+    note: Text | None = None
     to: Addresses | None = None
     lease_seconds: LeaseSeconds | None = None
     attempt: int | None = Field(None, ge=1, le=10**9, description="Move only if this claim still holds.")
@@ -36,8 +36,8 @@ class MoveRequest(Request):
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "transition_task",
-        "Move a task; the other party is told. A recipient claims it (working) before starting, or declines "
-        "(rejected). The assignee ends it as completed or failed, with a note, or sets input_required, working, or "
+        "Move a task; the other party gets your note. A recipient claims it (working) first, or declines "
+        "(rejected). The assignee ends it as completed or failed, or sets input_required, working, or "
         "submitted to release it. The sender may set canceled, working to answer input_required, or submitted "
         "to take it back, hand it over (to), or start a blocked one anyway.",
         show=lambda task: {"state": task["state"], "assignee": task["assignee"]},
