@@ -28,6 +28,10 @@ class TaskJob:
         assert task
         return min(_LOOK_SECONDS, task.get("lease_seconds", float("inf")) / 4)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"POSTROOM_MESSAGE_ID": self.message["id"], "POSTROOM_ATTEMPT": str(self.attempt)}
+
     async def input(self) -> str:
         notice = None
         if seq := self._ready_notice():
@@ -87,6 +91,10 @@ class MessageJob:
     link: Link
     message: Message
     look_seconds: float = _LOOK_SECONDS
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"POSTROOM_MESSAGE_ID": self.message["id"], "POSTROOM_ATTEMPT": ""}
 
     async def input(self) -> str:
         return texts.as_input(self.message, None)

@@ -60,7 +60,7 @@ class Worker:
             if stop.done() or watch.done():
                 return None
             message, orders = job.message, self.orders
-            environment = {**self.environment, "POSTROOM_MESSAGE_ID": message["id"]}
+            environment = {**self.environment, **job.environment}
             async with child.running(orders.command, environment, text.result(), orders.settings) as process:
                 self._tell(job, f"started, from {message['from']}: {message['subject']}")
                 ended, _ = await asyncio.wait(

@@ -42,6 +42,7 @@ def check_mail(history, outcome):
         leases.lapses,
         leases.late_heartbeats,
         reservations.holders,
+        reservations.freed_with_their_tasks,
         reads.sightings,
         reads.readable_at_the_ack,
         clerks.times,

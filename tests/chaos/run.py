@@ -13,7 +13,7 @@ from unittest import mock
 import httpx2
 import redis
 
-from tests.chaos import checker, clerks, crew, outcome, tasks
+from tests.chaos import checker, clerks, crew, outcome, reservations, tasks
 from tests.chaos.history import MOVES, READS
 from tests.chaos.load import Load
 from tests.chaos.processes import CONFIRM_SECONDS, LEASE_SECONDS
@@ -118,7 +118,7 @@ class Run:
             eventually(lambda: not journal.exists("postroom:unfinished", "postroom:deadlines"), 120)
         stored = outcome.read(self.api, self.load.callers)
         found = [*checker.check_mail(self.load.history, stored), *clerks.unfinished(self.clerks, stored)]
-        found += [*tasks.stranded(stored), *crew.results(self.crew, stored)]
+        found += [*tasks.stranded(stored), *reservations.stranded(stored), *crew.results(self.crew, stored)]
         self.moves = Counter(event["task"]["move"] for event in stored.journal() if "task" in event)
         found += [("untested", f"no task was {move}") for move in _NEEDED_MOVES if not self.moves[move]]
         self.say(f"checked {len(stored.events)} events, with {len(stored.messages)} messages")

@@ -53,7 +53,9 @@ def test_killed_runner_takes_its_command_along_and_another_of_its_name_finishes_
 ):
     lead, coder = timed.agents("lead", "coder")
     task = give(
-        lead, coder, f"[ -e go.pid ] && exit 0; trap '' TERM; sleep 600 & echo $! > left; {gate('go')}"
+        lead,
+        coder,
+        f"[ $POSTROOM_ATTEMPT = 2 ] && exit 0; trap '' TERM; sleep 600 & echo $! > left; {gate('go')}",
     )
     doomed = run(coder, "--tasks", "--lease", "2")
     pids = [doomed.pid_in("go.pid"), doomed.pid_in("left")]

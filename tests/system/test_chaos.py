@@ -9,7 +9,7 @@ import pytest
 
 from postroom.core.agents.scripts import set_disabled
 from postroom.core.journal.scripts import take_step
-from tests.chaos import checker, clerks, outcome
+from tests.chaos import checker, clerks, outcome, reservations, tasks
 from tests.chaos.load import Load
 from tests.chaos.schedule import FAULTS
 from tests.support.by_hand import stores_of
@@ -17,6 +17,7 @@ from tests.support.clock import needs_faketime
 from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
+from tests.support.timed import LATER, Timed
 
 
 @pytest.mark.timeout(1500)
@@ -99,6 +100,65 @@ def test_checker_catches_a_second_assignee(scene):
     scene.redis.hset(f"postroom:message:{task['seq']}", "task", "submitted")
     assert scene.carol.move(task["id"], "submitted", "working").accepted
     assert scene.found() == {"two assignees"}
+
+
+class Bare:
+    """No traffic but the test's own, and no timers."""
+
+    def __init__(self, rig):
+        self.api = Timed(rig)
+        self.load, self.redis = Load(self.api, seed=1), self.api.redis
+        self.alice, self.bob, self.carol = list(self.load.agents.values())[:3]
+
+    def task(self, **fields):
+        return self.alice.send(to=[self.bob.name, self.carol.name], kind="task", **fields).answer
+
+    def found(self, *, ended=False):
+        stored = outcome.read(self.api, self.load.callers)
+        if ended:
+            return [text for _, text in (*tasks.stranded(stored), *reservations.stranded(stored))]
+        return {kind for kind, _ in checker.check_mail(self.load.history, stored)}
+
+
+def test_checker_catches_a_task_that_starts_too_early_and_a_lease_that_ends_too_early(rig):
+    bare = Bare(rig)
+    first, leased = bare.task(), bare.task(lease_seconds=60)
+    second = bare.task(depends_on=[first["id"]])
+    assert bare.bob.move(leased["id"], "submitted", "working").accepted
+    assert bare.found() == set()
+    bare.api.lapse(bare.bob, leased)
+    assert bare.found() == {"wrong lapse"}
+    bare.redis.hdel(f"postroom:message:{second['seq']}", "blocked")
+    assert bare.bob.move(second["id"], "submitted", "working").accepted
+    assert bare.found() >= {"wrong lapse", "too early"}
+
+
+def test_checker_catches_two_holders_of_a_path_and_one_that_outlives_its_task(rig):
+    bare = Bare(rig)
+    task = bare.task()
+    assert bare.bob.reserve("src/**", task=task["id"]).accepted
+    assert not bare.carol.reserve("*.py").accepted
+    assert bare.found() == set()
+    bare.redis.delete("postroom:reservations", f"postroom:reservations:task:{task['seq']}")
+    assert bare.alice.reserve("src/b.py").accepted
+    assert bare.found() == {"two holders"}
+    assert bare.alice.move(task["id"], "submitted", "canceled", "cancel").accepted
+    assert bare.found() == {"two holders", "unfinished"}
+
+
+def test_checker_catches_all_that_still_waits_for_a_deadline(rig):
+    bare = Bare(rig)
+    assert bare.found(ended=True) == []
+    bare.bob.move(bare.task(lease_seconds=60)["id"], "submitted", "working")
+    bare.task(deliver_at=LATER)
+    bare.bob.reserve("/a.py")
+    first = bare.task()
+    bare.task(depends_on=[first["id"]])
+    bare.redis.delete(f"postroom:dependents:{first['seq']}")
+    bare.bob.move(first["id"], "submitted", "working")
+    bare.bob.move(first["id"], "working", "completed")
+    wanted = ("has not lapsed", "is blocked", "never delivered", "has not ended")
+    assert all(words in text for words, text in zip(wanted, bare.found(ended=True), strict=True))
 
 
 def test_checker_catches_a_wrong_time_and_work_that_was_left_unfinished(quick, rig):
