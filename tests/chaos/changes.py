@@ -9,7 +9,9 @@ _MARK_SHOWS = {
 }
 
 
-_MAIL_EVENTS = ("registered", "sent", "marked", "moved", "offered", "granted", "revoked", "retracted")
+_MAIL_EVENTS = ("registered", "sent", "marked", "moved", "granted", "revoked", "retracted")
+# These follow from a move, or from the time. The checks of tasks say when they may.
+_FOLLOWING = ("offered", "told", "settled")
 
 
 def exactly_once(what, calls, copies):
@@ -35,7 +37,7 @@ def sequence(history, outcome):
             yield "lost", f"the journal's event number {place} has seq {seq}"
             return
     for event in outcome.events:
-        if event["type"] not in _MAIL_EVENTS and "reservation" not in event:
+        if event["type"] not in _MAIL_EVENTS + _FOLLOWING and "reservation" not in event:
             yield "unsent", f"nobody asked for {event}"
 
 

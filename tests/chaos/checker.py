@@ -19,6 +19,8 @@ _REFUSALS = {
     "reserve": {409, 507},
     "release": {404},
     "grant": {507},
+    # `reads.readable_at_the_ack` says when a 404 is earned.
+    "mark": {404},
     "get": {404},
     "context": {404},
     "list": {403},

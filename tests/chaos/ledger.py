@@ -6,6 +6,10 @@ HELD = ("working", "input_required")
 OPEN = ("submitted", *HELD)
 
 
+def mover(event):
+    return event["task"].get("by", event["by"])
+
+
 @dataclass
 class Claim:
     began: dict

@@ -28,7 +28,7 @@ def sightings(history, outcome):
                 yield "lost", f"{call.agent} saw {id_} in {call.path}, and it is not in the journal"
             elif not allowed(call, message):
                 yield "leak", f"{call.agent} saw {message} in {call.method} {call.path} at {call.ended}"
-            elif shown and not _same(shown, message):
+            elif shown and not _same(shown, message, messages):
                 yield "altered", f"{call.agent} saw {message} as {shown}"
 
 
@@ -62,12 +62,13 @@ def _shown(call):
         yield from ((id_, None) for id_ in awaited - {"hidden"})
 
 
-def _same(shown, message):
-    text = shown.get("body", shown.get("preview", message.body))
-    whole = (
-        shown["retracted"]
-        or message.notice == "ready"
-        or (shown["subject"], text) == (message.subject, message.body)
+def _same(shown, message, messages):
+    text, subjects = shown.get("body", shown.get("preview", message.body)), [message.subject]
+    # A notice names its task, unless that has been retracted.
+    if message.notice and message.parent:
+        subjects.append(f"{message.subject}: {messages[message.parent].subject}")
+    whole = shown["retracted"] or (
+        shown["subject"] in subjects and (text == message.body or message.notice == "ready")
     )
     return whole and (shown["seq"], shown["from"]) == (message.seq, message.sender)
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.chaos.changes import exactly_once, grouped
 from tests.chaos.history import MOVES
-from tests.chaos.ledger import HELD, OPEN, Ledger
+from tests.chaos.ledger import HELD, OPEN, Ledger, mover
 
 # Postroom makes these moves by itself.
 _UNASKED = ("lapsed", "unblocked", "expired")
@@ -41,13 +41,17 @@ def _asked_moves(outcome):
 
 def _is(calls, event, task):
     call, possible = calls[0], any(call.accepted or call.in_doubt for call in calls)
-    return possible and (call.agent, call.target, call.body["expected"]) == (event["by"], task.id, task.state)
+    return possible and (call.agent, call.target, call.body["expected"]) == (
+        mover(event),
+        task.id,
+        task.state,
+    )
 
 
 def _as_asked(call, event, id_, before, attempts):
     move, body = event["task"], call.body
     answer = call.answer if call.accepted else move
-    found = (event["by"], id_, set(move.get("to", ())), move["state"], move.get("assignee"))
+    found = (mover(event), id_, set(move.get("to", ())), move["state"], move.get("assignee"))
     if found != (call.agent, call.target, set(body.get("to", ())), answer["state"], answer.get("assignee")):
         yield "altered", f"{call} is stored as {event}"
     if before != body["expected"] or body.get("attempt") not in (None, attempts):
@@ -58,7 +62,7 @@ def claims(history, outcome):
     """A claim of the next task has no note. The answer's attempt says which of the task's claims it is."""
     tasks = Ledger.of(outcome.events)
     stored = {
-        (task.id, len(task.claims) + 1): event["by"]
+        (task.id, len(task.claims) + 1): mover(event)
         for event, task, note in _asked_moves(outcome)
         if event["task"]["move"] == "claimed" and not note
     }
@@ -82,7 +86,7 @@ def rules(history, outcome):
         move = event["task"]["move"]
         if task.state not in OPEN:
             yield "altered", f"{event} follows the end of {task}"
-        elif not _may_move(event["by"], move, task):
+        elif not _may_move(mover(event), move, task):
             yield "two assignees", f"{event} follows {task}"
         if (move in ("claimed", "unblocked") and task.awaited) or (move == "claimed" and not task.delivered):
             yield "too early", f"{event} moves {task}, which waits for {task.awaited or 'its delivery'}"

@@ -39,7 +39,7 @@ class Scene:
         self.load = Load(api, seed=1)
         self.alice, self.bob, self.carol, self.eve = list(self.load.agents.values())[:4]
         self.work(150)
-        assert self.found() == set()
+        assert self.findings() == []
 
     def work(self, sends):
         self.load.quota = len(self.load.acked) + sends

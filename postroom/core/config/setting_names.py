@@ -6,6 +6,7 @@ NAMES = (
     "TOKEN",
     "AGENT",
     "MESSAGE_ID",
+    "ATTEMPT",
     "ENV_FILE",
     "CACHE_DIR",
     "JOURNAL_URL",

@@ -46,6 +46,9 @@ class Settings(BaseSettings):
     token: str | None = _setting(None, "The token that commands use, in place of one from the home.")
     agent: str | None = _setting(None, "The agent that commands act as.")
     message_id: str | None = _setting(None, "Set by `postroom run` for its command: the id of the mail.")
+    attempt: str | None = _setting(
+        None, "Set by `postroom run` for its command: which claim of the task it is."
+    )
     env_file: str | None = _setting(None, "The file of settings, by default `.env`. Empty reads none.")
     cache_dir: Folder = Field(
         default_factory=lambda: platformdirs.user_cache_path("postroom"),
