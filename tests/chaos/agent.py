@@ -69,7 +69,7 @@ class Agent(Worker):
         if not self.inbox:
             return
         message, kind = self._random.choice(self.inbox)
-        # Nothing later can undo these marks, so each must show at the end. A task may become unread again.
+        # Only an offer can undo these marks, so each must show at the end.
         mark = "archived" if kind == "task" else self._random.choice(("read", "archived", "done"))
         self.change("mark", "POST", "/messages/mark", {"ids": [message], "as": mark})
 

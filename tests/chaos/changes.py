@@ -1,6 +1,9 @@
 """Checks that each acknowledged change is stored once, and that nothing else is."""
 
+import math
 from collections import Counter, defaultdict
+
+from tests.chaos.history import SLACK_SECONDS
 
 _MARK_SHOWS = {
     "read": lambda delivery: delivery.state != "unread",
@@ -92,10 +95,16 @@ def marks(history, outcome):
     """A mark that changes nothing writes nothing, so it is held to its effect, and to one event at most."""
     ids = {message.seq: message.id for message in outcome.messages}
     asked = defaultdict(set)
+    # An offer makes a task new again, whatever its marks were.
+    offers = defaultdict(list)
+    for event in (event for event in outcome.events if event["type"] == "offered"):
+        for change in event["deliveries"]:
+            offers[change["agent"], ids[change["seq"]]].append(history.moment(event) or math.inf)
     for call in history.of("mark"):
         delivery, mark = (call.agent, call.body["ids"][0]), call.body["as"]
         asked[delivery].add(mark)
-        if call.accepted and not any(map(_MARK_SHOWS[mark], outcome.listed.get(delivery, []))):
+        undone = any(moment > call.started - SLACK_SECONDS for moment in offers[delivery])
+        if call.accepted and not undone and not any(map(_MARK_SHOWS[mark], outcome.listed.get(delivery, []))):
             yield "lost", f"the mark {mark} on {delivery} was acknowledged, and does not show"
     written = Counter(
         (event["by"], ids.get(change["seq"]))
@@ -104,7 +113,7 @@ def marks(history, outcome):
         for change in event["deliveries"]
     )
     for delivery, count in written.items():
-        if count > len(wanted := asked[delivery]):
+        if count > len(wanted := asked[delivery]) * (1 + len(offers[delivery])):
             yield "duplicate" if wanted else "unsent", f"{delivery} has {count} marks, for {sorted(wanted)}"
 
 
