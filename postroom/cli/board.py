@@ -29,6 +29,11 @@ def show(board: Board, *, ended: str) -> None:
             click.secho(f"{name.capitalize()} ({shown}{counts[name]})", bold=True)
             terminal.print_table((_row(message, name, known) for message in listed), indent="  ")
             click.echo()
+    if stuck := [one for one in board["blocked"] if _waits_in_vain(one, known)]:
+        click.echo(
+            f"Seq {', '.join(str(one['seq']) for one in stuck)} will not start unaided, nor will what waits for that. "
+            "`postroom task SEQ submitted` starts one anyway, and `postroom task SEQ canceled` ends it."
+        )
     opened = ", ".join(f"{counts[name]} {name}" for name in _LISTS[:-2] if counts[name]) or "none"
     closed = ", ".join(f"{counts[name]} {name}" for name in _LISTS[-2:] if counts[name]) or "none"
     click.echo(terminal.plain(f"Open: {opened}. Ended {ended}: {closed}."))
@@ -79,6 +84,11 @@ def _blockers(ids: list[str], known: Mapping[str, Message]) -> str:
     ]
     more = len(ids) - len(names)
     return f"waits for {', '.join(names)}" + (f" and {more} more" if more else "")
+
+
+def _waits_in_vain(message: Message, known: Mapping[str, Message]) -> bool:
+    awaited = message["task"].get("blocked_by", []) if message["task"] else []
+    return any(_state(known.get(one)) not in (None, *_GOES_ON) for one in awaited)
 
 
 def _state(message: Message | None) -> str | None:

@@ -72,9 +72,11 @@ def _for_the_api(_: click.Context, option: click.Parameter, typed: str | None, *
         return text
     try:
         # The API takes a number as Unix time.
-        float(text)
+        number = float(text)
     except ValueError:
         raise click.BadParameter(_FORMS) from None
+    if direction > 0 and 0 <= number < _SECONDS["w"]:
+        raise click.BadParameter(f"Give a unit, as in {text}s or {text}m.")
     return text
 
 

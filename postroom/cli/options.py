@@ -37,6 +37,8 @@ def _listed(_: click.Context, __: click.Parameter, typed: tuple[str, ...]) -> li
     # Passing over an unset shell variable would drop a prerequisite, or take anyone's tasks.
     if not all(groups):
         raise click.BadParameter("It is empty. Give a value, or leave the option out.")
+    if any(one.rstrip().endswith(",") for one in typed):
+        raise click.BadParameter("It ends with a comma. Put no space after one, or quote the whole list.")
     return [word for group in groups for word in group] or None
 
 

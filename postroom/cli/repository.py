@@ -43,13 +43,16 @@ def _covers(reservation: Reservation, file: str) -> bool:
 
 def _from(root: Path, typed: str) -> str:
     exists = os.path.lexists(typed)
-    if not (exists or typed.startswith(("./", "../", f"{root}/"))):
+    top, _, rest = typed.removeprefix("/").partition("/")
+    not_from_root = bool(rest) and not os.path.lexists(root / top)
+    only_here = not_from_root and not typed.startswith("/") and os.path.isdir(top)
+    if not (exists or only_here or typed.startswith(("./", "../", f"{root}/"))):
         return typed
     # The last name is not resolved, since git tracks a link and not what it points to.
     path = Path(os.path.normpath(Path.cwd() / typed))
     path = path.parent.resolve() / path.name
     if not path.is_relative_to(root):
-        if typed.startswith("/"):
+        if typed.startswith("/") and not not_from_root:
             return typed
         raise InvalidRequest(f"The path {typed!r} leaves the repository's root, {root}.")
     if exists:

@@ -41,6 +41,10 @@ def _drafting(command: Any) -> Any:
 
 
 def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
+    if draft["depends_on"] and (body.removeprefix("#").isdecimal() or body.startswith("MESSAGE:")):
+        terminal.warn(
+            f"{body[:50]!r} is taken as the body. If it is a prerequisite, join the ids with commas."
+        )
     try:
         sent = client.send(body=body, **draft)
     except (Unconfirmed, Conflict) as error:

@@ -80,7 +80,8 @@ def task(
     """Move a task. `working` claims it, and `submitted` releases it or takes it back."""
     moved = caller.move_task(message_id, state, note=bodies.read(note, body_file, given_as="--note"), **move)
     if not printed_json(moved):
-        click.echo(_standing(moved))
+        # Only a question has no moves.
+        click.echo(_standing(moved) if moved["history"] else "The question is closed.")
 
 
 def _standing(moved: Task) -> str:

@@ -23,10 +23,11 @@ _STDOUT, _STDERR = 1, 2
 
 
 class Child(asyncio.SubprocessProtocol):
-    """It keeps the start of standard output, and the end of standard error."""
+    """It keeps the start and the end of standard output, and the end of standard error."""
 
     def __init__(self, settings: Settings) -> None:
         self.stdout, self.stdout_bytes = bytearray(), 0
+        self.stdout_end = bytearray()
         self.stderr, self.stderr_bytes = bytearray(), 0
         # Negative for a signal.
         self.exit_code: int | None = None
@@ -40,6 +41,7 @@ class Child(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == _STDOUT:
             self.stdout += data[: self._settings.max_body_bytes - len(self.stdout)]
+            self.stdout_end = (self.stdout_end + data)[-self._settings.run_stderr_bytes :]
             self.stdout_bytes += len(data)
         else:
             self.stderr = (self.stderr + data)[-self._settings.run_stderr_bytes :]

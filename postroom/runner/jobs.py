@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from postroom.clients.asynchronous import AsyncClient
 from postroom.core.errors import Conflict, InvalidRequest, NotAllowed
-from postroom.core.mailbox.responses import Message
+from postroom.core.mailbox.responses import Message, Task
 from postroom.core.model.vocabulary import TaskState
 from postroom.runner import texts
 from postroom.runner.link import Link
@@ -14,6 +14,8 @@ from postroom.runner.texts import Outcome
 
 # Between looks at a running job, which is how a cancel is noticed.
 _LOOK_SECONDS = 1
+_MOST_RELEASES = 3
+_STOPPED = "Its runner has stopped."
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,18 @@ class TaskJob:
     def environment(self) -> dict[str, str]:
         return {"POSTROOM_MESSAGE_ID": self.message["id"], "POSTROOM_ATTEMPT": str(self.attempt)}
 
+    async def decline_if_hopeless(self) -> str | None:
+        """A command that always gives its task back would otherwise be run on it without end."""
+        if self.attempt <= _MOST_RELEASES:
+            return None
+        task = await self._now()
+        ours = (move for move in task["history"] if move["by"] == task["assignee"])
+        if sum(move["move"] == "released" and move["note"] != _STOPPED for move in ours) < _MOST_RELEASES:
+            return None
+        with suppress(Conflict):
+            await self.link.call(lambda client: client.mark(self.message["id"], "abandoned"))
+        return f"abandoned, since this agent has released it {_MOST_RELEASES} times."
+
     async def input(self) -> str:
         notice = None
         if seq := self._ready_notice():
@@ -48,6 +62,10 @@ class TaskJob:
         return None
 
     async def settle(self, outcome: Outcome, most_bytes: int) -> str:
+        if not outcome.failure and (task := await self._now())["state"] == "input_required":
+            asked = task["history"][-1]["note"] or ""
+            failure = f"The command asked for input, and exited without it. {asked}".strip()
+            outcome = replace(outcome, failure=failure)
         state: TaskState = "failed" if outcome.failure else "completed"
         try:
             await _within_limit(lambda note: self._move(state, note), outcome, most_bytes)
@@ -63,7 +81,7 @@ class TaskJob:
 
     async def give_back(self) -> str:
         try:
-            await self._move("submitted", "Its runner has stopped.")
+            await self._move("submitted", _STOPPED)
         except Conflict as error:
             return f"no longer held. {error.detail}"
         return "released."
@@ -79,9 +97,13 @@ class TaskJob:
             lambda client: client.move_task(self.message["id"], state, note=note, attempt=self.attempt),
         )
 
-    async def _ended_by_this_claim(self) -> TaskState | None:
+    async def _now(self) -> Task:
         task = (await self.link.call(lambda client: client.get(self.message["id"], body_limit=0)))["task"]
         assert task
+        return task
+
+    async def _ended_by_this_claim(self) -> TaskState | None:
+        task = await self._now()
         ours = task["attempts"] == self.attempt and task["history"][-1]["by"] == task["assignee"]
         return task["state"] if ours and task["state"] in ("completed", "failed") else None
 

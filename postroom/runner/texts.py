@@ -25,11 +25,12 @@ def as_input(message: Message, ready_notice: Message | None) -> str:
 class Outcome:
     # Why it failed, as a sentence. None after exit 0.
     failure: str | None
-    # The start of standard output, or after a failure the end of standard error.
+    # The start of standard output, or after a failure the end of `stream`.
     output: str
     # How much the command wrote there, and whether `output` has it all.
     written_bytes: int
     whole: bool
+    stream: str
 
     @classmethod
     def of(cls, child: Child, *, timed_out_after_seconds: float | None = None) -> "Outcome":
@@ -43,17 +44,28 @@ class Outcome:
             failure = f"The command failed with exit code {child.exit_code}."
         else:
             failure = None
-        kept, written = (child.stderr, child.stderr_bytes) if failure else (child.stdout, child.stdout_bytes)
+        kept, written, stream = child.stderr, child.stderr_bytes, "standard error"
+        # Many programs say why they failed on standard output alone.
+        if not (failure and kept.strip()):
+            kept, written, stream = (
+                child.stdout_end if failure else child.stdout,
+                child.stdout_bytes,
+                "standard output",
+            )
         # Mail cannot hold a NUL.
         return cls(
-            failure, kept.decode(errors="replace").replace("\0", "\ufffd"), written, len(kept) == written
+            failure,
+            kept.decode(errors="replace").replace("\0", "\ufffd"),
+            written,
+            len(kept) == written,
+            stream,
         )
 
     def text(self, most_bytes: int) -> str:
         """The result, as a note or a body of at most that size."""
         heading = ""
         if self.failure:
-            heading = f"{self.failure} Its standard error:\n\n" if self.output else self.failure
+            heading = f"{self.failure} Its {self.stream}:\n\n" if self.output else self.failure
         if self.whole and len((heading + self.output).encode()) <= most_bytes:
             return heading + self.output
         mark, output = f"[Cut: the command wrote {self.written_bytes} bytes.]", self.output.encode()

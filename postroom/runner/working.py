@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from postroom.core.errors import SetupError
 from postroom.runner import child
-from postroom.runner.jobs import Job
+from postroom.runner.jobs import Job, TaskJob
 from postroom.runner.link import Say
 from postroom.runner.orders import Orders
 from postroom.runner.racing import racing
@@ -22,6 +22,8 @@ class Worker:
 
     async def do(self, job: Job) -> None:
         """Raises SetupError if the command cannot start, which is no fault of the job's."""
+        if isinstance(job, TaskJob) and (declined := await job.decline_if_hopeless()):
+            return self._tell(job, declined)
         looked = asyncio.Event()
         with racing() as start:
             # The watch goes on while the command ends and its result is delivered, since it keeps the claim.

@@ -112,7 +112,7 @@ def test_operator_closes_a_question(cli, names):
     lead, ann, _ = names
     seq = cli.json("send", ann, "Why?", "--kind", "question", "--as", lead)["seq"]
     assert "question closed" not in cli.ok("inbox", "--as", ann)
-    cli.ok("task", seq, "canceled", "--operator")
+    assert cli.ok("task", seq, "canceled", "--operator") == "The question is closed.\n"
     assert "question closed" in cli.ok("inbox", "--as", ann)
     assert header(cli.ok("read", seq, "--as", lead), "Closed by") == "operator"
 
@@ -161,6 +161,7 @@ def test_board_shows_what_each_task_waits_for(quick, tmp_path):
     for heading, (task, rest) in expected.items():
         [row] = lists(board)[heading]
         assert re.fullmatch(rf"seq {task['seq']} \S+ lead -> {rest}", row)
+    assert f"Seq {blocked['seq']} will not start unaided" in board
     assert board.endswith("1 blocked, 1 held. Ended in the last day: 1 completed, 1 failed.\n")
 
     [[row]] = lists(cli.ok("tasks", POSTROOM_TOKEN=ben.token)).values()
@@ -179,6 +180,8 @@ def test_bad_input_is_refused_by_name_and_changes_nothing(cli, names):
     for arguments, cause in (
         ((*send, "--depends-on", ""), "--depends-on"),
         ((*send, "--deliver-at", "2020-01-01T00:00:00Z"), "deliver_at"),
+        ((*send, "--depends-on", f"{seq},", seq), "ends with a comma"),
+        ((*send, "--deliver-at", "30"), "as in 30s or 30m"),
         ((*send, "--deliver-at", "soon"), "deliver"),
         ((*send, "--lease", "0.5"), "lease_seconds"),
         (("claim", "--lease", "-5m"), "--lease"),

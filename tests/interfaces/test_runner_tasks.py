@@ -161,3 +161,16 @@ def test_results_are_delivered_though_another_session_has_made_their_work_stale(
     for name in ("go", "on"):
         (tmp_path / name).touch()
     assert ended(lead, task)["result"] == "built\n" and answer(lead, question) == "yes\n"
+
+
+def test_command_that_cannot_do_its_task_neither_completes_it_nor_runs_for_ever(api, run):
+    lead, coder = api.agents("lead", "coder")
+    move = f'{sys.executable} -P -m postroom task "$POSTROOM_MESSAGE_ID"'
+    released = give(lead, coder, f"{move} submitted")
+    asking = give(lead, coder, f"{move} input_required --note 'Which one?'")
+    silent = give(lead, coder, "echo No credit; exit 1")
+    run(coder, "--tasks")
+    assert moves(ended(lead, released)) == ["claimed", "released"] * 3 + ["claimed", "abandoned"]
+    asked = ended(lead, asking)
+    assert asked["state"] == "failed" and "Which one?" in asked["result"]
+    assert ended(lead, silent)["result"].endswith("Its standard output:\n\nNo credit\n")

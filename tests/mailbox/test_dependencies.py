@@ -164,3 +164,11 @@ def test_long_results_share_one_notice_and_the_short_ones_stay_whole(timed):
     assert (body.count("[Cut here."), body[-7:]) == (9, "\nShort.")
     assert 2_000_000 < len(body.encode()) < 2_110_000
     assert "\ufffd" not in body
+
+
+def test_results_go_on_though_the_lead_has_been_disabled(timed):
+    lead, builder, tester = timed.agents("lead", "builder", "tester")
+    waiting_for(lead, tester, first := lead.send(builder, kind="task"))
+    timed.operator.ok("POST", f"/agents/{lead.name}/disable")
+    complete(builder, first, "It is built.")
+    assert "It is built." in tester.get({"id": tester.claim()["task"]["ready_notice"]})["body"]

@@ -110,3 +110,38 @@ def test_impossible_times_are_refused_by_name_and_the_last_one_is_kept(timed):
     assert timed.seq() == before
     last = lead.send("@me", deliver_at="9999-12-31T23:59:59.999Z")
     assert lead.get(last)["deliver_at"] == "9999-12-31T23:59:59.000Z"
+
+
+def test_task_that_came_late_is_as_old_as_its_arrival_when_it_is_released(timed):
+    lead, first, second = timed.agents("lead", "first", "second")
+    task = lead.send([first, second], kind="task", deliver_at=LATER)
+    second.attach(stale_after_seconds=0)
+    timed.fall_due("deliver", task)
+    first.claim()
+    first.mark(task, "abandoned")
+    assert ids(second.wait()["messages"]) == [task["id"]]
+    assert second.claim()["id"] == task["id"]
+
+
+def test_mark_through_a_seq_passes_over_mail_that_arrived_after_it(timed):
+    lead, worker = timed.agents("lead", "worker")
+    question = lead.send(worker, kind="question", deliver_at=LATER)
+    seen = lead.send(worker)
+    timed.fall_due("deliver", question)
+
+    def mark(through_seq):
+        return worker.ok("POST", "/messages/mark", {"through_seq": through_seq, "as": "done"})["count"]
+
+    assert mark(seen["seq"]) == 1
+    waited = worker.wait()
+    assert ids(waited["messages"]) == [question["id"]]
+    assert mark(waited["next_after"]) == 1
+
+
+def test_neither_a_reply_nor_a_dependent_shows_mail_that_is_not_due(timed):
+    lead, worker = timed.agents("lead", "worker")
+    later = lead.send(worker, "Surprise", kind="task", deliver_at=LATER)
+    assert refusal(lead.try_send(subject=None, in_reply_to=later["id"])) == (409, "not_delivered")
+    lead.move(lead.send(worker, kind="task", depends_on=[later["id"]]), "submitted")
+    shown = str(worker.page(full=True))
+    assert "Task ready" in shown and "Surprise" not in shown and later["id"] not in shown

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import ids, refusal
 from tests.support.stack import eventually
-from tests.support.timed import Timed
+from tests.support.timed import LATER, Timed
 
 
 def state(agent, task):
@@ -230,3 +230,47 @@ def test_history_gives_its_newest_notes_and_names_those_that_it_cuts(timed):
     assert set(history[1]["note"]) == {"é"}
     worker.retract({"id": history[-1]["seq"]})
     assert lead.get(task)["task"]["history"][-1]["note"] is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "end"), [("expire", "lapse", "expired"), ("lapse", "expire", "failed")]
+)
+def test_task_ends_once_when_two_of_its_deadlines_are_due_together(timed, first, second, end):
+    lead, worker = timed.agents("lead", "worker")
+    task = lead.send(worker, kind="task", lease_seconds=60, expires_at=LATER)
+    for _ in range(2):
+        worker.claim()
+        timed.lapse(worker, task)
+    worker.claim()
+    timed.check_lease(task)
+    timed.fall_silent(worker, task)
+    timed.redis.zadd("postroom:deadlines", {f"{second}:{task['seq']}": 2})
+    timed.fall_due(first, task)
+    assert [move["state"] for move in lead.get(task)["task"]["history"]][-2:] == ["working", end]
+    assert timed.redis.zscore("postroom:deadlines", f"{second}:{task['seq']}") is None
+
+
+def test_stall_gives_a_long_lease_ten_seconds_and_not_a_new_start(timed):
+    lead, worker = timed.agents("lead", "worker")
+    task = lead.send(worker, kind="task")
+    worker.claim(lease_seconds=600)
+    timed.check_lease(task)
+    timed.fall_silent(worker, task)
+    stalled_ms = timed.now_ms()
+    timed.redis.hset("postroom:serving", "resumed", stalled_ms)
+    timed.fall_due("lapse", task)
+    assert state(lead, task) == "working"
+    assert (
+        stalled_ms + 10_000
+        <= timed.redis.zscore("postroom:deadlines", f"lapse:{task['seq']}")
+        < stalled_ms + 300_000
+    )
+
+
+def test_leased_task_of_a_disabled_holder_is_new_to_the_others(timed):
+    lead, holder, other = timed.agents("lead", "holder", "other")
+    task = lead.send([holder, other], kind="task", lease_seconds=60)
+    holder.claim()
+    other.attach(stale_after_seconds=0)
+    timed.operator.ok("POST", f"/agents/{holder.name}/disable")
+    assert other.claim()["id"] == task["id"]

@@ -35,9 +35,10 @@ def dies(pid):
 
 
 def ended(sender, task):
-    """The task, once it is completed or failed."""
+    """The task, once it has ended."""
     return eventually(
-        lambda: (found := sender.get(task)["task"])["state"] in ("completed", "failed") and found, 60
+        lambda: (found := sender.get(task)["task"])["state"] in ("completed", "failed", "rejected") and found,
+        60,
     )
 
 

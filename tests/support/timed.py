@@ -43,7 +43,9 @@ class Timed(Api):
     def check_lease(self, task):
         """Look at a claim's lease, after hours with no outage."""
         self._scripts.run(keep_serving(after_failure=False))
-        self.redis.hset("postroom:serving", "since", self.now_ms() - 7_200_000)
+        self.redis.hset(
+            "postroom:serving", mapping=dict.fromkeys(("since", "resumed"), self.now_ms() - 7_200_000)
+        )
         return self.fall_due("lapse", task)
 
     def lapse(self, holder, task):

@@ -129,7 +129,7 @@ def test_any_text_is_refused_or_is_a_pattern_in_its_one_spelling(typed):
     assert overlap.conflict(pattern, "**")
 
 
-@given(st.text(st.sampled_from("a*?[]!\\ #~é"), min_size=1, max_size=6))
+@given(st.text(st.sampled_from("a*?[]!\\ #~é{,}"), min_size=1, max_size=6))
 @settings(deadline=None, derandomize=True)
 def test_literal_pattern_matches_its_own_file_and_no_other(name):
     pattern = patterns.spelled(patterns.literal(name))

@@ -19,11 +19,16 @@ local ACTIONS = {
   expire = expire_task, deliver = deliver_due, lapse = check_lease, dependents = settle_dependents, reservation = settle_reservation,
 }
 
+local function is_due(kind, seq)
+  return (tonumber(call('ZSCORE', key('deadlines'), kind .. ':' .. seq)) or math.huge) <= now
+end
+
 local function act(kind, seq)
+  -- An earlier action of this run may have cleared it.
+  if not is_due(kind, seq) then return end
   ACTIONS[kind](seq)
-  local at = tonumber(call('ZSCORE', key('deadlines'), kind .. ':' .. seq))
   -- One that has used up the step goes on in the next.
-  if at and at <= now and work < STEP then error('the deadline is still due, and would run without end') end
+  if is_due(kind, seq) and work < STEP then error('the deadline is still due, and would run without end') end
 end
 
 local failure

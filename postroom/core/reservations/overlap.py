@@ -30,6 +30,8 @@ class _Pattern(NamedTuple):
     stem: str
     # The places of the names that look like a file's.
     files: tuple[int, ...]
+    # What every file that it matches ends with, if its last name alone looks like a file's.
+    ending: str
 
 
 def conflict(one: str, other: str) -> bool:
@@ -52,6 +54,8 @@ def stem(texts: Iterable[str]) -> str:
 
 def _conflict(a: _Pattern, b: _Pattern) -> bool:
     if not (a.stem.startswith(b.stem) or b.stem.startswith(a.stem)):
+        return False
+    if not (a.ending.endswith(b.ending) or b.ending.endswith(a.ending)):
         return False
     return _rows_meet(a.names, b.names, _names_meet) or _is_above(a, b) or _is_above(b, a)
 
@@ -132,7 +136,8 @@ def _parsed(text: str) -> _Pattern:
     )
     plain = [_plain(name or _ANY_NAME) for name in names]
     files = tuple(place for place, name in enumerate(plain) if name.endswith(_FILE_ENDINGS))
-    return _Pattern(names, "/".join(plain).partition("\0")[0], files)
+    ending = plain[-1].rpartition("\0")[2] if files == (len(names) - 1,) else ""
+    return _Pattern(names, "/".join(plain).partition("\0")[0], files, ending)
 
 
 def _sign(written: str) -> str | None:

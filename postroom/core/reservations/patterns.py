@@ -15,6 +15,7 @@ _MISREAD = {
     r"^$": "is empty; give a path, or ** for every file",
     r"[\x00-\x1f\x7f]": "has a control character; give each pattern by itself",
     r"^[!#]": "starts with ! or #, so it covers nothing; for such a name, put a backslash first",
+    r"(?<!\\)\{[^{},]*,[^{}]*\}": "has braces, which are not expanded; give each pattern by itself",
     r"(?<!\\)(\\\\)*\\[\w.]": "has a backslash before a name; write / between folders",
 }
 # Git and pathspec read such a set differently.
@@ -54,7 +55,7 @@ def literal(path: str) -> str:
     """The pattern for just this file or folder, whose path is from the root."""
     inside = "/".join(name for name in path.split("/") if name not in ("", "."))
     escaped = GitIgnoreSpecPattern.escape(unicodedata.normalize("NFC", inside))
-    return "/" + re.sub(r" $", r"\\ ", escaped)
+    return "/" + re.sub(r" $|\{", r"\\\g<0>", escaped)
 
 
 def matches(pattern: str, path: str) -> bool:

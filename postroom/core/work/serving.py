@@ -11,7 +11,7 @@ _RETRY_MS = 500
 
 async def keep_serving(journal: AsyncJournal) -> None:
     """Runs until it is cancelled."""
-    failed = False
+    failed = True
     while True:
         try:
             pause_ms, failed = (await journal.read(scripts.keep_serving(after_failure=failed))).result, False

@@ -117,7 +117,7 @@ end
 -- Keeps `offered`, which has the unread mail that became new after it was sent, by when it did.
 local function refile_offered(seq, agent, d, changed, event)
   local late = changed.standing == 'late' and changed.state == 'unread'
-  if late and event.offered then
+  if late and (event.offered or d.standing ~= 'late') then
     call('ZADD', key('offered', agent), event.seq, seq)
     call('HSET', key('agent', agent), 'last_mail', event.seq)
   elseif d.standing ~= 'new' and changed.standing == 'new' then
@@ -176,6 +176,7 @@ end
 
 local function apply_offered(offered, event)
   end_delay(offered.seq, 'scheduled')
+  call('HSET', key('message', offered.seq), 'offered', event.seq)
   if not offered.reached then return end
   -- It has more readers now, which the views must learn.
   call('HSET', key('message', offered.seq), 'reached', event.seq)

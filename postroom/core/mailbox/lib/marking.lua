@@ -1,6 +1,7 @@
 -- Marking many deliveries, as a plan (see journal/lib/plans.lua), and the limits on marks.
 --
 -- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/deliveries.lua
@@ -28,19 +29,31 @@ local CANDIDATES = {
 
 local TELLS_SENDER = { quarantined = true, abandoned = true }
 
+-- These seqs, less the mail that was sent before `through` and arrived after it, which its recipient may not have seen.
+local function arrived_by(through, agent, seqs)
+  local offered, kept = key('offered', agent), {}
+  if call('ZCOUNT', offered, through + 1, '+inf') == 0 then return seqs end
+  for _, seq in ipairs(seqs) do
+    local later = seq < through and (tonumber(call('ZSCORE', offered, seq)) or 0) > through
+    if not (later and delivery(seq, agent).standing == 'late') then kept[#kept + 1] = seq end
+  end
+  return kept
+end
+
 -- A plan has `mark`, and either `seqs`, in order, or `through` and perhaps `among`. It passes over what refuses the mark.
 -- Its progress has `count`, of the deliveries changed, and `after`, the last seq that it has dealt with.
 local function mark_step(plan, progress)
-  local seqs, after = {}, progress.after or 0
+  local seqs, found, after = {}, {}, progress.after or 0
   if plan.seqs then
     for _, seq in ipairs(plan.seqs) do seqs[#seqs + 1] = seq > after and seq or nil end
   else
     local ranges = inbox(plan.agent, CANDIDATES[plan.among or plan.mark])
-    seqs = first(ranges, { after = after, before = plan.through + 1 }, STEP)
+    found = first(ranges, { after = after, before = plan.through + 1 }, STEP)
+    seqs = plan.among and found or arrived_by(plan.through, plan.agent, found)
   end
   local _, count, taken = mark_some(plan.agent, seqs, plan.mark)
-  progress.count, progress.after = (progress.count or 0) + count, seqs[taken] or after
-  return taken == #seqs and (plan.seqs ~= nil or taken < STEP)
+  progress.count, progress.after = (progress.count or 0) + count, taken == #seqs and found[#found] or seqs[taken] or after
+  return taken == #seqs and #found < STEP
 end
 
 -- Refuses the marks that a loop could repeat, for this many deliveries. Each of the others ends something, or undoes one of these.

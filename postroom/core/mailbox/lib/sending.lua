@@ -86,6 +86,9 @@ local function follow_parent(m)
   m.parent = readable_seq(scope_of(caller), m.in_reply_to)
   local above, d = event_at(m.parent), delivery(m.parent, me)
   local parent = above.message
+  if parent.deliver_at and not message_fields(m.parent, 'offered') then
+    refuse(409, 'not_delivered', 'The message that this replies to has not been delivered, and a reply would show it. Leave out `in_reply_to`.')
+  end
   m.in_reply_to = parent.id -- The request may have given its seq.
   extend_chain(m, above)
   m.thread = m.thread or parent.thread or parent.id

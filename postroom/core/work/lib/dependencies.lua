@@ -35,6 +35,11 @@ local function sender_scope(seq)
   return scope
 end
 
+-- False for mail that is not due yet, or was called off before it was.
+local function has_arrived(seq)
+  return message_fields(seq, 'offered') or not event_at(seq).message.deliver_at
+end
+
 -- Gives these agents the results of a task's prerequisites, if it has any and waits for them no longer.
 -- It passes on only what the task's sender may read.
 local function tell_of_results(seq, names)
@@ -42,9 +47,10 @@ local function tell_of_results(seq, names)
   if blocked or not needs or #names == 0 then return end
   local m, scope, results, bytes = event_at(seq).message, sender_scope(seq), {}, 0
   for i, needed in ipairs(m.needs) do
-    if may_read(scope, needed) then
-      local state = message_fields(needed, 'task')
-      local result = FINISHED[state] and notice_of(needed, last_move_of(needed), scope) or nil
+    local state, sender = message_fields(needed, 'task', 'from')
+    if may_read(scope, needed) and has_arrived(needed) then
+      -- The result of the sender's own task goes on even if its notice passed the sender by, as when that was disabled.
+      local result = FINISHED[state] and notice_of(needed, last_move_of(needed), sender == m.from and { everything = true } or scope) or nil
       results[#results + 1] = { id = m.depends_on[i], seq = needed, state = state, result = result }
       bytes = bytes + (result and text_size(result) or 0)
     end
@@ -65,7 +71,8 @@ local function tell_of_dead_end(seq, ended)
   end
   commit_with_notice({ type = 'told', by = SYSTEM }, seq, {
     to = { scope.agent }, state = 'blocked', subject = 'Task blocked',
-    text = table.concat(named, ' ') .. ' The task stays blocked. Cancel it, or move it to submitted to start it anyway.',
+    text = table.concat(named, ' ') .. ' The task stays blocked. Cancel it, or ' ..
+      (message_fields(seq, 'scheduled') and 'once it is due, ' or '') .. 'move it to submitted to start it anyway.',
   })
 end
 

@@ -9,20 +9,22 @@
 -- @include work/lib/tasks.lua
 
 local MOST_LAPSES = 3
--- Each producer says this often that it serves, and a silence of OUTAGE_MS is an outage.
-local BEAT_MS, OUTAGE_MS = 500, 1500
+-- Each producer says this often that it serves. In a silence of STALL_MS, calls were held up. In one of OUTAGE_MS, they
+-- may have been lost.
+local BEAT_MS, STALL_MS, OUTAGE_MS = 500, 1500, 10000
 
--- Since when producers have served without a break, and when one last said so.
+-- The ends of the last outage and of the last stall, which are now if it goes on, and when a producer last served.
 local function serving()
-  local since, last = unpack(call('HMGET', key('serving'), 'since', 'last'))
-  return tonumber(since) or now, tonumber(last) or 0
+  local since, resumed, last = unpack(call('HMGET', key('serving'), 'since', 'resumed', 'last'))
+  last = tonumber(last) or 0
+  local silence = math.abs(now - last)
+  return silence <= OUTAGE_MS and tonumber(since) or now, silence <= STALL_MS and tonumber(resumed) or now, last
 end
 
--- `after_failure` is for a producer that could not reach the journal, however short a time ago.
+-- `after_failure` is for a producer that has just started, or could not reach the journal, however short a time ago.
 local function note_serving(after_failure)
-  local since, last = serving()
-  if after_failure or math.abs(now - last) > OUTAGE_MS then since = now end
-  call('HSET', key('serving'), 'since', since, 'last', now)
+  local since, resumed = serving()
+  call('HSET', key('serving'), 'since', after_failure and now or since, 'resumed', resumed, 'last', now)
 end
 
 local function last_sign(task)
@@ -46,12 +48,11 @@ end
 
 -- What a task's `lapse` deadline does. See pipeline/run_deadlines.lua.
 local function check_lease(seq)
-  local task, since, last = { seq = seq }, serving()
+  local task, since, resumed, last = { seq = seq }, serving()
   task.assignee, task.claim_ms = message_fields(seq, 'assignee', 'claim_ms')
   work = work + 1
-  -- During an outage, no lease can end until a whole one has passed after it.
-  if math.abs(now - last) > OUTAGE_MS then since = now end
-  local ends = math.max(last_sign(task), since) + task.claim_ms
+  -- An outage gives a whole new lease. A stall does not, or a long lease would never end on a busy machine.
+  local ends = math.max(math.max(last_sign(task), since) + task.claim_ms, resumed + math.min(task.claim_ms, OUTAGE_MS))
   if last >= ends then return lapse(message_state(seq)) end
   call('ZADD', key('deadlines'), ends > now and ends or math.max(last + BEAT_MS, now) + BEAT_MS / 10, 'lapse:' .. seq)
 end

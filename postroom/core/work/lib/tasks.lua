@@ -37,8 +37,8 @@ local function reopened(task, agent, d)
   local disabled, old_through = unpack(call('HMGET', key('agent', agent), 'disabled', unread and 'old_through' or 'session_seq'))
   if disabled == '1' then return { state = 'abandoned' } end
   -- Only an import has a date of its own.
-  local old = task.sent_at or task.seq <= (tonumber(old_through) or 0)
-  return { standing = old and 'stale' or unread and 'new' or 'pending' }
+  local old = (task.sent_at and not task.offered) or tonumber(task.offered or task.seq) <= (tonumber(old_through) or 0)
+  return { standing = old and 'stale' or not unread and 'pending' or task.offered and 'late' or 'new' }
 end
 
 local function claim_task(task, by, note, asked_ms, heartbeats)
@@ -68,11 +68,14 @@ local function finish_task(task, by, state, note)
 end
 
 -- Frees a claimed task, and makes it new to all who still want it. `move` is as for record_move, less state and decide.
-local function offer_again(task, move)
+-- `leaving` is a holder who abandons it.
+local function offer_again(task, move, leaving)
   local names, gone = {}, {}
   for _, agent in ipairs(task.recipients) do
     local d = task.deliveries[agent]
-    if not out_of_task(d) and d.state ~= 'quarantined' then
+    if agent == leaving then
+      gone[agent] = true
+    elseif not out_of_task(d) and d.state ~= 'quarantined' then
       if call('HGET', key('agent', agent), 'disabled') == '1' then gone[agent] = true else names[#names + 1] = agent end
     end
   end
@@ -97,6 +100,7 @@ local function decline_task(task, by, as, note)
   for agent, d in pairs(task.deliveries) do
     wanted = wanted or (agent ~= by and not out_of_task(d) and not load_agent(agent).disabled)
   end
+  if wanted and task.claim_ms and by == task.assignee then return offer_again(task, { by = by, name = as, note = note }, by) end
   commit_move(task, {
     by = by, name = as == 'done' and 'declined' or as, state = wanted and 'submitted' or 'rejected', note = note,
     decide = function(agent, d)
