@@ -74,8 +74,10 @@ def test_commands_reserve_list_and_release(quick, tmp_path):
 
 def test_paths_are_taken_from_the_working_folder_as_a_shell_completes_them(quick, repository):
     coder, folder = cli_of(quick.agent()), repository.folder / "app"
-    repository.stage("README.md", "app/[id]/page.tsx", "app/a.py")
+    repository.stage("README.md", "app/[id]/page.tsx", "app/a.py", "app/lib/{a,b}.py")
     meant = {
+        "lib/new.py": "app/lib/new.py",
+        "lib/{a,b}.py": r"app/lib/\{a,b}.py",
         "[id]/page.tsx": r"app/\[id\]/page.tsx",
         "../README.md": "/README.md",
         "./new/*.py": "app/new/*.py",
@@ -87,6 +89,8 @@ def test_paths_are_taken_from_the_working_folder_as_a_shell_completes_them(quick
     assert len(coder.json("reservations", "[id]/page.tsx", cwd=folder)["reservations"]) == 1
     outside = coder.run("reserve", "../../a.py", cwd=folder)
     assert outside.returncode == 2 and "'../../a.py' leaves" in outside.stderr
+    assert "leaves" in coder.run("reserve", __file__, cwd=folder).stderr
+    assert "braces" in coder.run("reserve", "{c,d}.py", cwd=folder).stderr
     assert coder.ok("release", *meant, cwd=folder).startswith("Released")
 
 
