@@ -32,12 +32,13 @@ def several(*names: str, metavar: str, meaning: str) -> Callable[[Command], Comm
     return click.option(*names, metavar=metavar, multiple=True, help=explanation, callback=_listed)
 
 
-def _listed(_: click.Context, __: click.Parameter, typed: tuple[str, ...]) -> list[str] | None:
+def _listed(_: click.Context, option: click.Parameter, typed: tuple[str, ...]) -> list[str] | None:
     groups = [one.replace(",", " ").split() for one in typed]
     # Passing over an unset shell variable would drop a prerequisite, or take anyone's tasks.
     if not all(groups):
         raise click.BadParameter("It is empty. Give a value, or leave the option out.")
-    if any(one.rstrip().endswith(",") for one in typed):
+    # The prerequisite after the comma would be taken as the body.
+    if option.name == "depends_on" and any(one.endswith(",") for one in typed):
         raise click.BadParameter("It ends with a comma. Put no space after one, or quote the whole list.")
     return [word for group in groups for word in group] or None
 

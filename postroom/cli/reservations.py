@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import click
 from postroom.cli import moments, terminal
 from postroom.cli.options import Command, as_agent, as_either, printed_json
 from postroom.clients.blocking import Client, Operator
-from postroom.core.errors import NotFound, PostroomError
+from postroom.core.errors import InvalidRequest, NotFound, PostroomError
 from postroom.core.model import times
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _made_of(typed: Sequence[str], mine: Sequence[Reservation]) -> list[Reservat
     # A file may have been made or deleted since it was reserved, which changes how it is read.
     readings = [{spelled(path)} for path in repository.from_root(typed)]
     for spellings, path in zip(readings, typed, strict=True):
-        if ".." not in path:
+        with suppress(InvalidRequest):
             spellings |= {spelled(path), spelled(f"/{path}")}
     named = set[str]().union(*readings)
     found = [one for one in mine if named.issuperset(one["paths"])]

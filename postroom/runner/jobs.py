@@ -62,14 +62,14 @@ class TaskJob:
         return None
 
     async def settle(self, outcome: Outcome, most_bytes: int) -> str:
-        if not outcome.failure and (task := await self._now())["state"] == "input_required":
-            asked = task["history"][-1]["note"] or ""
-            failure = f"The command asked for input, and exited without it. {asked}".strip()
-            outcome = replace(outcome, failure=failure)
         state: TaskState = "failed" if outcome.failure else "completed"
         try:
             await _within_limit(lambda note: self._move(state, note), outcome, most_bytes)
         except Conflict as error:
+            if error.code == "unexpected_state" and error.extra["task"]["state"] == "input_required":
+                asked = (await self._now())["history"][-1]["note"] or ""
+                failure = f"The command asked for input, and exited without it. {asked}".strip()
+                return await self.settle(replace(outcome, failure=failure), most_bytes)
             # The command ended it, or else an earlier try did whose answer was lost.
             if not (ended := await self._ended_by_this_claim()):
                 return f"its result is dropped. {error.detail}"
@@ -91,10 +91,13 @@ class TaskJob:
         return task.get("ready_notice") if task else None
 
     async def _move(self, state: TaskState, note: str) -> None:
+        expected: TaskState | None = "working" if state == "completed" else None
         await _even_if_stale(
             self.link,
             self.message,
-            lambda client: client.move_task(self.message["id"], state, note=note, attempt=self.attempt),
+            lambda client: client.move_task(
+                self.message["id"], state, note=note, attempt=self.attempt, expected=expected
+            ),
         )
 
     async def _now(self) -> Task:

@@ -119,7 +119,7 @@ def test_task_that_came_late_is_as_old_as_its_arrival_when_it_is_released(timed)
     timed.fall_due("deliver", task)
     first.claim()
     first.mark(task, "abandoned")
-    assert ids(second.wait()["messages"]) == [task["id"]]
+    assert ids(second.wait()) == [task["id"]]
     assert second.claim()["id"] == task["id"]
 
 
@@ -133,7 +133,7 @@ def test_mark_through_a_seq_passes_over_mail_that_arrived_after_it(timed):
         return worker.ok("POST", "/messages/mark", {"through_seq": through_seq, "as": "done"})["count"]
 
     assert mark(seen["seq"]) == 1
-    waited = worker.wait()
+    waited = worker.ok("GET", "/wait", timeout=0)
     assert ids(waited["messages"]) == [question["id"]]
     assert mark(waited["next_after"]) == 1
 

@@ -21,7 +21,7 @@ def test_mail_arrives_when_it_is_due_and_is_found_only_then(api, neo):
     never = lead.send(coder, "Rotate the keys", tickets=["#31"], deliver_at=LATER)
     due_at = datetime.now(UTC) + timedelta(seconds=3)
     soon = lead.send(coder, "Rotate the keys", tickets=["#31"], deliver_at=due_at.isoformat())
-    assert ids(coder.wait(timeout=50)["messages"]) == [soon["id"]]
+    assert ids(coder.wait(timeout=50)) == [soon["id"]]
     assert datetime.now(UTC) >= due_at - timedelta(milliseconds=1)
     api.settle()
     assert coder.found("rotate keys") == ids(coder.topic("#31")["messages"]) == [soon["id"]]
