@@ -100,7 +100,7 @@ class Crew:
         return list(self.folder.glob(f"{task}.*"))
 
     def _start(self, member):
-        options = ["--as", member.name, "--tasks", "--lease", f"{_LEASE_SECONDS}s", "--resume-stale"]
+        options = ["--tasks", "--lease", f"{_LEASE_SECONDS}s", "--resume-stale"]
         command = [*POSTROOM, "run", *options, "--", "sh", Path(__file__).with_name("job.sh"), member.name]
         return Process(command, self.folder, clean_env(url=self._url, token=member.token))
 

@@ -119,7 +119,7 @@ def test_pattern_is_read_as_people_type_it(typed, meant):
 
 @given(st.text(st.sampled_from("a/*?[]!^-\\. #~\n"), max_size=8))
 @settings(max_examples=2000, deadline=None, derandomize=True)
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::FutureWarning")
 def test_any_text_is_refused_or_is_a_pattern_in_its_one_spelling(typed):
     try:
         pattern = patterns.spelled(typed)

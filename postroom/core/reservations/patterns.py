@@ -24,7 +24,7 @@ _ODD_SET = re.compile(r"\[.*(\[|--|&&|~~|\|\|)")
 
 def spelled(typed: str) -> str:
     """Raises InvalidRequest, which names the pattern, unless it covers paths under the root."""
-    text = unicodedata.normalize("NFC", typed).removeprefix("\ufeff").lstrip()
+    text = unicodedata.normalize("NFC", typed).replace("\ufeff", "").lstrip()
     text = text if text.endswith("\\ ") else text.rstrip()
     check_inside(text)
     if fault := next((fault for signs, fault in _MISREAD.items() if re.search(signs, text)), None):
@@ -35,7 +35,7 @@ def spelled(typed: str) -> str:
     from_root = len(names) == 1 and "/" in text.rstrip("/")
     text = "/" * from_root + "/".join(names) + "/" * text.endswith("/")
     # Without its slash, `/!a/b` would be a negation.
-    text = f"/{text}" if text[0] in "!#~" or text[0].isspace() else text
+    text = f"/{text}" if text[0] in "!#~" or text[0].isspace() or text[1:3] == ":/" else text
     if not _well_formed(text):
         raise InvalidRequest(
             f"The pattern {text[:200]!r} is malformed. If a bracket or a backslash is part of a name, "
