@@ -45,7 +45,7 @@ class Crew:
                 try:
                     yield self
                 finally:
-                    self._stopping.set()
+                    self.give_no_more()
             leading.result()
             with suppress(AssertionError):
                 eventually(self._is_idle, _PATIENCE_SECONDS, every_seconds=0.2)
@@ -80,6 +80,9 @@ class Crew:
             yield task, self.runners[run.name.split(".")[1]]
         finally:
             gate.unlink()
+
+    def give_no_more(self):
+        self._stopping.set()
 
     def assign(self, body, **fields):
         """The task's id, unless the journal is full or the task's time has passed."""

@@ -100,6 +100,7 @@ class Run:
                 self._inject(number, kind)
             load.await_sends(self._sends)
             load.await_verdicts(_NEEDED)
+            self.crew.give_no_more()
             for action in ("search", "topic"):
                 load.await_mail_from(action)
         self.say(f"the agents have stopped, at {len(load.acked)} acknowledged sends")

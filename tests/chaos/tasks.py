@@ -136,5 +136,5 @@ def stranded(outcome):
     settled = {id_ for _, id_ in outcome.delivered}
     stopped = {event.get("retracted") or event.get("task", {}).get("seq") for event in outcome.events}
     for message in outcome.messages:
-        if message.id not in settled and message.seq not in stopped:
+        if message.recipients and message.id not in settled and message.seq not in stopped:
             yield "unfinished", f"{message} was never delivered"
