@@ -1,4 +1,4 @@
-"""A producer with no workers, whose deadlines a test brings about itself."""
+"""Deadlines that a test brings about itself, and a producer with no workers to do so."""
 
 import pytest
 
@@ -11,14 +11,12 @@ from tests.support.replays import live_state
 from tests.support.rig import Rig
 
 LATER = "2999-01-01T00:00:00Z"
+_HOUR_MS = 3_600_000
 
 
-class Timed(Api):
-    def __init__(self, rig):
-        served = rig.serve(sends_per_minute=0)
-        super().__init__(served.url, served.operator.token)
-        self.journal, self.process, self.redis = served.journal, served.process, served.journal.client
-        self._scripts = stores_of(rig, self.journal).journal
+class Deadlines:
+    def __init__(self, redis, scripts):
+        self.redis, self._scripts = redis, scripts
 
     def now_ms(self):
         seconds, microseconds = self.redis.time()
@@ -34,8 +32,8 @@ class Timed(Api):
         return bool(found)
 
     def fall_silent(self, holder, task):
-        """As if an hour had passed since the holder's last call or heartbeat."""
-        then = self.now_ms() - 3_600_000
+        """As if hours had passed since the holder's last call or heartbeat."""
+        then = self.now_ms() - 3 * _HOUR_MS
         self.redis.zadd("postroom:renewed", {task["seq"]: then}, xx=True)
         _, seen_seq, *_ = self.redis.hget("postroom:seen", holder.name).split(b":")
         self.redis.hset("postroom:seen", holder.name, b"%d:%b" % (then, seen_seq))
@@ -44,13 +42,21 @@ class Timed(Api):
         """Look at a claim's lease, after hours with no outage."""
         self._scripts.run(keep_serving(after_failure=False))
         self.redis.hset(
-            "postroom:serving", mapping=dict.fromkeys(("since", "resumed"), self.now_ms() - 7_200_000)
+            "postroom:serving", mapping=dict.fromkeys(("since", "resumed"), self.now_ms() - 4 * _HOUR_MS)
         )
         return self.fall_due("lapse", task)
 
     def lapse(self, holder, task):
         self.fall_silent(holder, task)
         assert self.check_lease(task)
+
+
+class Timed(Api, Deadlines):
+    def __init__(self, rig):
+        served = rig.serve(sends_per_minute=0)
+        self.journal, self.process = served.journal, served.process
+        Api.__init__(self, served.url, served.operator.token)
+        Deadlines.__init__(self, served.journal.client, stores_of(rig, self.journal).journal)
 
 
 @pytest.fixture(scope="module")

@@ -27,8 +27,9 @@ def _matches(mail, message):
 
 
 class MailMachine(RuleBasedStateMachine):
-    def __init__(self, api, overseer, model=Tasks):
+    def __init__(self, api, overseer, model=Tasks, *, has_views=True):
         super().__init__()
+        self.has_views = has_views
         self.api, self.overseer, self.model, self.callers = api, overseer, model(), {}
         self.earlier = overseer.page(box="all", limit=1)["total"]
 
@@ -253,10 +254,12 @@ class MailMachine(RuleBasedStateMachine):
         try:
             # After a failure the two have parted, and a comparison would only hide the cause.
             if not sys.exc_info()[0]:
-                self.api.settle()
+                if self.has_views:
+                    self.api.settle()
                 for who, name in enumerate(self.callers):
                     self.compare(who)
-                    self.compare_projections(name)
+                    if self.has_views:
+                        self.compare_projections(name)
         finally:
             # Disabled, they are out of the next history's broadcasts.
             for name in self.callers:

@@ -12,8 +12,8 @@ patterns = st.frozensets(st.sampled_from(list(COVERS)), min_size=1, max_size=2)
 
 
 class ReservationMachine(WorkMachine):
-    def __init__(self, api, overseer, clock):
-        super().__init__(api, overseer, clock, model=Reservations)
+    def __init__(self, api, overseer, deadlines, **options):
+        super().__init__(api, overseer, deadlines, model=Reservations, **options)
         # All that have been made, whether or not they have ended.
         self.made = []
 

@@ -8,6 +8,7 @@ from hypothesis.stateful import precondition, rule
 from tests.support.api import ids
 from tests.support.machines.mail import MailMachine, kinds, picks, priorities
 from tests.support.model.records import OPEN, OPERATOR, OVERSEER
+from tests.support.model.tasks import MOST_LAPSES
 
 # So long that only `lapse` ends one.
 leases = st.sampled_from([None, 3600, 7200])
@@ -33,11 +34,9 @@ def given(test):
 
 
 class WorkMachine(MailMachine):
-    """`clock` brings on the deadline of a message."""
-
-    def __init__(self, api, overseer, clock, **options):
+    def __init__(self, api, overseer, deadlines, **options):
         super().__init__(api, overseer, **options)
-        self.clock = clock
+        self.deadlines = deadlines
 
     def among(self, test, pick):
         some = [mail for mail in self.model.mail if test(mail)] or self.model.mail
@@ -101,7 +100,12 @@ class WorkMachine(MailMachine):
 
     def come_due(self, kind, mail):
         count = len(self.model.mail)
-        self.clock.bring_on(kind, mail)
+        if kind == "lapse":
+            self.deadlines.lapse(self.callers[mail.assignee], {"seq": mail.seq})
+        elif kind == "expire":
+            assert self.deadlines.fall_due("reservation", {"seq": mail.id.partition(":")[2]})
+        else:
+            assert self.deadlines.fall_due(kind, {"seq": mail.seq})
         getattr(self.model, kind)(mail)
         self.identify(count)
 
@@ -196,7 +200,8 @@ class WorkMachine(MailMachine):
             if "history" in task:
                 assert [(move["by"], move["state"]) for move in task["history"]] == mail.history, got
             if name == mail.sender and not mail.retracted:
-                assert task.get("result") == mail.result, got
+                lapsed = mail.lapses == MOST_LAPSES
+                assert "lapsed" in task["result"] if lapsed else task.get("result") == mail.result, got
 
     def compare_views(self, name):
         super().compare_views(name)
