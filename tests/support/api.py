@@ -13,11 +13,11 @@ class Caller:
         self.api, self.token, self.name = api, token, name
         self.headers = {}
 
-    def request(self, method, path, json=None, **params):
+    def request(self, method, path, /, json=None, **params):
         headers = {"Authorization": f"Bearer {self.token}", **self.headers}
         return self.api.http.request(method, f"/v1{path}", json=json, params=_wire(params), headers=headers)
 
-    def ok(self, method, path, json=None, **params):
+    def ok(self, method, path, /, json=None, **params):
         response = self.request(method, path, json, **params)
         assert response.is_success, response.text
         return response.json()

@@ -1,7 +1,6 @@
 """Random histories, played on the real stack and on a plain model, must agree for every agent."""
 
 import os
-from collections import Counter
 from contextlib import closing
 
 from hypothesis import HealthCheck, seed, settings
@@ -12,12 +11,14 @@ from postroom.core.journal.blocking import Journal
 from tests.support.api import Api
 from tests.support.cli import Cli
 from tests.support.machines.reservations import ReservationMachine
+from tests.support.model.records import OPERATOR, OVERSEER
+from tests.support.model.reservations import Reservation
 from tests.support.replays import live_state
 from tests.support.stack import Stack
 from tests.support.timed import Deadlines, Timed
 
 SEED = int(os.environ.get("TEST_SEED", "1"))
-# The model counts its uses of these rules. A run that lacks one has not put it to the test.
+# The model counts its uses of these rules.
 RULES = {
     *("claimed next", "resent claim", "heartbeat", "late move", "released a lease"),
     *("lapsed to submitted", "lapsed to failed", "taken back", "handed over", "closed a question"),
@@ -27,14 +28,8 @@ RULES = {
 
 
 def play(api, deadlines, examples, **options):
-    """Gives how often the model used each rule."""
     print(f"TEST_SEED={SEED}")
-    overseer, machines = api.register("overseer", kind="human", overseer=True), []
-
-    def machine():
-        machines.append(ReservationMachine(api, overseer, deadlines, **options))
-        return machines[-1]
-
+    overseer = api.register("overseer", kind="human", overseer=True)
     chosen = settings(
         max_examples=int(os.environ.get("TEST_EXAMPLES", examples)),
         stateful_step_count=50,
@@ -43,8 +38,9 @@ def play(api, deadlines, examples, **options):
         phases=["generate"],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(SEED)(machine), settings=chosen)
-    return sum((one.model.applied for one in machines), Counter())
+    run_state_machine_as_test(
+        seed(SEED)(lambda: ReservationMachine(api, overseer, deadlines, **options)), settings=chosen
+    )
 
 
 def assert_replays(cli, redis, rig):
@@ -62,8 +58,47 @@ def test_stack_agrees_with_the_model_and_its_journal_replays(tmp_path, rig):
         assert_replays(Cli(home=stack.home), stack.journal(), rig)
 
 
-def test_every_rule_of_work_agrees_with_the_model(rig):
-    """With no views to wait for, there is time for many more histories."""
+def test_more_histories_agree_with_the_model_where_no_view_is_waited_for(rig):
     api = Timed(rig)
-    assert RULES - set(play(api, api, 60, has_views=False)) == set()
+    play(api, api, 20, has_views=False)
     assert_replays(Cli(url=api.url, operator_token=api.operator.token), api.redis, rig)
+
+
+def test_every_rule_of_work_agrees_with_the_model(rig):
+    """A random history may miss a rule, so this one is written out."""
+    api = Timed(rig)
+    run = ReservationMachine(api, api.register("overseer", kind="human", overseer=True), api, has_views=False)
+    for _ in range(3):
+        run.register()
+    lead, ann, ben = run.callers
+
+    first, doomed = run.queue(lead, "*", lease=3600), run.queue(lead, ann, priority="low")
+    second, stuck = run.queue(lead, ben, depends_on=[first]), run.queue(lead, ben, depends_on=[doomed])
+    run.try_move(ben, second, "working")
+    for _ in range(2):
+        run.claim_next(ann, heartbeats=True, key="once")
+    run.heartbeat(ann, first, 1)
+    for holder in (ann, ann, ben):
+        run.ask_for(
+            Reservation(holder, frozenset(["src/**"]), shared=False, task=first if holder == ann else None)
+        )
+    run.come_due("lapse", first)
+    run.try_move(ann, first, "completed")
+    for mover, to in ((ben, None), (lead, None), (OPERATOR, [ann])):
+        run.claim_next(ben)
+        run.try_move(mover, first, "submitted", to=to)
+    run.claim_next(ann)
+    run.try_move(ann, first, "completed", note="Built.")
+
+    for _ in range(3):
+        run.claim_next(ann, lease=3600)
+        run.come_due("lapse", doomed)
+    run.try_move(lead, stuck, "submitted")
+    run.come_due("deliver", question := run.queue(lead, ann, "question", later=True))
+    run.try_move(OVERSEER, question, "canceled")
+    for path in ("/a.py", "docs/d.md"):
+        run.ask_for(Reservation(ben, frozenset([path]), shared=False))
+    run.free(OVERSEER, run.made[-1])
+    run.come_due("expire", run.made[-2])
+    run.teardown()
+    assert RULES - set(+run.model.applied) == set()

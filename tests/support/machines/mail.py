@@ -40,13 +40,17 @@ class MailMachine(RuleBasedStateMachine):
         some = [mail for mail in self.model.mail if mail.kind == kind] or self.model.mail
         return some[-1 - pick % min(len(some), 4)]
 
+    def sender(self, mail):
+        """Or some agent, for mail from Postroom or the overseer."""
+        return mail.sender if mail.sender in self.callers else self.name(0)
+
     def party(self, mail, pick):
         """Mostly a recipient, so that most steps are allowed."""
         names = [
             *mail.deliveries,
             *mail.deliveries,
-            mail.assignee or mail.sender,
-            mail.sender,
+            mail.assignee or self.sender(mail),
+            self.sender(mail),
             self.name(pick // 6),
         ]
         return names[pick % len(names)]
@@ -111,8 +115,8 @@ class MailMachine(RuleBasedStateMachine):
         name = self.party(parent, who)
         self.step(
             name,
-            lambda: self.model.send(name, parent.sender, "note", parent),
-            lambda caller: caller.try_send(parent.sender, "mail", in_reply_to=parent.id),
+            lambda: self.model.send(name, self.sender(parent), "note", parent),
+            lambda caller: caller.try_send(self.sender(parent), "mail", in_reply_to=parent.id),
         )
 
     @has_mail
@@ -143,7 +147,7 @@ class MailMachine(RuleBasedStateMachine):
     @rule(who=picks, which=picks)
     def retract(self, who, which):
         mail = self.message(which)
-        name = mail.sender if who % 2 else self.name(who // 2)
+        name = self.sender(mail) if who % 2 else self.name(who // 2)
         self.step(
             name,
             lambda: self.model.retract(name, mail),

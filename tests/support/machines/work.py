@@ -8,7 +8,6 @@ from hypothesis.stateful import precondition, rule
 from tests.support.api import ids
 from tests.support.machines.mail import MailMachine, kinds, picks, priorities
 from tests.support.model.records import OPEN, OPERATOR, OVERSEER
-from tests.support.model.tasks import MOST_LAPSES
 
 # So long that only `lapse` ends one.
 leases = st.sampled_from([None, 3600, 7200])
@@ -142,15 +141,15 @@ class WorkMachine(MailMachine):
         return mail
 
     @given(claimed_once)
-    @rule(which=picks, target=st.none() | endings, late=seldom, attempt=st.sampled_from([None, 0, 0, -1]))
-    def work(self, which, target, late, attempt):
+    @rule(which=picks, ending=st.none() | endings, late=seldom, attempt=st.sampled_from([None, 0, 0, -1]))
+    def work(self, which, ending, late, attempt):
         """A move or a heartbeat, at times of a claim that is over."""
         mail = self.among(claimed_once, which)
         name = (mail.lost_by if late else mail.assignee) or mail.lost_by or self.party(mail, which)
         number = max(1, mail.attempts + (attempt or 0))
-        if target:
+        if ending:
             self.try_move(
-                name, mail, target, attempt=None if attempt is None else number, note=f"Mail {which}."
+                name, mail, ending, attempt=None if attempt is None else number, note=f"Mail {which}."
             )
         else:
             self.heartbeat(name, mail, number)
@@ -163,18 +162,18 @@ class WorkMachine(MailMachine):
         )
 
     @given(lambda mail: mail.blocked)
-    @rule(which=picks, who=picks, target=endings)
-    def do_prerequisites(self, which, who, target):
+    @rule(which=picks, who=picks, ending=endings)
+    def do_prerequisites(self, which, who, ending):
         for mail in self.among(lambda mail: mail.blocked, which).depends_on:
             name = mail.assignee or self.party(mail, who)
-            for state in ("working", target):
+            for state in ("working", ending):
                 self.try_move(name, mail, state)
 
     @rule(who=picks, which=picks, to=st.lists(picks, max_size=2), cancel=seldom)
     def direct(self, who, which, to, cancel):
         """Take back, hand over, start anyway or cancel."""
         mail = self.among(lambda mail: mail.task in OPEN and (to or mail.assignee or mail.blocked), which)
-        name = (mail.sender, mail.sender, OVERSEER, OPERATOR, self.party(mail, who // 5))[who % 5]
+        name = (self.sender(mail), self.sender(mail), OVERSEER, OPERATOR, self.party(mail, who // 5))[who % 5]
         if cancel:
             self.try_move(name, mail, "canceled")
         else:
@@ -199,9 +198,8 @@ class WorkMachine(MailMachine):
             assert sorted(task.get("offered_to", ())) == (mail.offered_to or []), got
             if "history" in task:
                 assert [(move["by"], move["state"]) for move in task["history"]] == mail.history, got
-            if name == mail.sender and not mail.retracted:
-                lapsed = mail.lapses == MOST_LAPSES
-                assert "lapsed" in task["result"] if lapsed else task.get("result") == mail.result, got
+            result = model.result(name, mail)
+            assert task["result"].endswith(result) if result else task["result"] is None, got
 
     def compare_views(self, name):
         super().compare_views(name)

@@ -49,7 +49,8 @@ class Mailbox:
             mail
             for mail in reversed(self.mail)
             if (d := mail.deliveries.get(name)) and d.state == "unread" and not (d.archived or mail.retracted)
-            if (mail.priority in ("urgent", "high") or name in mail.askers) and not mail.blocked
+            if (mail.priority in ("urgent", "high") or name in mail.askers)
+            if not (mail.blocked and self.freshness(name, mail) == "pending")
         ]
         return sorted(found, key=lambda mail: mail.priority != "urgent")
 
@@ -57,6 +58,9 @@ class Mailbox:
         if parent and (not self.may_read(sender, parent) or self._stale(sender, parent)):
             raise Refused
         names = [name for name in self.agents if name != sender] if to == "*" else [to]
+        # A reply would show mail that has not arrived.
+        if parent and not (parent.deliveries or parent.notice):
+            raise Refused
         if not (names := self._accepting(sender, names)):
             raise Refused
         mail = Mail(sender, kind, parent, priority=priority, task="submitted" if kind == "task" else None)
@@ -126,15 +130,18 @@ class Mailbox:
         if answered and (mail.parent.kind == "question" or answered.state == "unread"):
             answered.state = "done" if mail.parent.kind == "question" else "read"
 
-    def _notify(self, sender, names, parent, notice, *, askers=None):
-        """Nobody is told of their own move, or by one whom they block."""
+    def _notify(self, sender, names, parent, notice, *, askers=None, note=None):
+        """Nobody is told of their own move, or by one whom they block. A note is kept all the same."""
         sender = POSTROOM if sender == OPERATOR else sender
-        if to := self._accepting(sender, [name for name in names if name and name != sender]):
-            mail = Mail(sender, "answer", parent, notice=notice)
-            if parent.kind in ("question", "task"):
-                mail.askers = (parent.sender,) if askers is None else askers
-            self.mail.append(mail)
-            self._arrive(mail, to)
+        to = self._accepting(sender, [name for name in names if name and name != sender])
+        if not (to or note):
+            return None
+        mail = Mail(sender, "answer", parent, notice=notice, note=note)
+        if parent.kind in ("question", "task"):
+            mail.askers = (parent.sender,) if askers is None else askers
+        self.mail.append(mail)
+        self._arrive(mail, to)
+        return mail
 
     def _stale(self, name, mail):
         return name in mail.deliveries and self.freshness(name, mail) == "stale"

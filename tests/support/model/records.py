@@ -55,7 +55,8 @@ class Mail:
     depends_on: list = field(default_factory=list, repr=False)
     blocked: bool = False
     offered_to: list | None = None
-    result: str | None = None
+    last_notice: "Mail | None" = field(default=None, repr=False)
+    note: str | None = None
     # Who made each move, and the state that it led to.
     history: list = field(default_factory=list)
 

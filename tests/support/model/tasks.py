@@ -65,11 +65,11 @@ class Tasks(Mailbox):
         if name == mail.assignee and target != "canceled" and not to:
             return self._work_on(name, mail, target, note)
         if name in (mail.sender, OVERSEER, OPERATOR) and target in ("canceled", "submitted"):
-            return self._direct(name, mail, target, to)
+            return self._direct(name, mail, target, to, note)
         if to or target == "canceled":
             raise Refused
         if (name, mail.task, target) == (mail.sender, "input_required", "working"):
-            self._notify(name, [mail.assignee], mail, target)
+            self._notify(name, [mail.assignee], mail, target, note=note)
             return self._moved(name, mail, target)
         if name == mail.lost_by and target in _ASSIGNEES_MOVES:
             self.applied["late move"] += 1
@@ -103,7 +103,11 @@ class Tasks(Mailbox):
         mail.lapses += 1
         state = "failed" if mail.lapses == MOST_LAPSES else "submitted"
         self.applied[f"lapsed to {state}"] += 1
-        self._notify(POSTROOM, [mail.sender, mail.assignee], mail, state)
+        parties, note = (
+            (mail.sender, mail.assignee),
+            "claims that have lapsed." if state == "failed" else None,
+        )
+        mail.last_notice = self._notify(POSTROOM, parties, mail, state, askers=parties, note=note)
         mail.lost_by = mail.assignee
         self._moved(POSTROOM, mail, state)
         if state == "submitted":
@@ -113,6 +117,11 @@ class Tasks(Mailbox):
         if not mail.blocked:
             return None
         return {one.id if self.may_read(name, one) else "hidden" for one in self._awaited(mail)}
+
+    def result(self, name, mail):
+        """How it ends, if there is one that this agent may read."""
+        notice = mail.task in ("completed", "failed") and mail.last_notice
+        return notice.note if notice and self.may_read(name, notice) and not notice.retracted else None
 
     def lease_of(self, mail):
         return mail.claim.lease if mail.claim else mail.lease
@@ -170,9 +179,8 @@ class Tasks(Mailbox):
             raise Refused
         mail.deliveries[name].state, mail.deliveries[name].old = "read" if target in OPEN else "done", False
         if target == "submitted":
-            return self._release(name, mail)
-        mail.result = None if target in OPEN else note
-        self._notify(name, [mail.sender], mail, target)
+            return self._release(name, mail, note)
+        mail.last_notice = self._notify(name, [mail.sender], mail, target, note=note)
         return self._moved(name, mail, target)
 
     def _set_aside(self, name, mail, mark):
@@ -181,7 +189,7 @@ class Tasks(Mailbox):
         else:
             super()._set_aside(name, mail, mark)
 
-    def _release(self, by, mail):
+    def _release(self, by, mail, note=None):
         """Also after a recipient has declined it."""
         claim = mail.claim
         if claim:
@@ -191,13 +199,13 @@ class Tasks(Mailbox):
                     delivery.old = delivery.arrived <= (agent.old_through if unread else agent.began)
         wanted = any(d.state not in FINISHED and not d.handed_away for d in mail.deliveries.values())
         state = "submitted" if wanted else "rejected"
-        self._notify(by, [mail.sender], mail, state)
+        self._notify(by, [mail.sender], mail, state, note=note)
         self._moved(by, mail, state)
         if wanted and claim and claim.lease:
             self.applied["released a lease"] += 1
             self._offer(mail)
 
-    def _direct(self, name, mail, target, to):
+    def _direct(self, name, mail, target, to, note):
         """The moves of the sender, an overseer and the operator."""
         if target == "canceled":
             return self._cancel(name, mail, self._could_do(mail))
@@ -208,7 +216,8 @@ class Tasks(Mailbox):
         if to and self._accepting(mail.sender, to) != to:
             raise Refused
         self.applied["handed over" if to else "taken back" if mail.assignee else "started anyway"] += 1
-        self._notify(name, [mail.sender, mail.assignee], mail, target)
+        parties = (mail.sender, mail.assignee)
+        self._notify(name, parties, mail, target, askers=parties, note=note)
         mail.lost_by = mail.assignee or mail.lost_by
         taken_back = mail.assignee and not to
         self._moved(name, mail, target)
@@ -229,6 +238,8 @@ class Tasks(Mailbox):
 
     def _cancel(self, name, mail, others):
         self.applied[f"canceled by {'sender' if name == mail.sender else name}"] += 1
+        # A blocked task has woken nobody.
+        others = [one for one in others if not mail.blocked or mail.deliveries[one].state != "unread"]
         told = [mail.sender, *([mail.assignee] if mail.assignee else others)]
         self._notify(name, told, mail, "canceled", askers=(mail.sender, mail.assignee))
         mail.scheduled_for = None
@@ -266,7 +277,7 @@ class Tasks(Mailbox):
 
     def _tell_ready(self, mail):
         if mail.depends_on and not mail.blocked:
-            self._notify(POSTROOM, self._could_do(mail), mail, "ready", askers=())
+            self._notify(POSTROOM, self._could_do(mail), mail, "ready")
 
     def _offer(self, mail):
         """It is new to all who could claim it."""
