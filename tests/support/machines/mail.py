@@ -96,7 +96,8 @@ class MailMachine(RuleBasedStateMachine):
     @precondition(lambda self: len(self.callers) < 5)
     @rule()
     def register(self):
-        caller = self.api.agent()
+        # Names sort alike in each history, as Hypothesis needs the same steps to give the same state.
+        caller = self.api.agent(f"agent{len(self.callers)}")
         self.callers[caller.name], self.model.agents[caller.name] = caller, Agent()
 
     @rule(who=picks, whom=picks, kind=kinds, priority=priorities, broadcast=st.booleans())

@@ -248,6 +248,8 @@ class Tasks(Mailbox):
     def _close(self, name, mail):
         if name not in (OVERSEER, OPERATOR) or mail.closed_by or mail.retracted:
             raise Refused
+        if not (mail.scheduled_for or any(d.state not in FINISHED for d in mail.deliveries.values())):
+            raise Refused(409, "task_closed")
         self.applied["closed a question"] += 1
         self._notify(name, [mail.sender, *self._could_do(mail)], mail, "canceled")
         mail.closed_by, mail.scheduled_for = name, None
