@@ -45,7 +45,7 @@ def _from(root: Path, typed: str) -> str:
     exists = os.path.lexists(typed)
     top, _, rest = typed.removeprefix("/").partition("/")
     not_from_root = bool(rest) and not os.path.lexists(root / top)
-    only_here = not_from_root and not typed.startswith("/") and os.path.isdir(top)
+    only_here = not_from_root and not typed.startswith("/") and os.path.lexists(top)
     if not (exists or only_here or typed.startswith(("./", "../", f"{root}/"))):
         return typed
     # The last name is not resolved, since git tracks a link and not what it points to.

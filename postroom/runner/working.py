@@ -23,7 +23,8 @@ class Worker:
     async def do(self, job: Job) -> None:
         """Raises SetupError if the command cannot start, which is no fault of the job's."""
         if isinstance(job, TaskJob) and (declined := await job.decline_if_hopeless()):
-            return self._tell(job, declined)
+            self._tell(job, declined)
+            return
         looked = asyncio.Event()
         with racing() as start:
             # The watch goes on while the command ends and its result is delivered, since it keeps the claim.

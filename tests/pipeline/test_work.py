@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 from tests.support.api import ids, refusal
-from tests.support.stack import eventually
 from tests.support.timed import LATER
 
 

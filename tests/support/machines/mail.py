@@ -183,7 +183,8 @@ class MailMachine(RuleBasedStateMachine):
         )
         wanted = [mail.id for mail in self.model.important(name)]
         attached = response.json()
-        assert (ids(attached["important"]), attached["counts"]["important"]) == (wanted[:20], len(wanted))
+        found = (ids(attached["important"]), attached["counts"]["important"])
+        assert found == (wanted[:20], len(wanted)), (attached["important"], self.model.important(name))
 
     @rule(who=picks)
     def watch(self, who):

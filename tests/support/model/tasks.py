@@ -57,7 +57,9 @@ class Tasks(Mailbox):
             raise Refused(404)
         if mail.kind == "question" and target == "canceled":
             return self._close(name, mail)
-        if mail.task not in OPEN or self._stale(name, mail):
+        waits = to or mail.blocked or mail.assignee not in (None, name)
+        settles = name == mail.sender and target == "submitted" and waits
+        if mail.task not in OPEN or (self._stale(name, mail) and not (attempt or settles)):
             raise Refused(409)
         if attempt and not self._holds(name, mail, attempt):
             self.applied["late move"] += 1
