@@ -80,7 +80,7 @@ class Mailbox:
         if names:
             self._arrive(mail, names)
         else:
-            self._notify(POSTROOM, [mail.sender], mail, "undelivered")
+            self._notify(POSTROOM, [mail.sender], mail, "undelivered").askers = (mail.sender,)
         return bool(names)
 
     def mark(self, name, mail, mark):
