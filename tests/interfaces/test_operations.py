@@ -41,6 +41,7 @@ MORE_FIELDS = {
     "mark": [{"ids": [VALUES["id"]]}],
     "retract": [{}, {"purge": True}],
     "wait": [{"timeout": 0}],
+    "claim_task": [{"timeout": 0}],
 }
 CASES = [(name, more) for name in SERVED for more in MORE_FIELDS.get(name, [{}])]
 

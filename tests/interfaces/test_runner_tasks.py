@@ -126,7 +126,8 @@ def test_results_outlive_a_restart_of_postroom_and_a_lost_reply(quick, run, tmp_
         quick.journal.start()
         quick.process.start()
         eventually(quick.ready)
-        assert ended(lead, task)["result"] == "built\n" and link.lost
+        assert ended(lead, task)["result"] == "built\n"
+        eventually(lambda: link.lost)
         (tmp_path / "on").touch()
         losing.clear()
         runner.says(f"Task {task['seq']}: completed").says(f"Question {question['seq']}: answered")

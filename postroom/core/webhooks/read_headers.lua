@@ -8,7 +8,7 @@
 
 local messages = {}
 local taken = read_portion(args.seqs, function(seq)
-  local shown = render_message(seq, { agent = args.owner }, {})
+  local shown = render_message(seq, { agent = args.owner, inboxes = { args.owner } }, {})
   messages[#messages + 1] = shown
   return #(shown.event or '') + #(shown.text or '')
 end)
