@@ -166,9 +166,8 @@ def _claims_and_board(office):
     with office.measuring("claims `from` 100 senders, past stale tasks, and of a broadcast"):
         claim = {"timeout": 0, "from": [sender.name for sender in senders]}
         assert taker.ok("POST", "/tasks/claim", claim)["task"]["from"] == senders[0].name
-        assert not office.worker.ok("POST", "/tasks/claim", claim)["task"]
-        for agent in (office.worker, office.crowd[5]):
-            assert agent.ok("POST", "/tasks/claim", {"timeout": 0})["task"]["to"] == ["*"]
+        assert not office.worker.claim()
+        assert office.crowd[5].claim()["to"] == ["*"]
     with office.measuring("the board"):
         for reader in (office.api.operator, office.overseer, office.lead, office.worker):
             assert reader.ok("GET", "/tasks", limit=200)["counts"]["stale"] >= TASKS
