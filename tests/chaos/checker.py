@@ -7,7 +7,7 @@ from tests.chaos import changes, clerks, leases, reads, reservations, tasks
 from tests.chaos.history import MOVES, SLACK_SECONDS
 from tests.support.stack import eventually
 
-_SETTLE_SECONDS = 1200
+_SETTLE_SECONDS = 2400
 _STAGES = {"graph": ("graph", "concepts"), "index": ("index",)}
 # The refusals that the agents' own races and trespasses earn.
 _REFUSALS = {

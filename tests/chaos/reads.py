@@ -67,8 +67,9 @@ def _same(shown, message, messages):
     # A notice names its task, unless that has been retracted.
     if message.notice and message.parent:
         subjects.append(f"{message.subject}: {messages[message.parent].subject}")
+    cut = "body" not in shown and text.endswith("…") and message.body.startswith(text[:-1])
     whole = shown["retracted"] or (
-        shown["subject"] in subjects and (text == message.body or message.notice == "ready")
+        shown["subject"] in subjects and (text == message.body or cut or message.notice == "ready")
     )
     return whole and (shown["seq"], shown["from"]) == (message.seq, message.sender)
 
