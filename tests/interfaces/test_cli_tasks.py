@@ -173,6 +173,14 @@ def test_board_shows_what_each_task_waits_for(quick, tmp_path):
     assert re.search(waits, recent["Blocked (1)"][0])
 
 
+def test_body_that_looks_like_a_prerequisite_gets_a_warning(cli, names):
+    lead, ann, _ = names
+    seq = offer(cli, lead, ann, "Port")["seq"]
+    send = ("send", ann, "Next", "--kind", "task", "--as", lead, "--depends-on", seq)
+    assert "taken as the body" in cli.run(*send, seq).stderr
+    assert cli.run(*send, "Some words.").stderr == ""
+
+
 def test_bad_input_is_refused_by_name_and_changes_nothing(cli, names):
     lead, ann, _ = names
     seq = offer(cli, lead, ann, "Port")["seq"]

@@ -257,7 +257,8 @@ def test_stall_gives_a_long_lease_ten_seconds_and_not_a_new_start(timed):
     timed.check_lease(task)
     timed.fall_silent(worker, task)
     stalled_ms = timed.now_ms()
-    timed.redis.hset("postroom:serving", "resumed", stalled_ms)
+    timed.redis.hset("postroom:serving", "last", stalled_ms - 2000)
+    eventually(lambda: int(timed.redis.hget("postroom:serving", "last")) >= stalled_ms)
     timed.fall_due("lapse", task)
     assert state(lead, task) == "working"
     assert (
