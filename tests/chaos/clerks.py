@@ -101,7 +101,7 @@ def step_clock(run):
     """The clock of the journal and the broker jumps half a day, ahead and back in turn, until mail has that time."""
     clerk, seconds = run.clerks.new(), next(run.clerks.jumps)
     with run.stack.journal() as journal, run.clock.wrong_by(seconds, journal):
-        fired = run.load.watch()(lambda call: call.status == 201 and abs(_error(call) - seconds) < 600, 30)
+        fired = run.load.watch()(lambda call: call.sent and abs(_error(call) - seconds) < 600, 30)
         # Its timer is set by the wrong time, and the checker waits for every job to end.
         run.clerks.operator.change("job", "POST", "/jobs", {"kind": "verify", "view": "graph", "limit": 5})
     while True:

@@ -46,8 +46,13 @@ class Call:
         return self.status in (NO_REPLY, 500, 503)
 
     @property
+    def sent(self):
+        """Whether it is an acknowledged send. The status alone does not say: a reservation gets 201 too."""
+        return self.action == "send" and self.accepted
+
+    @property
     def duplicate(self):
-        return self.action == "send" and self.accepted and self.attempt > 1 and self.answer["duplicate"]
+        return self.sent and self.attempt > 1 and self.answer["duplicate"]
 
     @property
     def target(self):

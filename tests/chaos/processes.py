@@ -31,7 +31,7 @@ def kill_everything(run):
 def restart_journal_rapidly(run):
     """The second kill comes as it starts, and the third as soon as it has acknowledged a send."""
     fired = kill("journal", run) and kill("journal", run)
-    return run.load.watch()(lambda call: call.status == 201, 120) and kill("journal", run) and fired
+    return run.load.watch()(lambda call: call.sent, 120) and kill("journal", run) and fired
 
 
 def pause(name, run):
