@@ -9,6 +9,7 @@ from tests.chaos.history import MOVES, SLACK_SECONDS
 def sightings(history, outcome):
     """All that was shown is in the journal still, and the access rule allowed it at some moment of the call."""
     messages, spans = {message.id: message for message in outcome.messages}, _grant_spans(history)
+    retractions = _retraction_spans(history)
 
     arrivals = defaultdict(dict)
     for (name, id_), event in outcome.delivered.items():
@@ -28,7 +29,7 @@ def sightings(history, outcome):
                 yield "lost", f"{call.agent} saw {id_} in {call.path}, and it is not in the journal"
             elif not allowed(call, message):
                 yield "leak", f"{call.agent} saw {message} in {call.method} {call.path} at {call.ended}"
-            elif shown and not _same(shown, message, messages):
+            elif shown and not _same(call, shown, message, messages, retractions):
                 yield "altered", f"{call.agent} saw {message} as {shown}"
 
 
@@ -62,16 +63,40 @@ def _shown(call):
         yield from ((id_, None) for id_ in awaited - {"hidden"})
 
 
-def _same(shown, message, messages):
+def _same(call, shown, message, messages, retractions):
+    def may_show(id_, *, retracted):
+        asked, acknowledged = retractions[id_]
+        return asked <= call.ended if retracted else call.started <= acknowledged
+
     text, subjects = shown.get("body", shown.get("preview", message.body)), [message.subject]
     # A notice names its task, unless that has been retracted.
     if message.notice and message.parent:
-        subjects.append(f"{message.subject}: {messages[message.parent].subject}")
+        names = {False: messages[message.parent].subject, True: "[retracted]"}
+        subjects += [
+            f"{message.subject}: {name}"
+            for retracted, name in names.items()
+            if may_show(message.parent, retracted=retracted)
+        ]
     cut = "body" not in shown and text.endswith("…") and message.body.startswith(text[:-1])
     whole = shown["retracted"] or (
         shown["subject"] in subjects and (text == message.body or cut or message.notice == "ready")
     )
-    return whole and (shown["seq"], shown["from"]) == (message.seq, message.sender)
+    return (
+        whole
+        and may_show(message.id, retracted=shown["retracted"])
+        and (shown["seq"], shown["from"]) == (message.seq, message.sender)
+    )
+
+
+def _retraction_spans(history):
+    """By message, when its retraction may have taken effect: from the first request to the first ack."""
+    spans = defaultdict(lambda: [math.inf, math.inf])
+    for call in history.of("retract"):
+        span = spans[call.target]
+        span[0] = min(span[0], call.started)
+        if call.accepted:
+            span[1] = min(span[1], call.ended)
+    return spans
 
 
 def _grant_spans(history):

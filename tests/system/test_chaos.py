@@ -146,6 +146,28 @@ def test_checker_catches_two_holders_of_a_path_and_one_that_outlives_its_task(ri
     assert bare.found() == {"two holders", "unfinished"}
 
 
+def test_checker_catches_a_retraction_that_shows_too_early_or_too_late(rig):
+    bare = Bare(rig)
+    task, calls = bare.task(), bare.load.history.calls
+    assert bare.bob.move(task["id"], "submitted", "working").accepted
+
+    def read():
+        return [
+            bare.alice.ask("get", "GET", f"/messages/{task['id']}"),
+            bare.alice.ask("list", "GET", "/messages"),
+        ]
+
+    before = read()
+    assert bare.alice.change("retract", "DELETE", f"/messages/{task['id']}").accepted
+    after = read()
+    assert [notice["subject"] for notice in after[1].mail] == ["Task claimed: now working: [retracted]"]
+    assert bare.found() == set()
+    for call, other in zip(before + after, after + before, strict=True):
+        calls.append(replace(call, started=other.started, ended=other.ended))
+        assert bare.found() == {"altered"}
+        calls.pop()
+
+
 def test_checker_catches_all_that_still_waits_for_a_deadline(rig):
     bare = Bare(rig)
     assert bare.found(ended=True) == []
