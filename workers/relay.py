@@ -13,7 +13,7 @@ from contextlib import suppress
 from postroom.core.config.settings import Settings
 from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.blocking import Journal
-from postroom.core.pipeline import broker, processes, scripts
+from postroom.core.pipeline import broker, clock_steps, processes, scripts
 from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse, Trouble
 from postroom.core.pipeline.queues import QUEUES, STAGES
 
@@ -59,12 +59,8 @@ class Relay:
                 self._health.leave(self._name, ["relay"])
 
     def _follow_clock(self) -> None:
-        asked = scripts.follow_clock(
-            stages=STAGES, queues=list(_TIMERS_PER_WORKER), lease_ms=int(self._lease_seconds * 1000)
-        )
-        while (step := self._journal.run(asked)) and "more" in step:
-            pass
-        if step:
+        lease_ms = int(self._lease_seconds * 1000)
+        if step := clock_steps.follow(self._journal, queues=list(_TIMERS_PER_WORKER), lease_ms=lease_ms):
             log.warning("clock_stepped_back seconds=%d", step["stepped_ms"] // 1000)
 
     def _round(self) -> None:

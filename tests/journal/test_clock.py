@@ -7,13 +7,14 @@ from unittest import mock
 
 import pytest
 
-from postroom.core.pipeline import scripts
-from postroom.core.pipeline.queues import STAGES
+from postroom.core.pipeline import clock_steps, scripts
+from postroom.core.work.scripts import keep_serving
 from tests.support.api import ids, refusal
 from tests.support.by_hand import run_batch, stores_of, try_batch
 from tests.support.clock import DAY, Clock, needs_faketime
 from tests.support.rig import Rig
 from tests.support.stack import eventually
+from tests.support.timed import Deadlines
 from workers.wakes import Wakes
 
 pytestmark = needs_faketime
@@ -37,6 +38,10 @@ def from_now(**span):
 
 def hours_ahead(sent):
     return round((datetime.fromisoformat(sent["sent_at"]).timestamp() - time.time()) / 3600)
+
+
+def follow_clock(api):
+    return clock_steps.follow(api.stores.journal, queues=["wake", "upkeep"], lease_ms=200)
 
 
 def test_new_mail_presence_and_the_rate_limit_follow_the_corrected_clock(api):
@@ -81,10 +86,7 @@ def test_timers_and_leases_of_the_wrong_time_are_brought_forward(api, receiver):
         }
         return journal.run(scripts.lease_work(id=str(time.time()), lease_ms=200, max_bytes=10**6, **wanted))
 
-    def follow_clock():
-        return journal.run(scripts.follow_clock(stages=STAGES, queues=["wake", "upkeep"], lease_ms=200))
-
-    follow_clock()
+    follow_clock(api)
     with api.wrong_by(DAY):
         gathered = alice.send(bob)
         while try_batch(api.stores, "wake", wakes.handle):
@@ -95,8 +97,8 @@ def test_timers_and_leases_of_the_wrong_time_are_brought_forward(api, receiver):
         leased = lease(stages=["graph"], queues=["upkeep"])
         assert leased["batches"] and leased["timers"]
     assert not lease(queues=["wake"])["timers"]
-    assert round(follow_clock()["stepped_ms"] / 1000 / 3600) == 24
-    assert not follow_clock()
+    assert round(follow_clock(api)["stepped_ms"] / 1000 / 3600) == 24
+    assert not follow_clock(api)
 
     assert eventually(lambda: lease(stages=["graph"])["batches"])
     assert eventually(lambda: f"job:{job['id']}" in str(lease(queues=["upkeep"])["timers"]))
@@ -105,6 +107,54 @@ def test_timers_and_leases_of_the_wrong_time_are_brought_forward(api, receiver):
     run_batch(api.stores, "wake", wakes.handle)
     wakes.deliver(hook["id"])
     assert [wake.ids for wake in receiver.wakes] == [ids([gathered]), ids([waiting])]
+
+
+def test_a_claim_that_was_looked_at_under_the_wrong_time_still_lapses(api):
+    alice, bob = api.agents("alice", "bob")
+    deadlines = Deadlines(api.journal.client, api.stores.journal)
+    task = alice.send(bob, kind="task", lease_seconds=2)
+    bob.move(task, "working")
+    with api.wrong_by(DAY):
+        deadlines.run_deadlines()
+    follow_clock(api)
+
+    def lapsed():
+        api.stores.journal.run(keep_serving(after_failure=False))
+        deadlines.run_deadlines()
+        return alice.get(task)["task"]["state"] == "submitted"
+
+    assert eventually(lapsed)
+
+
+def test_work_that_was_freed_under_the_wrong_time_starts_and_later_mail_stays_later(api):
+    alice, bob = api.agents("alice", "bob")
+    deadlines = Deadlines(api.journal.client, api.stores.journal)
+    first = alice.send(bob, kind="task")
+    second = alice.send(bob, kind="task", depends_on=[first["id"]], expires_at=from_now(days=2))
+    later = alice.send(bob, deliver_at=from_now(days=2))
+    bob.ok("POST", "/reservations", {"paths": ["kept.py"]})
+    bob.move(first, "working")
+    with api.wrong_by(DAY):
+        bob.move(first, "completed")
+    follow_clock(api)
+    deadlines.run_deadlines()
+    assert bob.move(second, "working")["state"] == "working"
+    assert [move["move"] for move in alice.get(second)["task"]["history"]] == ["unblocked", "claimed"]
+    assert later["id"] not in bob.ids()
+    assert ["kept.py"] in [held["paths"] for held in bob.ok("GET", "/reservations")["reservations"]]
+
+
+def test_every_deadline_is_reached_however_many_there_are(api):
+    redis, tomorrow = api.journal.client, (time.time() + DAY) * 1000
+    # A reservation that is not stored has ended, and has its deadline only to let go of its refusals.
+    names = [f"{kind}:{10**6 + n}" for kind in ("lapse", "dependents", "reservation") for n in range(1500)]
+    with api.wrong_by(DAY):
+        api.agents("alice")[0].send("@me", kind="task", expires_at=from_now(days=2))
+        redis.zadd("postroom:deadlines", dict.fromkeys(names, tomorrow))
+    follow_clock(api)
+    latest = max(redis.zmscore("postroom:deadlines", names))
+    redis.zrem("postroom:deadlines", *names)
+    assert latest / 1000 < time.time() + 60
 
 
 def test_process_that_died_under_the_wrong_clock_is_not_alive_until_tomorrow(api):

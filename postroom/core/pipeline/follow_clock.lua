@@ -1,7 +1,8 @@
 -- If the clock has stepped back, brings forward the timers and leases that were set by the wrong time. A timer that runs
--- early only sets itself again, or ends a webhook's window or back-off sooner. Arguments: stages, queues, lease_ms.
--- Result: nothing; or stepped_ms, and `more` if it must be run again.
--- Bound: a STEP of timers and claims, the running timers, and each stage's leased entries, which are a few batches.
+-- early only sets itself again, or ends a webhook's window or back-off sooner. Arguments: stages, queues, lease_ms,
+-- cursor (at first '0'). Result: nothing; or stepped_ms, and a `cursor` if it must be run again, with that.
+-- Bound: a STEP of timers and claims, about 500 deadlines, the running timers, and each stage's leased entries, which
+-- are a few batches.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -22,7 +23,7 @@ for _, queue in ipairs(args.queues) do
     set_timer(queue, name, now)
     if queue == 'wake' then hurry_webhook(name) end
     work = work + 1
-    if work >= STEP then return { stepped_ms = stepped_ms, more = true } end
+    if work >= STEP then return { stepped_ms = stepped_ms, cursor = args.cursor } end
   end
   for _, name in ipairs(call('ZRANGE', key('running', queue), 0, -1)) do
     call('ZADD', key('running', queue), 'LT', now + args.lease_ms, name)
@@ -32,11 +33,22 @@ end
 
 for _, seq in ipairs(call('ZRANGEBYSCORE', key('renewed'), now + 1, '+inf', 'LIMIT', 0, STEP)) do
   call('ZADD', key('renewed'), now, seq)
-  call('ZADD', key('deadlines'), 'XX', now, 'lapse:' .. seq)
-  set_timer_by('upkeep', 'deadlines', now)
   work = work + 1
-  if work >= STEP then return { stepped_ms = stepped_ms, more = true } end
+  if work >= STEP then return { stepped_ms = stepped_ms, cursor = args.cursor } end
 end
+
+-- Whether a deadline is only a time to look again, or to go on. The others are times that somebody was promised.
+local function may_run_early(name)
+  local kind, seq = name:match('^(.+):(%d+)$')
+  return kind == 'lapse' or kind == 'dependents' or (kind == 'reservation' and call('EXISTS', key('reservation', seq)) == 0)
+end
+
+local cursor, deadlines = unpack(call('ZSCAN', key('deadlines'), args.cursor, 'COUNT', 500))
+for i = 1, #deadlines, 2 do
+  if may_run_early(deadlines[i]) then call('ZADD', key('deadlines'), 'LT', now, deadlines[i]) end
+end
+if cursor ~= '0' then return { stepped_ms = stepped_ms, cursor = cursor } end
+if call('EXISTS', key('deadlines')) == 1 then set_timer_by('upkeep', 'deadlines', now) end
 
 -- Redis calls an entry idle for 0 ms until the clock has passed its lease's start. Holding it again starts that now.
 for _, stage in ipairs(args.stages) do

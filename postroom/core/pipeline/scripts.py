@@ -128,11 +128,13 @@ def end_timer(*, queue: str, name: str, lease: str) -> None: ...
 
 class ClockStep(TypedDict):
     stepped_ms: int
-    more: NotRequired[bool]
+    cursor: NotRequired[str]
 
 
 @script("pipeline/follow_clock.lua")
-def follow_clock(*, stages: Sequence[str], queues: Sequence[str], lease_ms: int) -> ClockStep | None: ...
+def follow_clock(
+    *, stages: Sequence[str], queues: Sequence[str], lease_ms: int, cursor: str
+) -> ClockStep | None: ...
 
 
 @script("pipeline/run_deadlines.lua")

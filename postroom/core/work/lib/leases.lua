@@ -1,11 +1,12 @@
 -- When a claim lapses. A lease is measured from the last sign of its assignee, and only while a producer serves.
--- Those signs are bookkeeping, so the `lapse` deadline is the one deadline that moves without an event.
+-- Those signs are bookkeeping, so the `lapse` deadline moves without an event.
 --
 -- @include agents/lib/presence.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/recipients.lua
+-- @include pipeline/lib/deadlines.lua
 -- @include work/lib/tasks.lua
 
 local MOST_LAPSES = 3
@@ -54,5 +55,5 @@ local function check_lease(seq)
   -- An outage gives a whole new lease. A stall does not, or a long lease would never end on a busy machine.
   local ends = math.max(math.max(last_sign(task), since) + task.claim_ms, resumed + math.min(task.claim_ms, OUTAGE_MS))
   if last >= ends then return lapse(message_state(seq)) end
-  call('ZADD', key('deadlines'), ends > now and ends or math.max(last + BEAT_MS, now) + BEAT_MS / 10, 'lapse:' .. seq)
+  set_deadline('lapse', seq, ends > now and ends or math.max(last + BEAT_MS, now) + BEAT_MS / 10)
 end
