@@ -126,22 +126,25 @@ def test_a_claim_that_was_looked_at_under_the_wrong_time_still_lapses(api):
     assert eventually(lapsed)
 
 
-def test_work_that_was_freed_under_the_wrong_time_starts_and_later_mail_stays_later(api):
-    alice, bob = api.agents("alice", "bob")
+def test_work_that_was_freed_under_the_wrong_time_starts_and_promised_times_stand(api):
+    alice, bob = api.rig.serve(api.journal, sends_per_minute=0).agents("lead", "worker")
     deadlines = Deadlines(api.journal.client, api.stores.journal)
     first = alice.send(bob, kind="task")
-    second = alice.send(bob, kind="task", depends_on=[first["id"]], expires_at=from_now(days=2))
+    # More than the move itself unblocks.
+    *_, last = (alice.send(bob, kind="task", depends_on=[first["id"]]) for _ in range(300))
+    expiring = alice.send(bob, kind="task", expires_at=from_now(days=2))
     later = alice.send(bob, deliver_at=from_now(days=2))
     bob.ok("POST", "/reservations", {"paths": ["kept.py"]})
     bob.move(first, "working")
     with api.wrong_by(DAY):
         bob.move(first, "completed")
+    assert alice.get(last)["task"]["history"] == []
     follow_clock(api)
-    deadlines.run_deadlines()
-    assert bob.move(second, "working")["state"] == "working"
-    assert [move["move"] for move in alice.get(second)["task"]["history"]] == ["unblocked", "claimed"]
-    assert later["id"] not in bob.ids()
-    assert ["kept.py"] in [held["paths"] for held in bob.ok("GET", "/reservations")["reservations"]]
+    assert eventually(lambda: deadlines.run_deadlines() or alice.get(last)["task"]["history"])
+    assert bob.move(last, "working")["state"] == "working"
+    assert alice.get(expiring)["task"]["state"] == "submitted"
+    assert refusal(bob.request("GET", f"/messages/{later['id']}")) == (404, "not_found")
+    assert [held["paths"] for held in bob.ok("GET", "/reservations")["reservations"]] == [["kept.py"]]
 
 
 def test_every_deadline_is_reached_however_many_there_are(api):
