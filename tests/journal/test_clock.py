@@ -154,10 +154,13 @@ def test_every_deadline_is_reached_however_many_there_are(api):
     with api.wrong_by(DAY):
         api.agents("alice")[0].send("@me", kind="task", expires_at=from_now(days=2))
         redis.zadd("postroom:deadlines", dict.fromkeys(names, tomorrow))
+    # As while a worker runs the timer, having seen none of them due.
+    redis.zrem("postroom:due:upkeep", "deadlines")
     follow_clock(api)
     latest = max(redis.zmscore("postroom:deadlines", names))
     redis.zrem("postroom:deadlines", *names)
     assert latest / 1000 < time.time() + 60
+    assert redis.zscore("postroom:due:upkeep", "deadlines") / 1000 < time.time() + 60
 
 
 def test_process_that_died_under_the_wrong_clock_is_not_alive_until_tomorrow(api):
