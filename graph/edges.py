@@ -62,8 +62,8 @@ def transactions(messages: Sequence[StoredMessage]) -> Iterator[Sequence[StoredM
     """The messages in runs of at most TRANSACTION_EDGES edges of their own. One that has more goes alone."""
     start = count = 0
     for end, message in enumerate(messages):
-        lists = (message.to, message.states, message.sessions, message.concepts, message.tickets)
-        most = 4 + len(message.depends_on) + sum(map(len, lists))
+        lists = (message.to, message.cc, message.states, message.sessions, message.concepts, message.tickets)
+        most = 6 + len(message.depends_on) + sum(map(len, lists))
         if count and count + most > TRANSACTION_EDGES:
             yield messages[start:end]
             start, count = end, 0
@@ -81,18 +81,25 @@ def topic_edges(concepts: Iterable[str], tickets: Iterable[str], *, extracted: b
 
 def _edges(message: StoredMessage) -> Iterator[Edge]:
     yield Edge("SENT_BY", "Agent", message.sender)
-    yield from (Edge("SENT_TO", "Agent", name) for name in message.named)
+    yield from (Edge("SENT_TO", _label_of(address), address) for address in message.to)
+    yield from (Edge("CC_TO", _label_of(address), address) for address in message.cc)
     yield from (Edge("DELIVERED_TO", "Agent", name, state) for name, state in message.states.items())
     yield Edge("PART_OF_THREAD", "Thread", message.thread)
-    if message.broadcast:
-        yield Edge("SENT_TO", "Broadcast", names.BROADCAST)
     if message.in_reply_to:
         yield Edge("IN_REPLY_TO", "Message", message.in_reply_to)
+    if message.forward:
+        yield Edge("FORWARDS", "Message", message.forward)
+    if message.supersedes:
+        yield Edge("SUPERSEDES", "Message", message.supersedes)
     yield from (Edge("DEPENDS_ON", "Message", task) for task in message.depends_on)
     if message.session:
         yield Edge("ORIGINATES_IN", "Session", message.session)
     yield from (Edge("RELATED_SESSION", "Session", session) for session in message.sessions)
     yield from topic_edges(message.concepts, message.tickets, extracted=False)
+
+
+def _label_of(address: str) -> str:
+    return "Broadcast" if names.is_broadcast(address) else "Group" if names.is_group(address) else "Agent"
 
 
 def _merge_query(edge_type: str, label: str) -> str:

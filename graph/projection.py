@@ -70,7 +70,7 @@ def node(message: StoredMessage) -> dict[str, Any]:
         "version": message.version,
         "sent_at": times.rfc3339(message.sent_at_ms),
         "sender": message.sender,
-        "recipients": list(message.states),
+        "recipients": message.readers,
         "kind": message.kind,
         "priority": message.priority,
         "subject": message.subject or None,

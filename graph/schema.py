@@ -1,6 +1,6 @@
 """The graph's labels, edge types and indexes. Only these constants are ever spliced into Cypher."""
 
-LABELS = ("Message", "Agent", "Thread", "Session", "Ticket", "Concept", "Broadcast")
+LABELS = ("Message", "Agent", "Thread", "Session", "Ticket", "Concept", "Broadcast", "Group")
 CHECKPOINT_LABEL = "Postroom"
 
 TOPIC_EDGES = {"Concept": "TAGGED_CONCEPT", "Ticket": "REFERENCES_TICKET"}

@@ -4,6 +4,7 @@ from typing import Any
 
 from postroom.core.agents import operations as agents
 from postroom.core.backup import operations as backup
+from postroom.core.groups import operations as groups
 from postroom.core.mailbox import operations as mailbox
 from postroom.core.operation import Operation
 from postroom.core.pipeline import operations as pipeline
@@ -21,6 +22,7 @@ OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
     "work": work.OPERATIONS,
     "reservations": reservations.OPERATIONS,
     "agents": agents.OPERATIONS,
+    "groups": groups.OPERATIONS,
     "webhooks": webhooks.OPERATIONS,
     "operations": (
         status.get_status,

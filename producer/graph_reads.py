@@ -113,7 +113,9 @@ async def get_topic(call: ServiceCall, name: Text, paging: Paging) -> TopicMail:
     return {
         "name": name,
         "messages": [message for message in mail.values() if not message["retracted"]],
-        "agents": [sender for sender, _ in Counter(sender for _, sender in every).most_common()],
+        "agents": clearance.naming.all(
+            sender for sender, _ in Counter(sender for _, sender in every).most_common()
+        ),
         "total": len(every),
         "total_exact": len(every) < scan,
         "next_cursor": str(page[limit - 1][0]) if len(page) > limit else None,

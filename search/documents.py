@@ -11,7 +11,7 @@ class Document:
 
     id: str
     seq: int
-    # The message's seq, or that of its retraction.
+    # The message's seq, or that of the last event that changed its text or its readers.
     version: int
     sender: str
     recipients: tuple[str, ...]
@@ -23,6 +23,9 @@ class Document:
     retracted: bool
     # At least the UTF-8 bytes of the body as it was sent. It tells a retraction how many points to cover.
     size: int
+    file_names: tuple[str, ...] = ()
+    # It has lost the end of its body, which it forwarded from a message that is now retracted.
+    shortened: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,9 +84,8 @@ class Index:
                 self._store.delete(ids)
         # Retractions go first, since they need no model and should not wait for it.
         for repair in repairs:
-            if repair.document.retracted:
-                self._bury(repair)
-        live = [repair for repair in repairs if repair.slots and not repair.document.retracted]
+            self._bury(repair)
+        live = [repair for repair in repairs if repair.texts]
         if live:
             self._embed(live)
         self._store.flush()
@@ -130,16 +129,16 @@ class Index:
         self._store.create(self._embedder.model().dimension)
 
     def _bury(self, repair: Repair) -> None:
-        for slots in pages(repair.slots):
+        for slots in pages(repair.tombstones):
             tombstones = [Record(slot.id, slot.payload) for slot in slots]
             self._store.upsert(tombstones, not_newer_than(repair.document.version))
 
     def _embed(self, repairs: list[Repair]) -> None:
-        texts = [slot.text or "" for repair in repairs for slot in repair.slots]
+        texts = [slot.text or "" for repair in repairs for slot in repair.texts]
         # Closing cancels the rest of the embedding if the store fails.
         with closing(self._embedder.embed_mail(texts)) as vectors:
             for repair in repairs:
-                for slots in pages(repair.slots, recipients=len(repair.document.recipients)):
+                for slots in pages(repair.texts, recipients=len(repair.document.recipients)):
                     records = [
                         Record(s.id, s.payload, next(vectors).tolist(), keywords.of_document(s.text or ""))
                         for s in slots

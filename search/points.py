@@ -38,6 +38,14 @@ class Repair:
     extra_ids: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
+    @property
+    def tombstones(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.text is None]
+
+    @property
+    def texts(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.text is not None]
+
 
 def point_id(message_id: str, chunk: int) -> str:
     return str(uuid.uuid5(_NAMESPACE, f"{message_id}/{chunk}"))
@@ -61,13 +69,18 @@ def repairs(store: Store, documents: Sequence[Document]) -> list[Repair]:
 
 def _slots(document: Document) -> list[Slot]:
     common = {"message_id": document.id, "seq": document.seq, "version": document.version}
-    if document.retracted:
+    slots = [] if document.retracted else _live_slots(document, common)
+    if document.retracted or document.shortened:
         # The guard can only stop a write where a point stands, so every id that a late one may use gets one.
-        return [
+        slots += [
             Slot(point_id(document.id, chunk), common | {"chunk": chunk, "scope": RETRACTED}, None)
-            for chunk in range(chunks.most_chunks(document.size))
+            for chunk in range(len(slots), chunks.most_chunks(document.size))
         ]
-    common |= {
+    return slots
+
+
+def _live_slots(document: Document, common: dict[str, Any]) -> list[Slot]:
+    common = common | {
         "sender": document.sender,
         "recipients": sorted(document.recipients),
         "scope": BROADCAST if document.broadcast else DIRECT,
@@ -78,9 +91,8 @@ def _slots(document: Document) -> list[Slot]:
     for chunk, (start, end) in enumerate(chunks.spans(document.body)):
         text = document.body[start:end]
         payload = common | {"chunk": chunk, "start": start, "end": end, "offset": offset}
-        slots.append(
-            Slot(point_id(document.id, chunk), payload, text if chunk else f"{document.subject}\n{text}")
-        )
+        embedded = text if chunk else "\n".join((document.subject, text, *document.file_names))
+        slots.append(Slot(point_id(document.id, chunk), payload, embedded))
         offset += len(text.encode())
     return slots
 

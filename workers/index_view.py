@@ -7,7 +7,7 @@ from typing import Final
 from postroom.core.journal import events
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.events import Event
-from postroom.core.mailbox import stored
+from postroom.core.mailbox import forwards, stored
 from postroom.core.mailbox.scripts import find_seqs
 from postroom.core.mailbox.stored import StoredMessage
 from search.documents import Document
@@ -75,12 +75,14 @@ def document(message: StoredMessage) -> Document:
         seq=message.seq,
         version=message.text_version,
         sender=message.sender,
-        recipients=tuple(message.states),
+        recipients=tuple(message.readers),
         broadcast=message.broadcast,
         thread=message.thread,
         sent_at_ms=message.sent_at_ms,
         subject=message.subject,
-        body=message.body,
+        body=forwards.whole_body(message),
         retracted=message.retracted,
-        size=message.size,
+        size=message.size + message.forwards_size,
+        file_names=tuple(each["name"] for each in forwards.all_attachments(message)),
+        shortened=any(one.retracted for one in message.forwarded),
     )

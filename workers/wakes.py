@@ -19,9 +19,10 @@ from postroom.core.errors import InvalidRequest
 from postroom.core.journal import portions
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.events import Event
+from postroom.core.journal.script import Reply
 from postroom.core.mailbox import messages, stored
-from postroom.core.model import times
-from postroom.core.model.names import BROADCAST
+from postroom.core.model import names, times
+from postroom.core.model.naming import Naming
 from postroom.core.webhooks import scripts
 
 log = logging.getLogger("postroom.wakes")
@@ -64,12 +65,12 @@ class Wakes:
         """A message that was just sent or offered, and a task that was just released."""
         seq, at = event["seq"], event["at"]
         if (sent := event.get("message")) and "wake" in sent and not sent.keys() & {"deliver_at", "blocked"}:
-            named = [name for name in sent["to"] if name != BROADCAST]
+            named = list(sent.get("named", (name for name in sent["to"] if not names.is_broadcast(name))))
             yield scripts.NewMail(
                 seq=seq,
                 event=seq,
                 at=at,
-                agents=sent.get("recipients", named) if sent["wake"] == "all" else named,
+                agents=list(sent.get("recipients", named)) if sent["wake"] == "all" else named,
                 sender=sent["from"],
                 kind=sent["kind"],
                 thread=sent.get("thread", sent["id"]),
@@ -165,7 +166,8 @@ def _steps(mail: Iterable[scripts.NewMail]) -> Iterator[list[scripts.NewMail]]:
 
 def _payload(digest: _Digest) -> str:
     now_ms = int(time.time() * 1000)
-    shown = messages.shape_all(digest.messages, now_ms, full=False)
+    naming = Naming(names.project_of(digest.route["owner"]))
+    shown = messages.shape_all(digest.messages, Reply(None, now_ms, None, naming), full=False)
     return orjson.dumps(
         {
             "type": "mail.waiting",

@@ -76,7 +76,11 @@ async def overseer(operator: Call, name: str = OPERATORS_AGENT) -> str:
     """The human overseer that the operator signs in as, registered at first use."""
     with suppress(Conflict):
         await roster.register(operator, roster.Registration(name=name, kind="human", overseer=True))
-    agent = next(one for one in (await roster.list_agents(operator))["agents"] if one["name"] == name)
+    agent = next(
+        one
+        for one in (await roster.list_agents(operator, roster.RosterRequest(project="*")))["agents"]
+        if one["name"] == name
+    )
     if agent["kind"] != "human" or not agent["overseer"] or agent["disabled"]:
         raise Conflict(
             f"{name} is disabled, or no human overseer. Choose another name: `postroom console --as NAME`."

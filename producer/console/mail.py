@@ -34,7 +34,7 @@ async def mailbox(visit: Visit) -> Response:
     assert visit.visitor
     found = await reading.list_messages(visit.call, parse(ListRequest, visit.query))
     lent = (await permissions.list_permissions(visit.call))["readable"]
-    agents = (await roster.list_agents(visit.call))["agents"]
+    agents = (await roster.list_agents(visit.call, roster.RosterRequest(project="*")))["agents"]
     me = visit.visitor.agent
     others = [one for one in agents if one["name"] != me["name"] and (me["overseer"] or one["name"] in lent)]
     return visit.show("mailbox.html", page=found, others=others)
@@ -123,7 +123,7 @@ async def send(visit: Visit) -> Response:
 
 async def _show_compose(visit: Visit, error: PostroomError | None = None) -> Response:
     try:
-        agents = (await roster.list_agents(visit.call))["agents"]
+        agents = (await roster.list_agents(visit.call, roster.RosterRequest(project="*")))["agents"]
     except PostroomError:
         agents = []  # The suggestions can go; what the person wrote must come back.
     return visit.show(

@@ -1,11 +1,15 @@
--- Lists the agents, by name.
+-- Lists a project's agents and the default project's humans, by name. Arguments: optional project, or `*` for all.
 -- Bound: three commands for each agent, which is less than a broadcast.
 --
 -- @include agents/lib/agents.lua
+-- @include agents/lib/names.lua
 -- @include agents/lib/render.lua
+-- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 
-local agents = {}
-for i, name in ipairs(members(key('agents'))) do agents[i] = describe_agent(load_agent(name)) end
+local project, agents = listed_project(args.project), {}
+local names = project and roster_of(project) or members(key('agents'))
+if project and project ~= 'default' then table.sort(append(names, members(key('humans')))) end
+for i, name in ipairs(names) do agents[i] = describe_agent(load_agent(name)) end
 return agents

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from postroom.core.agents import scripts
 from postroom.core.agents.responses import Grants, Permissions
 from postroom.core.errors import InvalidRequest
+from postroom.core.journal.script import Reply
 from postroom.core.model.fields import NameOrMe, Request, any_case
 from postroom.core.model.vocabulary import Permission
 from postroom.core.operation import Call, Tool, Who, operation
@@ -38,19 +39,19 @@ _TOOL = Tool(
 @operation("GET /v1/permissions", who=Who.AGENT, tool=_TOOL)
 async def list_permissions(call: Call) -> Permissions:
     """Who holds each scope over your mail, and whose inboxes you may read."""
-    return _shape((await call.read(scripts.list_permissions())).result)
+    return _shape(await call.read(scripts.list_permissions()))
 
 
 @operation("PUT /v1/permissions/{scope}/{agent}", who=Who.AGENT)
 async def grant(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
     """Give an agent a scope over your mail."""
-    return _shape((await call.change(scripts.set_permission(scope=scope, agent=agent, held=True))).result)
+    return _shape(await call.change(scripts.set_permission(scope=scope, agent=agent, held=True)))
 
 
 @operation("DELETE /v1/permissions/{scope}/{agent}", who=Who.AGENT)
 async def revoke(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
     """Take that scope back."""
-    return _shape((await call.change(scripts.set_permission(scope=scope, agent=agent, held=False))).result)
+    return _shape(await call.change(scripts.set_permission(scope=scope, agent=agent, held=False)))
 
 
 def shape_grants(found: scripts.Holders) -> Grants:
@@ -61,5 +62,6 @@ def shape_grants(found: scripts.Holders) -> Grants:
     }
 
 
-def _shape(found: scripts.Holders) -> Permissions:
-    return {**shape_grants(found), "readable": list(found["readable"])}
+def _shape(reply: Reply[scripts.Holders]) -> Permissions:
+    found = {scope: reply.naming.all(holders) for scope, holders in reply.result.items()}
+    return {**shape_grants(found), "readable": found["readable"]}

@@ -9,6 +9,7 @@ from postroom.core.model.vocabulary import Presence
 
 class Agent(TypedDict):
     name: str
+    project: str
     kind: Literal["agent", "human"]
     overseer: bool
     disabled: bool

@@ -7,8 +7,9 @@ from pydantic import Field
 from postroom.core.agents import permissions, scripts
 from postroom.core.agents.responses import Agent, Credentials, Roster
 from postroom.core.journal import steps
-from postroom.core.model import times, tokens
-from postroom.core.model.fields import Name, NewName, Request, any_case
+from postroom.core.model import names, times, tokens
+from postroom.core.model.fields import Name, NewName, ProjectOrAll, Request, any_case
+from postroom.core.model.naming import AS_STORED, Naming
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 
 
@@ -16,6 +17,10 @@ class Registration(Request):
     name: NewName
     kind: Annotated[Literal["agent", "human"], any_case] = "agent"
     overseer: bool = Field(False, description="May read all mail.")
+
+
+class RosterRequest(Request):
+    project: ProjectOrAll | None = None
 
 
 @operation("POST /v1/agents", who=Who.OPERATOR, status=201)
@@ -43,14 +48,15 @@ def _show_roster(roster: Roster) -> ToolResult:
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "list_agents",
-        "Everyone that you can write to: active or away. One that is away but connected is idle, not gone.",
+        "The agents of your project, or of another (* for all). Away but connected means idle, not gone.",
         read_only=True,
         show=_show_roster,
     ),
 )
-async def list_agents(call: Call) -> Roster:
-    """Every agent, with its presence."""
-    found = [shape(agent) for agent in (await call.read(scripts.list_agents())).result]
+async def list_agents(call: Call, request: RosterRequest) -> Roster:
+    """The agents of your project or of `project`, with their presence. `*` is every project."""
+    reply = await call.read(scripts.list_agents(project=request.project))
+    found = [shape(agent, reply.naming) for agent in reply.result]
     return {"agents": found, "total": len(found), "next_cursor": None}
 
 
@@ -85,9 +91,10 @@ async def _set_disabled(call: Call, name: str, *, disabled: bool) -> Agent:
     return shape(begun["agent"])
 
 
-def shape(found: scripts.Described) -> Agent:
+def shape(found: scripts.Described, naming: Naming = AS_STORED) -> Agent:
     return {
-        "name": found["name"],
+        "name": naming(found["name"]),
+        "project": names.project_of(found["name"]),
         "kind": found["kind"],
         "overseer": found["overseer"],
         "disabled": found["disabled"],

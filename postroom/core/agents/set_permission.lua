@@ -10,13 +10,13 @@
 -- @include journal/lib/commit.lua
 -- @include journal/lib/spare_room.lua
 
-if args.agent == caller.name or args.agent == '@me' then
+local agent = known_agent(args.agent).name
+if agent == caller.name then
   refuse(422, 'invalid_request', 'You need no permission over your own mail. Name another agent.')
 end
-known_agent(args.agent)
-if holds(args.agent, args.scope, caller.name) ~= args.held then
+if holds(agent, args.scope, caller.name) ~= args.held then
   if args.held then check_spare_room() end
-  local grant = { scope = args.scope, agent = args.agent, held = args.held }
+  local grant = { scope = args.scope, agent = agent, held = args.held }
   commit({ type = args.held and 'granted' or 'revoked', by = caller.name, grant = grant })
 end
 return permissions_of(caller.name)

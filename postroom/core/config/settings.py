@@ -103,7 +103,18 @@ class Settings(BaseSettings):
     max_body_bytes: Size = _setting("256KiB", "Limit on a body, in UTF-8.")
     max_subject_chars: Count = _setting(300, "Limit on a subject.")
     max_query_chars: Count = _setting(2000, "Limit on a search query.")
-    max_recipients: Count = _setting(100, "Limit on named recipients.")
+    max_recipients: Count = _setting(100, "Limit on the names in `to` and `cc` together.")
+    max_group_members: Count = _setting(1000, "Limit on a group's members.")
+    max_groups: Count = _setting(200, "Limit on the groups that one agent is in.")
+    max_forwards: Count = _setting(1000, "Limit on the messages that forward one message.")
+    max_forward_depth: Count = _setting(8, "Limit on a chain of forwards.")
+    max_successors: Count = _setting(100, "Limit on the messages that directly supersede one message.")
+    max_attachments: Count = _setting(16, "Limit on a message's own attachments.")
+    max_attachment_bytes: Size = _setting("25MiB", "Limit on one of those.")
+    max_agent_attachment_bytes: Size = _setting("2GiB", "Limit on all of one agent's uploads: its quota.")
+    unsent_upload_seconds: float = Field(
+        86400, gt=0, le=10**9, description="How long an upload that no message names is kept."
+    )
     max_tags: Count = _setting(32, "Limit on each of a message's concepts, tickets and sessions.")
     # Neo4j cannot index more than about 8 KB, and folding a character's case can make it six bytes.
     max_label_chars: int = Field(200, ge=1, le=1000, description="Limit on one of those, a key or a thread.")
@@ -117,7 +128,7 @@ class Settings(BaseSettings):
     max_reason_chars: Count = _setting(1000, "Limit on a reservation's reason.")
     max_reservation_seconds: int = Field(604800, ge=1, le=10**9, description="Limit on its `ttl_seconds`.")
     max_reservations: Count = _setting(200, "Limit on the reservations of one agent, or of one task.")
-    max_project_reservations: Count = _setting(5000, "Limit on everyone's reservations together.")
+    max_project_reservations: Count = _setting(5000, "Limit on a project's reservations together.")
     sends_per_minute: int = Field(
         6000, ge=0, description="Limit on each agent's sends and notices. 0 turns it off."
     )

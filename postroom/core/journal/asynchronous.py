@@ -12,7 +12,8 @@ from postroom.core.errors import PostroomError
 from postroom.core.journal.batcher import Batcher
 from postroom.core.journal.doorbell import Doorbell
 from postroom.core.journal.script import Reply, Result, Script, ScriptCall
-from postroom.core.model import tokens
+from postroom.core.model import names, tokens
+from postroom.core.model.naming import Naming
 from postroom.core.model.tokens import Caller
 
 # Is told of each change that was confirmed on disk: its script, and the seconds that it took.
@@ -67,8 +68,25 @@ async def _run(batcher: Batcher, call: ScriptCall[Result], caller: Caller | None
 
 
 def _with_nearest_names(error: PostroomError) -> PostroomError:
-    nearest = difflib.get_close_matches(error.extra["unknown"], list(error.extra["roster"]), n=3, cutoff=0.5)
-    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "The roster lists the names."
+    """The same name in other projects, and then the names that are spelt nearly so."""
+    unknown, naming = error.extra["unknown"], Naming(error.extra.get("project", names.DEFAULT_PROJECT))
+    by_bare: dict[str, list[str]] = {}
+    for name in sorted(
+        error.extra["roster"], key=lambda name: names.project_of(name) != names.project_of(unknown)
+    ):
+        by_bare.setdefault(_bare(name), []).append(name)
+    close = difflib.get_close_matches(_bare(unknown), by_bare, n=3, cutoff=0.5)
+    nearest = naming.all([name for bare in close for name in by_bare[bare]][:3])
+    listed = (
+        "`postroom group list` shows the groups."
+        if names.is_group(unknown)
+        else "The roster lists the names."
+    )
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else listed
     return type(error)(
         f"{error.detail} {hint}", code=error.code, status=error.status, extra={"nearest": nearest}
     )
+
+
+def _bare(name: str) -> str:
+    return name.removeprefix(names.GROUP).partition("@")[0]

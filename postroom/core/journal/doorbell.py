@@ -83,6 +83,7 @@ class Doorbell:
         return {
             EVERYONE,
             *message.get("recipients", message.get("to", ())),
+            *message.get("copied", ()),
             *(delivery["agent"] for delivery in event.get("deliveries", ())),
             *([event["agent"]["name"]] if "agent" in event else ()),
             *([event["by"]] if "session" in event or "task" in event else ()),

@@ -17,7 +17,7 @@ ENVELOPE = frozenset(("v", "seq", "type", "at", "by"))
 PARTS = frozenset(
     (
         *("agent", "grant", "session", "message", "deliveries", "retracted", "purged", "webhook", "steps"),
-        *("task", "offered", "settled", "closed", "reservation"),
+        *("task", "offered", "settled", "closed", "reservation", "upload", "forwards"),
     )
 )
 
@@ -67,7 +67,7 @@ def texts_changed(event: Event) -> set[int]:
         event.get("retracted"),
         "reached" in offered and offered["seq"],
     )
-    return {seq for seq in seqs if seq}
+    return {seq for seq in (*seqs, *event.get("forwards", ())) if seq}
 
 
 def messages_changed(event: Event) -> set[int]:

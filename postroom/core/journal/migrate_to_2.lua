@@ -1,9 +1,10 @@
--- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time. Then each
--- message gets its `priority`, `asker`, `sent_at` and `about`, and its place in `endings` and in the indexes of important
--- mail and of followups. A task gets its `attempts`, its moves in place of their seqs, and its place in the indexes of tasks.
+-- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time, and the agents
+-- become the default project's. Then each message gets its `priority`, `asker`, `sent_at` and `about`, and its place in
+-- `endings` and in the indexes of important mail and of followups.
+-- A task gets its `attempts`, its moves in place of their seqs, and its place in the indexes of tasks.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
--- Bound: 1,000 deadlines, and about 1,000 deliveries or moves, with one message's more.
+-- Bound: 1,000 deadlines, the roster, and about 1,000 deliveries or moves, with one message's more.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -24,6 +25,13 @@ local function move_expiries()
   local earliest = call('ZRANGE', key('deadlines'), 0, 0, 'WITHSCORES')[2]
   if earliest then call('ZADD', key('due', 'upkeep'), earliest, 'deadlines') end
   return true
+end
+
+local function file_agents()
+  for _, name in ipairs(call('SMEMBERS', key('agents'))) do
+    call('SADD', key('roster', 'default'), name)
+    if call('HGET', key('agent', name), 'kind') == 'human' then call('SADD', key('humans'), name) end
+  end
 end
 
 local function event_of(seq)
@@ -116,6 +124,9 @@ end
 
 -- The cursor is a seq once the messages have been begun.
 return upgrade_to(2, function(cursor)
-  if not tonumber(cursor) and not move_expiries() then return 'expiries' end
+  if not tonumber(cursor) then
+    if not move_expiries() then return 'expiries' end
+    file_agents()
+  end
   return index_messages(tonumber(cursor) or 0)
 end)

@@ -43,4 +43,4 @@ async def read_all(
         found += reply.result["found"]
         done += reply.result["taken"]
         if done >= len(items):
-            return Reply(found, reply.now_ms, reply.ample_at)
+            return Reply(found, reply.now_ms, reply.ample_at, reply.naming)

@@ -9,6 +9,7 @@ import orjson
 
 from postroom.core.errors import from_problem
 from postroom.core.journal import linker
+from postroom.core.model.naming import AS_STORED, Naming
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -45,7 +46,8 @@ class ScriptCall(Generic[Result]):
         reply = orjson.loads(raw.decode(errors="replace"))
         if "problem" in reply:
             raise from_problem(reply["problem"])
-        return Reply(reply.get("result"), reply["now"], reply.get("ample_at"))
+        naming = Naming(reply["project"], frozenset(reply["humans"])) if "project" in reply else AS_STORED
+        return Reply(reply.get("result"), reply["now"], reply.get("ample_at"), naming)
 
 
 @dataclass(slots=True)
@@ -55,6 +57,8 @@ class Reply(Generic[Result]):
     now_ms: int
     # The seq at which the script found ample memory, if it looked. See `lib/room.lua`.
     ample_at: int | None
+    # How the result's names, which are as stored, are to be shown to the caller.
+    naming: Naming
 
 
 def script(path: str) -> Callable[[Callable[Arguments, Result]], Script[Arguments, Result]]:

@@ -3,6 +3,7 @@
 -- Bound: a STEP of work, and one task's deliveries more.
 --
 -- @include agents/lib/agents.lua
+-- @include groups/lib/members.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -14,10 +15,11 @@
 -- @include pipeline/lib/timers.lua
 
 -- The step of each kind of plan.
-local STEPS = { mark = mark_step, start = start_step }
+local STEPS = { mark = mark_step, start = start_step, offer = offer_step }
 
--- A plan is dropped once what it was made for is over: the agent's session, or its being disabled.
+-- A plan is dropped once what it was made for is over: the agent's session, its being disabled, or its membership.
 local function still_wanted(plan)
+  if plan.group then return is_member(plan.agent, plan.group) end
   local agent = load_agent(plan.agent)
   if plan.disabled then return agent.disabled end
   return agent.session == plan.session

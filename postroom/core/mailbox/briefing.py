@@ -64,6 +64,10 @@ def section(
 def line(message: Message) -> str:
     task, priority = message["task"], message["priority"]
     what = f"{priority} " * (priority != "normal") + message["kind"] + (f" ({_state(task)})" if task else "")
+    if "copy" in message:
+        what = f"copy (you owe nothing) of {what}"
+    if "superseded_by" in message:
+        what = f"superseded {what}"
     party = f"from {message['from']}" if message["state"] else f"to {', '.join(message['to'][:5])}"
     age = times.age(message["age_seconds"])
     return f"{message['id']} (#{message['seq']}), {age} old, {what} {party}: {_quote(message['subject'])}"

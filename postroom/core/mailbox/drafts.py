@@ -15,7 +15,8 @@ def stored_text(settings: Settings, draft: Draft) -> bytes:
     subject, body = draft.subject or "", draft.body.encode()
     check(settings, "max_body_bytes", "The size of `body` in bytes", len(body))
     check(settings, "max_subject_chars", "The length of `subject`", len(subject))
-    check(settings, "max_recipients", "The number of recipients", len(set(draft.to or ()) - {BROADCAST}))
+    named = set(draft.to or ()).union(draft.cc or ()) - {BROADCAST}
+    check(settings, "max_recipients", "The number of recipients", len(named))
     check_label(settings, "thread", draft.thread)
     check_label(settings, "idempotency_key", draft.idempotency_key)
     for field, labels in (

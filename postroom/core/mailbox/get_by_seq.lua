@@ -1,5 +1,6 @@
 -- Reads the messages that a view found, leaving out those that the caller may not read now.
 -- Arguments: wanted, a list of { seq }, or of { seq, offset, bytes } for that part of the body in place of its start.
+-- A forward then gives all of its body, since the part may lie in what it forwards.
 -- Result: taken (how many of the list), and found, what render_message gives for each.
 -- Bound: one portion, so 200 messages or 512 KiB, and one message more. Each of the caller's grants counts as 50 bytes
 -- for each message.
@@ -9,6 +10,7 @@
 -- @include journal/lib/portions.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/excerpts.lua
+-- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua
 
 local scope, messages = scope_of(caller), {}
@@ -16,9 +18,10 @@ local taken = read_portion(args.wanted, function(wanted)
   local seq, offset, bytes = unpack(wanted)
   local checking = 50 * #scope.inboxes
   if not may_read(scope, seq) then return checking end
-  local shown = render_message(seq, scope, {})
-  if offset and shown.text then shown.text = excerpt_of(seq, shown.text, offset, bytes) end
+  local forwarded, before = offset and message_fields(seq, 'forwards_size'), work
+  local shown = render_message(seq, scope, { full = forwarded })
+  if offset and shown.text and not forwarded then shown.text = excerpt_of(seq, shown.text, offset, bytes) end
   messages[#messages + 1] = shown
-  return checking + #(shown.event or '') + #(shown.text or '')
+  return checking + (work - before) * BYTES_PER_WORK / 8 + #(shown.event or '') + #(shown.text or '') + (forwarded or 0)
 end)
 return { taken = taken, found = messages }

@@ -1,5 +1,6 @@
 -- Reads one message whole, with its receipts, its stages and its task's history. Arguments: id.
--- Bound: one message, with its deliveries, its prerequisites, and its last 200 moves with 1 MiB of their notes.
+-- Bound: one message, with its deliveries, what it forwards, its prerequisites,
+-- and its last 200 moves with 1 MiB of their notes.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
@@ -12,7 +13,7 @@
 
 local scope = scope_of(caller)
 local seq = readable_seq(scope, args.id)
-local shown, state, inboxes = render_message(seq, scope, { full = true }), message_state(seq), set_of(scope.inboxes)
+local shown, state, inboxes = render_message(seq, scope, { full = true }), message_state(seq, true), set_of(scope.inboxes)
 shown.stages, shown.receipts = stages_of(seq), {}
 for _, agent in ipairs(state.recipients) do
   if scope.everything or state.from == scope.agent or inboxes[agent] then

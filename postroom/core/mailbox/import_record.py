@@ -30,6 +30,8 @@ _NAMESPACE = uuid.UUID("6f0c1d0e-52b7-4c55-9a43-1be0c7a4d9f2")
 def _not_reserved(name: str) -> str:
     if name in ("me", names.ME, names.SYSTEM):
         raise ValueError(f"{name.removeprefix('@')} is reserved; give that agent another name")
+    if "@" in name or names.is_group(name):
+        raise ValueError(f"{name} has a project or is a group; an import takes the default project's agents")
     return name
 
 

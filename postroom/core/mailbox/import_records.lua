@@ -52,9 +52,9 @@ local function register(names)
   end
 end
 
--- Who gets a broadcast, once the newcomers are registered.
-local function audience(m, newcomers)
-  local named, recipients, roster = set_of(m.to), {}, append(call('SMEMBERS', key('agents')), newcomers)
+-- Who gets a broadcast, once the newcomers are registered. An import goes to the default project.
+local function imported_audience(m, newcomers)
+  local named, recipients, roster = set_of(m.to), {}, append(call('SMEMBERS', key('roster', 'default')), newcomers)
   table.sort(roster)
   for _, name in ipairs(roster) do
     local agent = load_agent(name) or { kind = 'agent' }
@@ -121,7 +121,7 @@ local function import(record, text)
   end
 
   local newcomers = unregistered(append(append({ m.from }, m.to), record.audience))
-  if set_of(m.to)['*'] then m.recipients = audience(m, newcomers) end
+  if set_of(m.to)['*'] then m.recipients = imported_audience(m, newcomers) end
   local count = #(m.recipients or m.to)
   if count == 0 then return { status = 'refused', detail = 'Nobody would receive this broadcast. Name an agent in `to`.' } end
   check_room(#text + (count + #newcomers) * UNIT_MEMORY)

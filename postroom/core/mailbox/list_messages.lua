@@ -21,9 +21,11 @@
 
 local me = caller
 local scope = scope_of(me)
-local owner, from = resolve(args.mailbox) or me.name, resolve(args.sender)
+local group = args.mailbox and is_group(args.mailbox) and known_group(args.mailbox, 422)
+local owner, from = group or resolve(args.mailbox) or me.name, resolve(args.sender)
 if not (scope.everything or set_of(scope.inboxes)[owner]) then
-  refuse(403, 'not_granted', owner .. ' has not granted you read_inbox. Ask it to, or leave out `mailbox`.')
+  refuse(403, 'not_granted', group and 'You are no member of ' .. group .. '. Ask a member to add you.'
+    or owner .. ' has not granted you read_inbox. Ask it to, or leave out `mailbox`.')
 end
 
 -- Only a task has a task state, and an inbox has an index by kind.
@@ -174,5 +176,5 @@ if args.most_important and next_seq then
   end
   result.important = render_some(still_matching({ unpack(hidden, 1, math.min(#hidden, args.most_important)) }), scope, {})
 end
-result.messages = render_some(page, scope, { full = args.full, owner = owner ~= me.name and owner or nil })
+result.messages = render_some(page, scope, { full = args.full, owner = owner ~= me.name and not group and owner or nil })
 return result

@@ -1,6 +1,6 @@
 -- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable; optional sender,
 -- who must exist.
--- Result: scope; id and seq (that message's); caught_up (the view is known to lack nothing in the scope);
+-- Result: scope; sender, as stored; id and seq (that message's); caught_up (the view is known to lack nothing in the scope);
 -- written_through (the highest seq written to the view).
 -- Bound: one event; and 2,000 ranges with 50,000 look-ups inside Redis's own commands, or a STEP of messages.
 --
@@ -36,8 +36,8 @@ local function is_caught_up(scope)
 end
 
 local scope = scope_of(caller)
-resolve(args.sender)
+local sender = resolve(args.sender)
 local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
 local seq = args.id and readable_seq(scope, args.id)
 local id = seq and event_at(seq).message.id
-return { scope = scope, caught_up = is_caught_up(scope), written_through = written_through, id = id, seq = seq }
+return { scope = scope, caught_up = is_caught_up(scope), written_through = written_through, id = id, seq = seq, sender = sender }

@@ -65,12 +65,12 @@ async def _list(
     )
     found = reply.result
     page: Page = {
-        "messages": await rendering.complete(call, found["messages"], reply.now_ms, full=request.full),
+        "messages": await rendering.complete(call, found["messages"], reply, full=request.full),
         "total": found["total"],
         "total_exact": found["exact"],
         "next_cursor": str(found["next"]) if "next" in found else None,
     }
-    return page, await rendering.complete(call, found.get("important", ()), reply.now_ms, full=False)
+    return page, await rendering.complete(call, found.get("important", ()), reply, full=False)
 
 
 @operation(
@@ -86,7 +86,7 @@ async def _list(
 async def get_message(call: Call, id: MessageId, request: GetRequest) -> Message:
     """One message, whole or with a range of its body. This does not mark it read."""
     reply = await call.read(scripts.get_message(id=id))
-    message = messages.shape(reply.result, reply.now_ms, full=True)
+    message = messages.shape(reply.result, reply, full=True)
     message["body_chars"] = len(message["body"])
     message["body"] = message["body"][request.body_offset :][: request.body_limit]
     return message

@@ -1,14 +1,16 @@
 """Completing a list of messages, of which its script may have left some for later. See `lib/render.lua`."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from postroom.core.journal.script import Reply
 from postroom.core.mailbox import messages, scripts
 from postroom.core.mailbox.responses import Message
 from postroom.core.mailbox.scripts import Rendered
 from postroom.core.operation import Call
 
 
-async def complete(call: Call, found: Iterable[Rendered], now_ms: int, *, full: bool) -> list[Message]:
+async def complete(call: Call, found: Iterable[Rendered], reply: Reply[Any], *, full: bool) -> list[Message]:
     """A message that the caller has since lost the right to read is left out."""
     shaped: list[Message] = []
     while True:
@@ -17,7 +19,7 @@ async def complete(call: Call, found: Iterable[Rendered], now_ms: int, *, full: 
             if "later" in rendered:
                 later.append(rendered)
             else:
-                shaped.append(messages.shape(rendered, now_ms, full=full))
+                shaped.append(messages.shape(rendered, reply, full=full))
         if not later:
             return shaped
         found = (await call.read(scripts.render_rest(messages=later))).result

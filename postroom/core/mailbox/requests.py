@@ -6,10 +6,12 @@ from pydantic import Field, field_validator, model_validator
 
 from postroom.core.model.fields import (
     Addresses,
+    Copies,
     Label,
     Labels,
     LeaseSeconds,
     Limit,
+    Mailbox,
     MessageId,
     MessageIds,
     Moment,
@@ -24,12 +26,17 @@ from postroom.core.model.vocabulary import Box, Freshness, Kind, Mark, Priority,
 
 
 class Draft(Request):
-    to: Addresses | None = Field(None, description="Names, `@me`, or `*` for every agent.")
+    to: Addresses | None = Field(None, description="Names, name@project, group:NAME, @me, or * for all.")
+    cc: Copies | None = None
     subject: Text | None = None
     body: Text = ""
     kind: Annotated[Kind, any_case] = "note"
     priority: Annotated[Priority, any_case] = "normal"
     in_reply_to: MessageId | None = None
+    reply_all: bool = False
+    forward: MessageId | None = None
+    supersedes: MessageId | None = None
+    attachments: Labels | None = None
     thread: Label = None
     concepts: Labels = Field(default_factory=list)
     tickets: Labels = Field(default_factory=list)
@@ -43,9 +50,13 @@ class Draft(Request):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for field in ("to", "subject"):
-            if getattr(self, field) is None and not self.in_reply_to:
-                raise ValueError(f"give `{field}`, which only a reply may leave out")
+        if not self.in_reply_to:
+            if self.reply_all:
+                raise ValueError("`reply_all` is for a reply: give `in_reply_to`, or leave it out")
+            if self.to is None:
+                raise ValueError("give `to`, which only a reply may leave out")
+            if self.subject is None and not self.forward:
+                raise ValueError("give `subject`, which only a reply or a forward may leave out")
         if self.expires_at and self.kind != "task":
             raise ValueError("only a task expires: set `kind` to `task`, or leave out `expires_at`")
         if self.kind != "task" and (self.depends_on or self.lease_seconds):
@@ -58,7 +69,7 @@ class Draft(Request):
 
 class ListRequest(Paging):
     box: Annotated[Box, any_case] | None = None
-    mailbox: NameOrMe | None = None
+    mailbox: Mailbox | None = None
     state: Annotated[State, any_case] | None = None
     freshness: Annotated[Freshness, any_case] | None = None
     sender: NameOrMe | None = Field(None, alias="from")

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from postroom.core.attachments.responses import Attachment
 from postroom.core.model.vocabulary import Box, Freshness, Kind, Presence, Priority, State, TaskState
 
 Stages = dict[str, Literal["pending", "done", "failed"]]
@@ -30,6 +31,7 @@ class Receipt(TypedDict):
     agent: str
     state: State
     freshness: Freshness
+    copy: NotRequired[bool]
 
 
 class Move(TypedDict):
@@ -74,6 +76,13 @@ class Message(_From):
     archived: bool
     retracted: bool
     task: Task | None
+    cc: NotRequired[list[str]]
+    # The reader has it by `cc`, and owes nothing.
+    copy: NotRequired[bool]
+    forward: NotRequired[str]
+    supersedes: NotRequired[str]
+    superseded_by: NotRequired[str]
+    attachments: NotRequired[list[Attachment]]
     important: NotRequired[bool]
     notice: NotRequired[str]
     deliver_at: NotRequired[str]

@@ -1,11 +1,12 @@
 -- Retracts a message, for its sender. With `purge`, for the operator, it also deletes the text.
--- Arguments: id, purge, sends_per_minute. Result: id, seq, purged.
--- Bound: one message's deliveries, and its notice.
+-- Arguments: id, purge, sends_per_minute. Result: id, seq, purged; and had_attachments, if it did.
+-- Bound: one message's deliveries, forwards and attachments, and its notice.
 --
 -- @include agents/lib/caller.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
+-- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
@@ -21,12 +22,17 @@ else
   by = caller.name
   seq = readable_seq(scope_of(caller), args.id)
 end
-local message, id = message_state(seq), tonumber(args.id) and event_at(seq).message.id or args.id
+local message, id = message_state(seq, true), tonumber(args.id) and event_at(seq).message.id or args.id
 if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only its sender can retract a message.') end
 
 local purged = args.purge and not message.purged and seq or nil
 local event = { type = purged and 'purged' or 'retracted', by = by, purged = purged }
-if not message.retracted then event.retracted = seq end
+if not message.retracted then
+  local forwards = call('ZRANGE', key('forwards', seq), 0, -1)
+  for i, forward in ipairs(forwards) do forwards[i] = tonumber(forward) end
+  event.retracted, event.forwards = seq, #forwards > 0 and forwards or nil
+end
+if purged and message.listing then event.upload = { released = cjson.decode((entry(seq))).message.uploads } end
 if OPEN_TASK[message.task] then
   local to = append({ message.from }, message.assignee and { message.assignee } or open_recipients(message, true))
   end_task(message, { by = by, state = 'canceled', to = to, event = event })
@@ -35,4 +41,4 @@ elseif event.retracted or event.purged then
   event.deliveries = changes_of(message, function() return CLOSED end)
   commit(event)
 end
-return { id = id, seq = seq, purged = args.purge or message.purged ~= nil }
+return { id = id, seq = seq, purged = args.purge or message.purged ~= nil, had_attachments = message.listing and true }

@@ -65,6 +65,7 @@ class Retraction(TypedDict):
     id: str
     seq: int
     purged: bool
+    had_attachments: NotRequired[bool]
 
 
 class ImportStep(TypedDict):
@@ -88,6 +89,12 @@ class Cleared(TypedDict):
     written_through: int
     id: NotRequired[str]
     seq: NotRequired[int]
+    sender: NotRequired[str]
+
+
+class Successors(TypedDict):
+    found: Sequence[Sequence[int]]
+    waiting: Sequence[int]
 
 
 @script("mailbox/send_message.lua")
@@ -107,11 +114,12 @@ def send_message(
 ) -> Accepted: ...
 
 
-@script("mailbox/send_planned.lua")
-def send_planned(
+@script("mailbox/send_with_extras.lua")
+def send_with_extras(
     text: bytes,
     /,
     *,
+    extras: Mapping[str, Any],
     message: Mapping[str, Any],
     to: Sequence[str] | None,
     wake: bool | None,
@@ -214,6 +222,10 @@ def get_by_seq(*, wanted: Sequence[Sequence[int]]) -> Portion[Rendered]: ...
 
 @script("mailbox/find_replies.lua")
 def find_replies(*, parents: Sequence[int], most: int, after: int) -> Replies: ...
+
+
+@script("mailbox/find_successors.lua")
+def find_successors(*, waiting: Sequence[int], roots: Sequence[int]) -> Successors: ...
 
 
 @script("mailbox/list_readable.lua")

@@ -3,9 +3,11 @@
 -- fingerprint; and the settings sends_per_minute, invite_only and loop_limit.
 -- Result: seq, at, id, recipients, presence; connected, if any recipient is; thread and unread_in_thread, if it joins
 -- one; stages, if it is a duplicate.
--- Bound: one delivery for each recipient, and a second for the notice of damping. A broadcast looks at each agent.
+-- Bound: one delivery for each recipient, and a second for the notice of damping. A broadcast looks at each agent of
+-- its project, and a group at each member.
 --
 -- @include journal/lib/base.lua
+-- @include mailbox/lib/addresses.lua
 -- @include mailbox/lib/sending.lua
 
-return earlier_send(args.message) or accepted(commit_send(args.message, 0))
+return earlier_send(args.message) or accepted(commit_send(args.message, 0, stored_names(args.to)))

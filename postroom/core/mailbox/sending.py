@@ -1,19 +1,23 @@
 """Sending a message."""
 
+import functools
 import hashlib
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import orjson
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import Unconfirmed
-from postroom.core.journal.script import without_nones
+from postroom.core.journal.script import ScriptCall, without_nones
 from postroom.core.mailbox import drafts, scripts
 from postroom.core.mailbox.requests import Draft
 from postroom.core.mailbox.responses import Sent
 from postroom.core.model import limits, times
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
+
+_CHECKED_BY_JOURNAL = ("max_recipients", "max_forwards", "max_forward_depth", "max_successors")
 
 
 async def _add_message(call: Call, draft: Draft) -> ToolResult:
@@ -47,11 +51,16 @@ async def send(call: Call, draft: Draft) -> Sent:
     """Send a message. The answer comes once it is on disk."""
     settings = call.settings
     text, fields = drafts.stored_text(settings, draft), drafts.stored_fields(draft)
-    script = scripts.send_message
+    script: Callable[..., ScriptCall[scripts.Accepted]] = scripts.send_message
+    content: list[Any] = [fields, sorted(set(draft.to or ())), draft.wake]
     if draft.lease_seconds:
         fields["lease_ms"] = limits.lease_ms(settings, draft.lease_seconds)
-    if draft.deliver_at or draft.depends_on:
-        script, fields = scripts.send_planned, fields | _plan(settings, draft)
+    if _has_extras(draft):
+        fields |= _links(settings, draft)
+        extras = without_nones({"cc": draft.cc or None, "reply_all": draft.reply_all or None})
+        content += [sorted(set(draft.cc or ())), draft.reply_all] if extras else []
+        extras["limits"] = limits.for_journal(settings, *_CHECKED_BY_JOURNAL)
+        script = functools.partial(scripts.send_with_extras, extras=extras)
     reply = await call.change(
         script(
             text,
@@ -60,13 +69,13 @@ async def send(call: Call, draft: Draft) -> Sent:
             wake=draft.wake,
             has_subject=draft.subject is not None,
             retry_key=draft.idempotency_key,
-            fingerprint=draft.idempotency_key and _fingerprint(draft, fields, text),
+            fingerprint=draft.idempotency_key and _fingerprint(content, text),
             invite_only=settings.reply_policy == "invite",
             loop_limit=settings.loop_limit,
             sends_per_minute=settings.sends_per_minute,
         )
     )
-    sent = reply.result
+    sent, naming = reply.result, reply.naming
     connected = sent.get("connected", ())
     answer: Sent = {
         "id": sent["id"],
@@ -74,11 +83,11 @@ async def send(call: Call, draft: Draft) -> Sent:
         "status": "sent",
         "sent_at": times.rfc3339(sent["at"]),
         "thread": sent.get("thread", sent["id"]),
-        "recipients": list(sent["recipients"]),
+        "recipients": naming.all(sent["recipients"]),
         "duplicate": "stages" in sent,
         "stages": sent.get("stages") or {"graph": "pending", "index": "pending"},
-        "presence": sent["presence"],
-        "connected": {name: name in connected for name in sent["presence"]},
+        "presence": {naming(name): word for name, word in sent["presence"].items()},
+        "connected": {naming(name): name in connected for name in sent["presence"]},
         "unread_in_thread": sent.get("unread_in_thread", 0),
     }
     if draft.deliver_at:
@@ -88,18 +97,25 @@ async def send(call: Call, draft: Draft) -> Sent:
     return answer
 
 
-def _plan(settings: Settings, draft: Draft) -> dict[str, Any]:
-    """What a message waits for before it arrives as new."""
+def _has_extras(draft: Draft) -> bool:
+    links = draft.deliver_at or draft.depends_on or draft.forward or draft.supersedes
+    return bool(links or draft.cc or draft.reply_all or draft.attachments)
+
+
+def _links(settings: Settings, draft: Draft) -> dict[str, Any]:
+    """What a message waits for, and the messages that it forwards or supersedes."""
     prerequisites = list(dict.fromkeys(draft.depends_on or ()))
     limits.check(settings, "max_prerequisites", "The number of `depends_on`", len(prerequisites))
     return without_nones(
         {
             "depends_on": prerequisites or None,
             "deliver_at": draft.deliver_at and times.to_ms(draft.deliver_at),
+            "forward": draft.forward,
+            "supersedes": draft.supersedes,
         }
     )
 
 
-def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes) -> str:
-    head = orjson.dumps([fields, sorted(set(draft.to or ())), draft.wake], option=orjson.OPT_SORT_KEYS)
+def _fingerprint(content: list[Any], text: bytes) -> str:
+    head = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
     return hashlib.blake2b(head + text, digest_size=12).hexdigest()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from postroom.core.journal import steps
-from postroom.core.journal.script import ScriptCall
+from postroom.core.journal.script import Reply, ScriptCall
 from postroom.core.mailbox import briefing, rendering, scripts
 from postroom.core.mailbox.requests import AttachRequest
 from postroom.core.mailbox.responses import Attached, Message
@@ -60,7 +60,7 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
     """With `keep`, a session is started only if the agent has none."""
     limits.check_label(call.settings, "session_key", request.session_key)
     mark = _POLICY_MARKS.get(request.stale_policy)
-    start, found, now_ms = await _start(
+    start, reply = await _start(
         call,
         scripts.attach_session(
             keep=keep,
@@ -70,10 +70,11 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
             mark=mark,
         ),
     )
+    found = reply.result["report"]
     call, decided = _in_session(call, found["session"]), start.get("count")
 
     async def shape(listed: Sequence[scripts.Rendered]) -> list[Message]:
-        return await rendering.complete(call, listed, now_ms, full=False)
+        return await rendering.complete(call, listed, reply, full=False)
 
     attached: Attached = {
         "agent": found["agent"],
@@ -90,7 +91,7 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
     attached["notice"] = briefing.notice(
         attached,
         asked=await shape(found["asked"]),
-        previous_seen_seconds=(now_ms - start["previous_seen"]) / 1000
+        previous_seen_seconds=(reply.now_ms - start["previous_seen"]) / 1000
         if start.get("previous_seen")
         else None,
         decided=f"Your policy marked {decided} stale as {mark}." if decided else None,
@@ -100,13 +101,13 @@ async def _attach(call: Call, request: AttachRequest, *, keep: bool) -> Attached
 
 async def _start(
     call: Call, asked: ScriptCall[scripts.Attaching]
-) -> tuple[scripts.Attaching, scripts.SessionReport, int]:
-    """Gives how the session started, its report, and the time of that."""
+) -> tuple[scripts.Attaching, Reply[scripts.Attaching]]:
+    """Gives how the session started, and the reply that has its report."""
     while True:
         reply = await call.change(asked)
         start = reply.result
         if "report" in start:
-            return start, start["report"], reply.now_ms
+            return start, reply
         outcome = await steps.finish(call.journal, start)
         # Another attach may have started a session first. Then this one follows it.
         if "started" not in start or "session" in outcome:
@@ -114,8 +115,7 @@ async def _start(
     if "session" in outcome:
         call = _in_session(call, outcome["session"])
     start["count"] = outcome.get("count", 0)
-    reply = await call.change(scripts.attach_session(keep=True, marked=True))
-    return start, reply.result["report"], reply.now_ms
+    return start, await call.change(scripts.attach_session(keep=True, marked=True))
 
 
 def _in_session(call: Call, session: str) -> Call:

@@ -1,19 +1,21 @@
 """The one way that Python reads a message: from what `read_message`, in `lib/messages.lua`, gives."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import orjson
 
+from postroom.core.attachments.responses import Attachment
 from postroom.core.journal import events, portions
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox import scripts
-from postroom.core.model.names import BROADCAST
+from postroom.core.model import names
 from postroom.core.model.vocabulary import Kind, Priority
 
 
 class StoredMessage(NamedTuple):
-    """A message as it stands now, whoever reads it. A retracted one has no text, concepts, tickets or sessions."""
+    """A message as it stands now, whoever reads it. A retracted one has no text, labels, links or attachments."""
 
     id: str
     seq: int
@@ -24,9 +26,11 @@ class StoredMessage(NamedTuple):
     sender: str
     # Its addresses as they were written, and the agents that it was delivered to.
     to: Sequence[str]
+    cc: Sequence[str]
     recipients: Sequence[str]
-    # Each recipient's state. Only `load` fills it in, since a broadcast may have thousands.
+    # Each recipient's state, and the groups that have it. Only `load` fills these in, since there may be thousands.
     states: Mapping[str, str]
+    groups: Sequence[str]
     kind: Kind
     priority: Priority
     thread: str
@@ -47,14 +51,22 @@ class StoredMessage(NamedTuple):
     size: int
     subject: str
     body: str
-
-    @property
-    def named(self) -> list[str]:
-        return [name for name in self.to if name != BROADCAST]
+    attachments: Sequence[Attachment]
+    forward: str | None
+    supersedes: str | None
+    # What it forwards, then what that forwards, through the first that is retracted. `load` needs `full` for it.
+    forwarded: Sequence["StoredMessage"]
+    # At least the bytes that those added to its body, when it was sent.
+    forwards_size: int
 
     @property
     def broadcast(self) -> bool:
-        return BROADCAST in self.to
+        return any(map(names.is_broadcast, self.to))
+
+    @property
+    def readers(self) -> list[str]:
+        """The inboxes that hold it. As in the access rule, a group's is one."""
+        return [*self.states, *self.groups]
 
 
 def decode(found: Mapping[str, Any]) -> StoredMessage:
@@ -83,7 +95,8 @@ def _checked(found: Mapping[str, Any], *, full: bool) -> StoredMessage:
 
 def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
     sent, seq, task = event["message"], event["seq"], found.get("task", {})
-    subject, _, body = found.get("text", "").partition("\0")
+    subject, _, rest = found.get("text", "").partition("\0")
+    states = _states(found["fields"]) if "fields" in found else {}
     labels = {} if "retracted" in found else sent
     return StoredMessage(
         id=sent["id"],
@@ -93,8 +106,10 @@ def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
         sent_at_ms=sent.get("sent_at", event["at"]),
         sender=sent["from"],
         to=sent["to"],
-        recipients=sent.get("recipients", sent["to"]),
-        states=_states(found.get("fields", {})),
+        cc=sent.get("cc", ()),
+        recipients=[*sent.get("recipients", sent["to"]), *sent.get("copied", ())],
+        states={name: state for name, state in states.items() if not names.is_group(name)},
+        groups=[name for name in states if names.is_group(name)],
         kind=sent["kind"],
         priority=sent.get("priority", "normal"),
         thread=sent.get("thread", sent["id"]),
@@ -104,7 +119,7 @@ def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
         tickets=labels.get("tickets", ()),
         sessions=labels.get("sessions", ()),
         notice=sent.get("notice"),
-        wakes=sent.get("wake") == "all" or ("wake" in sent and sent["to"] != [BROADCAST]),
+        wakes=sent.get("wake") == "all" or ("wake" in sent and not all(map(names.is_broadcast, sent["to"]))),
         expires_at_ms=sent.get("expires_at"),
         deliver_at_ms=sent.get("deliver_at"),
         depends_on=sent.get("depends_on", ()),
@@ -114,8 +129,20 @@ def _message(found: Mapping[str, Any], event: events.Event) -> StoredMessage:
         imported=event["type"] == "imported",
         size=sent["size"],
         subject=subject,
-        body=body,
+        body=rest.partition("\0")[0],
+        attachments=_attachments(found["listing"]) if "listing" in found else (),
+        forward=labels.get("forward"),
+        supersedes=labels.get("supersedes"),
+        forwarded=[decode(one) for one in found["forwarded"]] if "forwarded" in found else (),
+        forwards_size=sent.get("forwards_size", 0),
     )
+
+
+def _attachments(listing: str) -> list[Attachment]:
+    # `verify` names a damaged text.
+    with suppress(orjson.JSONDecodeError):
+        return list(orjson.loads(listing))
+    return []
 
 
 def _states(fields: Mapping[str, str]) -> dict[str, str]:

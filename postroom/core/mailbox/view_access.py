@@ -7,6 +7,7 @@ from postroom.core.journal import portions
 from postroom.core.mailbox import messages, scripts
 from postroom.core.mailbox.responses import Message
 from postroom.core.model.access import Scope
+from postroom.core.model.naming import Naming
 from postroom.core.operation import Call
 
 
@@ -22,6 +23,9 @@ class Clearance:
     # The id and seq of the message that was asked about, if one was.
     id: str | None
     seq: int | None
+    # The stored name of the sender that was asked about, if one was.
+    sender: str | None
+    naming: Naming
 
     def complete(self, reached: int) -> bool:
         """`reached` is the seq of the view's own checkpoint. A lower one shows a loss that no worker has noticed."""
@@ -32,14 +36,16 @@ async def clearance(
     call: Call, view: str, *, message_id: str | None = None, sender: str | None = None
 ) -> Clearance:
     """Raises if the caller may not read that message, or if there is no such sender."""
-    found = (await call.read(scripts.read_clearance(view=view, id=message_id, sender=sender))).result
-    scope = found["scope"]
+    reply = await call.read(scripts.read_clearance(view=view, id=message_id, sender=sender))
+    found, scope = reply.result, reply.result["scope"]
     return Clearance(
         Scope(scope["agent"], tuple(scope["inboxes"]), scope["everything"]),
         found["caught_up"],
         found["written_through"],
         found.get("id"),
         found.get("seq"),
+        found.get("sender"),
+        reply.naming,
     )
 
 
@@ -55,7 +61,7 @@ async def excerpts(call: Call, parts: Mapping[int, tuple[int, int]]) -> dict[int
 
 async def _read(call: Call, wanted: Sequence[Sequence[int]], *, full: bool) -> dict[int, Message]:
     reply = await portions.read_all(call.read, wanted, lambda some: scripts.get_by_seq(wanted=some))
-    return {message["seq"]: message for message in messages.shape_all(reply.result, reply.now_ms, full=full)}
+    return {message["seq"]: message for message in messages.shape_all(reply.result, reply, full=full)}
 
 
 async def oldest_replies(call: Call, seq: int, most: int) -> list[int]:
@@ -66,6 +72,20 @@ async def oldest_replies(call: Call, seq: int, most: int) -> list[int]:
         step = await call.read(scripts.find_replies(parents=tree, most=most + 1 - len(tree), after=after))
         tree, after = [*tree, *step.result["seqs"]], step.result.get("after")
     return tree[1:]
+
+
+async def newest_successors(call: Call, seqs: Sequence[int]) -> dict[int, int]:
+    """For each of these that is superseded, the newest message that replaces it, directly or through others."""
+    links: list[Sequence[int]] = []
+    waiting = seqs
+    while waiting:
+        step = (await call.read(scripts.find_successors(waiting=waiting, roots=seqs))).result
+        links, waiting = [*links, *step["found"]], list(step["waiting"])
+    latest: dict[int, int] = {}
+    # A successor is younger than what it replaces, so its own are known by the time that it is reached.
+    for later, earlier in sorted(links, key=lambda link: -link[0]):
+        latest[earlier] = max(latest.get(earlier, 0), latest.get(later, later))
+    return {seq: latest[seq] for seq in seqs if seq in latest}
 
 
 async def newest(call: Call, most: int) -> list[int]:

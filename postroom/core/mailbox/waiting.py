@@ -90,7 +90,7 @@ class _Watch(Waiter):
         found = reply.result
         self.renew_within(found.get("renew_ms"))
         places = {rendered["seq"]: rendered["place"] for rendered in found["messages"]}
-        shaped = await rendering.complete(self.call, found["messages"], reply.now_ms, full=self._full)
+        shaped = await rendering.complete(self.call, found["messages"], reply, full=self._full)
         return {places[message["seq"]]: message for message in shaped}
 
 

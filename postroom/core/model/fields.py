@@ -37,8 +37,8 @@ def _digits(value: Any) -> Any:
 
 
 def _not_reserved(name: str) -> str:
-    if name in ("me", names.SYSTEM):
-        raise ValueError(f"{name} is reserved; choose another name")
+    if (bare := name.partition("@")[0]) in ("me", names.SYSTEM):
+        raise ValueError(f"{bare} is reserved; choose another name")
     return name
 
 
@@ -56,15 +56,20 @@ any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(val
 Text = Annotated[str, AfterValidator(_storable)]
 Label = Annotated[Text | None, AfterValidator(lambda label: (label and label.strip()) or None)]
 Labels = Annotated[list[Text], listed, AfterValidator(_distinct_labels)]
-Name = Annotated[str, AfterValidator(names.agent_name)]
+# As the operator says it, who is in no project.
+Name = Annotated[str, AfterValidator(names.agent_name), AfterValidator(names.stored)]
 NewName = Annotated[Name, AfterValidator(_not_reserved)]
 NameOrMe = Annotated[str, AfterValidator(names.agent_or_me)]
+Mailbox = Annotated[str, AfterValidator(names.mailbox)]
+GroupAddress = Annotated[str, AfterValidator(names.group_address)]
+ProjectOrAll = Annotated[str, AfterValidator(names.project_or_all)]
 _Address = Annotated[str, AfterValidator(names.address)]
 Addresses = Annotated[
     list[_Address],
     Field(min_length=1),
     BeforeValidator(split_at_commas, json_schema_input_type=str | list[str]),
 ]
+Copies = Annotated[list[_Address], BeforeValidator(split_at_commas, json_schema_input_type=str | list[str])]
 # An id, or a message's seq in digits. The scripts take either.
 MessageId = Annotated[
     str, AfterValidator(names.message_id), BeforeValidator(_digits, json_schema_input_type=str | int)

@@ -15,6 +15,11 @@ def check(settings: Settings, limit: str, what: str, size: float) -> None:
         )
 
 
+def for_journal(settings: Settings, *limits: str) -> dict[str, int]:
+    """The limits that a script checks itself, with `journal/lib/limits.lua`."""
+    return {limit: int(getattr(settings, limit)) for limit in limits}
+
+
 def check_label(settings: Settings, field: str, label: str | None) -> None:
     if label:
         check(settings, "max_label_chars", f"The length of `{field}`", len(label))

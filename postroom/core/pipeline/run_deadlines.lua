@@ -1,6 +1,7 @@
 -- Acts on the deadlines that have passed, the oldest first, and sets its own timer for the next one.
 -- Bound: a STEP of work, and one task's deliveries more.
 --
+-- @include attachments/lib/uploads.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/later.lua
@@ -14,9 +15,10 @@ local MOST_DEADLINES = 200
 -- Just often enough that `status` keeps its warning about the failure.
 local RETRY_MS = 45000
 
--- What each kind does. It gets the seq of a message or a reservation, and clears or moves the deadline.
+-- What each kind does. It gets the seq of a message, a reservation or an upload, and clears or moves the deadline.
 local ACTIONS = {
   expire = expire_task, deliver = deliver_due, lapse = check_lease, dependents = settle_dependents, reservation = settle_reservation,
+  upload = drop_unsent,
 }
 
 local function is_due(kind, seq)

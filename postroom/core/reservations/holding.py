@@ -14,7 +14,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.errors import Conflict, InvalidRequest
 from postroom.core.journal.script import without_nones
 from postroom.core.model import limits, times
-from postroom.core.model.fields import Label, MessageId, Request, Text, any_case, listed, parse
+from postroom.core.model.fields import Label, MessageId, ProjectOrAll, Request, Text, any_case, listed, parse
 from postroom.core.model.paging import Paging
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
 from postroom.core.reservations import overlap, patterns, scripts
@@ -38,6 +38,7 @@ class ReserveRequest(Request):
 
 class ListRequest(Paging):
     path: Text | None = Field(None, description="Only those that touch this file, folder or pattern.")
+    project: ProjectOrAll | None = None
 
 
 class _ToolRequest(Request):
@@ -58,7 +59,7 @@ async def _manage(call: Call, request: _ToolRequest) -> ToolResult:
         asked = parse(ReserveRequest, request.model_dump(exclude={"action", "id"}))
         return _brief(await reserve(call, asked))
     if action == "list":
-        found = await _touching(call, request.paths)
+        found = await _touching(call, request.paths, None)
         shown = [_brief(_shape(one)) for one in found[: call.settings.max_page]]
         return {"untrusted": _UNTRUSTED, "reservations": shown, "total": len(found)}
     if not request.id:
@@ -116,9 +117,9 @@ async def reserve(call: Call, request: ReserveRequest) -> Reserved:
 
 @operation("GET /v1/reservations", who=Who.AGENT_OR_OPERATOR)
 async def list_reservations(call: Call, request: ListRequest) -> Reservations:
-    """The project's reservations, oldest first."""
+    """The reservations of your project or of `project`, oldest first. `*` is every project."""
     size = limits.page_size(call.settings, request.limit, default=call.settings.max_page)
-    found = await _touching(call, [request.path] if request.path else [])
+    found = await _touching(call, [request.path] if request.path else [], request.project)
     rest = [one for one in found if one["seq"] > int(request.cursor or 0)]
     return {
         "reservations": [_shape(one) for one in rest[:size]],
@@ -131,7 +132,8 @@ async def list_reservations(call: Call, request: ListRequest) -> Reservations:
 async def release_reservation(call: Call, id: str) -> Reservation:
     """Free a reservation: your own, or anyone's as an overseer or the operator."""
     named = _ID.fullmatch(id.strip())
-    return _shape((await call.change(scripts.release_reservation(seq=int(named[1]) if named else 0))).result)
+    reply = await call.change(scripts.release_reservation(seq=int(named[1]) if named else 0))
+    return _shape({**reply.result, "holder": reply.naming(reply.result["holder"])})
 
 
 def _check_sizes(settings: Settings, paths: Sequence[str]) -> None:
@@ -177,16 +179,18 @@ def _refusal(
     return Conflict(detail, code="reserved", extra={"conflicts": conflicts})
 
 
-async def _touching(call: Call, typed: Sequence[str]) -> list[scripts.Described]:
+async def _touching(call: Call, typed: Sequence[str], project: str | None) -> list[scripts.Described]:
     """The reservations that touch any of these paths, or all if there is none."""
     _check_sizes(call.settings, typed)
     paths = [reading for path in typed for reading in _readings(path)]
     found: list[scripts.Described] = []
     after: int | None = 0
     while after is not None:
-        portion = (await call.read(scripts.list_reservations(stem=overlap.stem(paths), after=after))).result
-        found += portion["found"]
-        after = portion.get("paused")
+        reply = await call.read(
+            scripts.list_reservations(stem=overlap.stem(paths), after=after, project=project)
+        )
+        found += [{**one, "holder": reply.naming(one["holder"])} for one in reply.result["found"]]
+        after = reply.result.get("paused")
     if not paths:
         return found
     touched = await asyncio.to_thread(_overlaps, paths, {one["seq"]: one["paths"] for one in found})

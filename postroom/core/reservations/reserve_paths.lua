@@ -8,6 +8,7 @@
 -- Bound: a STEP of work, the caller's own reservations and refusals, and POSTROOM_MAX_PROJECT_RESERVATIONS overlaps.
 --
 -- @include agents/lib/caller.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/keys.lua
@@ -32,22 +33,22 @@ local function open_task(id)
   return seq
 end
 
--- The caller's own in a group: the one for these same paths, and those that have expired.
-local function own(group)
+-- The caller's own in a sort: the one for these same paths, and those that have expired.
+local function own(sort)
   local same, expired = nil, {}
-  for _, seq in ipairs(call('ZRANGE', key(group, 'agent', me), 0, -1)) do
+  for _, seq in ipairs(call('ZRANGE', key(sort, 'agent', me), 0, -1)) do
     local one = load_reservation(seq)
     if one.expired then expired[#expired + 1] = seq elseif one.fingerprint == wanted.fingerprint then same = one end
   end
   return same, expired
 end
 
--- The lists of a group that one more would join, with their limits.
-local function lists_of(group)
+-- The lists of a sort that one more would join, with their limits.
+local function lists_of(sort)
   return {
-    { key = key(group, 'agent', me), limit = 'max_reservations', whose = 'You have' },
-    { key = key(group), limit = 'max_project_reservations', whose = 'The project has' },
-    wanted.task and { key = key(group, 'task', wanted.task), limit = 'max_reservations', whose = 'That task has' },
+    { key = key(sort, 'agent', me), limit = 'max_reservations', whose = 'You have' },
+    { key = key(sort, 'project', project_of(me)), limit = 'max_project_reservations', whose = 'The project has' },
+    wanted.task and { key = key(sort, 'task', wanted.task), limit = 'max_reservations', whose = 'That task has' },
   }
 end
 
@@ -60,10 +61,10 @@ local function check_count(list, leaving)
     list.limit:upper() .. '). Release some, or put more paths in one.', { limit = list.limit, allowed = allowed })
 end
 
--- The result that asks for more of a group to be compared, or nil if there is no more.
-local function left_to_compare(group)
+-- The result that asks for more of a sort to be compared, or nil if there is no more.
+local function left_to_compare(sort)
   local unchecked, paused = {}, nil
-  checked[group], paused = scan_reservations(group, checked[group], wanted.stem, function(one)
+  checked[sort], paused = scan_reservations(sort, project_of(me), checked[sort], wanted.stem, function(one)
     if one.holder ~= me and not (one.shared and wanted.shared) then
       unchecked[#unchecked + 1] = { seq = one.seq, paths = reserved_paths(one.seq) }
     end

@@ -54,7 +54,7 @@ def reserve_paths(
 
 
 @script("reservations/list_reservations.lua")
-def list_reservations(*, stem: str, after: int) -> Listed: ...
+def list_reservations(*, stem: str, after: int, project: str | None) -> Listed: ...
 
 
 @script("reservations/release_reservation.lua")

@@ -11,6 +11,7 @@ from postroom.core.config import webhook_urls
 from postroom.core.journal.script import without_nones
 from postroom.core.model import limits, times
 from postroom.core.model.fields import Label, NameOrMe, Request, Text, any_case, listed
+from postroom.core.model.naming import AS_STORED, Naming
 from postroom.core.model.vocabulary import Kind, Priority
 from postroom.core.operation import Call, Who, operation
 from postroom.core.webhooks import scripts
@@ -46,26 +47,29 @@ async def add_webhook(call: Call, subscription: Subscription) -> Webhook:
         "thread": subscription.thread,
     }
     reply = await call.change(scripts.add_webhook(id=f"WEBHOOK:{uuid.uuid4()}", route=without_nones(route)))
-    return {**shape(reply.result), "secret": secret}
+    return {**shape(reply.result, reply.naming), "secret": secret}
 
 
 @operation("GET /v1/webhooks", who=Who.AGENT)
 async def list_webhooks(call: Call) -> Webhooks:
     """Your webhooks, with their health."""
-    found = [shape(route) for route in (await call.read(scripts.list_webhooks())).result]
+    reply = await call.read(scripts.list_webhooks())
+    found = [shape(route, reply.naming) for route in reply.result]
     return {"webhooks": found, "total": len(found), "next_cursor": None}
 
 
 @operation("DELETE /v1/webhooks/{id}", who=Who.AGENT)
 async def remove_webhook(call: Call, id: str) -> Webhook:
     """Delete a webhook."""
-    return shape((await call.change(scripts.remove_webhook(id=id.strip()))).result)
+    reply = await call.change(scripts.remove_webhook(id=id.strip()))
+    return shape(reply.result, reply.naming)
 
 
 @operation("POST /v1/webhooks/{id}/resume", who=Who.AGENT)
 async def resume_webhook(call: Call, id: str) -> Webhook:
     """End a webhook's back-off, and try it again now."""
-    return shape((await call.change(scripts.resume_webhook(id=id.strip()))).result)
+    reply = await call.change(scripts.resume_webhook(id=id.strip()))
+    return shape(reply.result, reply.naming)
 
 
 async def failing(call: Call) -> list[Webhook]:
@@ -79,13 +83,13 @@ async def failing(call: Call) -> list[Webhook]:
             return [found[id_] for id_ in sorted(found)]
 
 
-def shape(route: scripts.Described) -> Webhook:
+def shape(route: scripts.Described, naming: Naming = AS_STORED) -> Webhook:
     return {
         "id": route["id"],
         "agent": route["owner"],
         "url": route["url"],
         "window_seconds": route["window_ms"] / 1000,
-        "from": route.get("from", []),
+        "from": naming.all(route.get("from", ())),
         "kinds": route.get("kinds", []),
         "min_priority": route["min_priority"],
         "thread": route.get("thread"),

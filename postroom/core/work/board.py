@@ -46,7 +46,7 @@ async def list_tasks(call: Call, request: BoardRequest) -> Board:
     reply = await steps.run_whole(call.read, scripts.list_tasks(limit=limit, since_ms=since_ms))
     lists, counts = reply.result["lists"], reply.result["counts"]
     board = {
-        name: await rendering.complete(call, lists.get(name, ()), reply.now_ms, full=False)
+        name: await rendering.complete(call, lists.get(name, ()), reply, full=False)
         for name in (*_COLUMNS, "prerequisites")
     }
     return cast("Board", {**board, "counts": {name: counts.get(name, 0) for name in _COLUMNS}})

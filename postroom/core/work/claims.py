@@ -86,7 +86,7 @@ async def claim_task(call: Call, request: ClaimRequest) -> Claimed:
         waiter.renew_within(found.get("renew_ms"))
         if "task" not in found:
             return None
-        return {"task": messages.shape(found["task"], reply.now_ms, full=True), "attempt": found["attempt"]}
+        return {"task": messages.shape(found["task"], reply, full=True), "attempt": found["attempt"]}
 
     if not seconds:
         return await look(True) or {"task": None}
@@ -99,4 +99,4 @@ async def claim_task(call: Call, request: ClaimRequest) -> Claimed:
 async def renew_claim(call: Call, id: MessageId, request: HeartbeatRequest) -> Task:
     """Renew the lease of your claim. It is refused with 409 once that claim is over."""
     reply = await call.read(scripts.heartbeat(id=id, attempt=request.attempt))
-    return messages.shape_task(reply.result, full=False)
+    return messages.shape_task(reply.result, reply.naming, full=False)

@@ -27,10 +27,12 @@ local function column_of(seq)
   if state == 'working' or state == 'input_required' then return 'held' end
   if state ~= 'submitted' then return 'failed' end
   if scheduled or blocked then return scheduled and 'scheduled' or 'blocked' end
-  for _, d in pairs(message_state(seq).deliveries) do
+  local task = message_state(seq)
+  for _, d in pairs(task.deliveries) do
     if may_claim(d) then return 'ready' end
   end
-  return 'stale'
+  -- One that waits for its group's first member has not gone stale for anyone.
+  return task.queues and #task.recipients == 0 and 'ready' or 'stale'
 end
 
 local function put(column, seq)

@@ -49,9 +49,10 @@ end
 local function resubmit()
   if task.scheduled then conflict('invalid_move', 'This task has not been delivered yet. Cancel it, and send another.') end
   if args.to then
-    local to, everyone = addressees(task.from, by, args.to, args.invite_only and not scope.everything)
-    check_limits(#task.recipients + 5 * #(everyone or to))
-    return hand_over(task, move, to, everyone or to)
+    local to, _, found = addressees(task.from, stored_names(args.to), nil, args.invite_only and not scope.everything)
+    found = found or { recipients = to }
+    check_limits(#task.recipients + 5 * #found.recipients)
+    return hand_over(task, move, to, found)
   end
   check_note()
   if task.blocked then start_anyway(task, move) else take_back(task, move) end

@@ -63,4 +63,4 @@ async def move_task(call: Call, id: MessageId, request: MoveRequest) -> Task:
             sends_per_minute=call.settings.sends_per_minute,
         )
     )
-    return messages.shape_task(reply.result, full=True)
+    return messages.shape_task(reply.result, reply.naming, full=True)

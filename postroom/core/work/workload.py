@@ -27,8 +27,8 @@ async def open_work(call: Call) -> tuple[list[Owed], list[Message]]:
     while True:
         reply = await call.read(scripts.list_open_work(each=20, most=room, after=after))
         for one in reply.result["owed"]:
-            shown = await rendering.complete(call, one["messages"], reply.now_ms, full=False)
-            owed.append(Owed(roster.shape(one["agent"]), one["open"], one["stale"], shown))
+            shown = await rendering.complete(call, one["messages"], reply, full=False)
+            owed.append(Owed(roster.shape(one["agent"], reply.naming), one["open"], one["stale"], shown))
             room -= len(one["messages"])
         if "last" not in reply.result:
             break
@@ -36,4 +36,4 @@ async def open_work(call: Call) -> tuple[list[Owed], list[Message]]:
     owed.sort(
         key=lambda one: (not one.stale, -max((message["age_seconds"] for message in one.messages), default=0))
     )
-    return owed, await rendering.complete(call, reply.result["awaiting"], reply.now_ms, full=False)
+    return owed, await rendering.complete(call, reply.result["awaiting"], reply, full=False)

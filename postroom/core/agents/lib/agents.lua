@@ -1,6 +1,5 @@
 -- Looking an agent up by name.
 --
--- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 
@@ -9,8 +8,4 @@ local function load_agent(name)
   if not agent.kind then return nil end
   agent.name, agent.overseer, agent.disabled = name, agent.overseer == '1', agent.disabled == '1'
   return agent
-end
-
-local function refuse_unknown(name, status)
-  refuse(status, 'unknown_agent', 'No agent is named ' .. name .. '.', { unknown = name, roster = members(key('agents')) })
 end

@@ -3,6 +3,7 @@
 -- An event has `v`, `seq`, `type`, `at`, `by`, and any of the parts below. docs/journal.md describes them.
 --
 -- @include agents/lib/apply.lua
+-- @include attachments/lib/apply.lua
 -- @include journal/lib/apply.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -34,6 +35,7 @@ local function record(event, stored, text)
   if event.purged then apply_purged(event.purged, event) end
   if event.webhook then apply_webhook(event.webhook, event) end
   if event.reservation then apply_reservation(event.reservation, event) end
+  if event.upload then apply_upload(event.upload, event) end
   if event.steps then apply_steps(event.steps, event) end
 end
 

@@ -11,14 +11,18 @@ local function entry(seq)
   return found[2][2], found[2][4]
 end
 
--- An event's JSON with one of its lists emptied: `deliveries` or `recipients`, which may have thousands of items.
--- Neither holds a bracket, and text cannot look like a key, since its quotes are escaped.
+-- An event's JSON with one of its lists emptied: `deliveries`, `recipients`, `copied` or `named`, which may have thousands
+-- of items. None holds a bracket, and text cannot look like a key, since its quotes are escaped.
 local function without(list, stored)
   local _, opening = stored:find('"' .. list .. '":[', 1, true)
   return opening and stored:sub(1, opening) .. stored:sub((stored:find(']', opening, true))) or stored
 end
 
--- An event, less its deliveries and its message's recipients.
+-- An event's JSON, less its deliveries and its message's recipients.
+local function brief_entry(stored)
+  return without('named', without('copied', without('recipients', without('deliveries', stored or ''))))
+end
+
 local function event_at(seq)
-  return cjson.decode(without('recipients', without('deliveries', entry(seq) or '')))
+  return cjson.decode(brief_entry((entry(seq))))
 end

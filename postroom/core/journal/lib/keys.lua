@@ -13,16 +13,22 @@ end
 --   meta                      hash: id, format, the last event's seq and at, endings (open questions and tasks, and their
 --                             open deliveries); restoring or upgrading, while one goes on
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
---   text:SEQ                  string: subject, NUL, body. A message's SEQ is that of its event.
+--   text:SEQ                  string: subject, NUL, body; and with attachments, NUL and their listing as JSON.
+--                             A message's SEQ is that of its event.
 --
 -- Live state, changed only by applying an event (see commit.lua)
 --   clock_steps               list of the seqs of the events whose time is before that of the one before
---   agents                    set of names
---   agent:NAME                hash: kind, overseer, disabled, token, epoch (its last change), created_at, last_mail, and its
+--   agents                    set of names, which are bare in the default project and NAME@PROJECT in any other
+--   roster:PROJECT            set of a project's names, without the project. The default project's is `roster:default`.
+--   humans                    set of the default project's humans
+--   agent:NAME                hash: kind, project (unless default), uploaded (bytes), overseer, disabled, token,
+--                             epoch (its last change), created_at, last_mail, and its
 --                             session, session_key, session_seq, session_at and old_through; lease_ms, the least in leased:NAME
 --   tokens                    hash: a token's SHA-256 -> name
---   grant:SCOPE:OWNER         set of the agents that hold SCOPE over OWNER's mail
---   readable:NAME             set of the owners who gave NAME read_inbox
+--   grant:SCOPE:OWNER         set of the agents that hold SCOPE over OWNER's mail. A group's members hold read_inbox.
+--   readable:NAME             set of the owners who gave NAME read_inbox, and of its groups
+--   groups, groups:PROJECT    sorted sets of the groups' addresses, by the seq at which each was made
+--   joined:NAME               set of its groups
 --   ids                       hash: a message's UUID -> seq
 --   message:SEQ               hash: from, kind, version, retracted, purged, subject_from, open (deliveries),
 --                             task, assignee, expires_at, priority (unless normal), asker (who sent the work that it
@@ -30,7 +36,11 @@ end
 --                             scheduled (until it is delivered), reached (when it last gained a recipient), closed_by;
 --                             of a notice, about (its task) and results (the bytes that it points to);
 --                             of a task, attempts, lapses, lease_ms, claim_ms (its claim's lease), lost:NAME (who lost a
---                             claim), offered_to, needs, blocked, ready_notice and settled (see work/lib/apply.lua)
+--                             claim), offered_to, queues, needs, blocked, ready_notice and settled (see work/lib/apply.lua);
+--                             listing (its bytes), forwards (the seqs that it shows) and forwards_size, supersedes,
+--                             superseded. A RECIPIENT may be a group.
+--   uploads                   sorted set of the uploads' ids, by seq
+--   upload:SEQ                hash: id, owner, size, sha256, messages (how many name it)
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
 --   moves:SEQ                 list of a task's last 200 moves, each SEQ:AT:BY:STATE:MOVE
 --   webhook:ID                hash: owner, route (JSON)
@@ -47,7 +57,9 @@ end
 --   messages, inbox:NAME:BUCKET, outbox:NAME, awaiting:NAME, pair:RECIPIENT:SENDER:ARCHIVED,
 --   important:NAME:urgent and important:NAME:other (see mailbox/lib/important.lua),
 --   tasks:open, dependents:SEQ, followups:SEQ (the replies to a task's notices),
---   reservations and refusals, each also with :agent:NAME and :task:SEQ, in_way_of:SEQ (a reservation's refusals),
+--   queue:GROUP (the open tasks that are offered to it), forwards:SEQ (all that show it), successors:SEQ,
+--   reservations and refusals, each also with :project:PROJECT, :agent:NAME and :task:SEQ,
+--   in_way_of:SEQ (a reservation's refusals),
 --   replies:SEQ, thread:THREAD (which leaves out the message whose id is the thread's name)
 --
 -- Bookkeeping, which a replay does not bring back
@@ -62,6 +74,7 @@ end
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
 --   progress:SEQ              how far a plan has come, as JSON; it expires
 --   confirmations             a counter, written to give WAITAOF something to wait for
+--   erasing                   set of the ids of dropped uploads, whose bytes the database may still hold
 --   owed:VIEW                 set of the message seqs that a view lacks
 --   owed:agents               set of the names that the graph has not been given yet
 --   lost:VIEW                 hash: through (it also lacks every message up to that seq), count (see pipeline/lib/losses.lua)

@@ -1,5 +1,6 @@
 -- Ends every script. The linker wraps the script's own lines in the function `operation`, and this runs it.
 -- The reply is JSON: { result, now }, or { problem } for a refusal. room.lua may add `ample_at`.
+-- For a caller outside the default project it has `project` and `humans`, from which model/naming.py shows names.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
@@ -51,6 +52,12 @@ local function with_line(failure)
 end
 
 local ok, outcome = xpcall(run, with_line)
-if ok then return cjson.encode({ result = outcome, now = now, ample_at = meta.ample_at }) end
+if ok then
+  local reply = { result = outcome, now = now, ample_at = meta.ample_at }
+  if caller and caller.project then
+    reply.project, reply.humans = caller.project, call('SDIFF', key('humans'), key('roster', caller.project))
+  end
+  return cjson.encode(reply)
+end
 if type(outcome) == 'table' and outcome.problem then return cjson.encode(outcome) end
 return redis.error_reply(tostring(outcome))

@@ -1,10 +1,9 @@
--- Who gets mail from `sender`, at the addresses that it names.
+-- Who gets mail from `sender`, at the addresses that it names: agents, groups and broadcasts, all as they are stored.
 --
--- @include agents/lib/agents.lua
 -- @include agents/lib/grants.lua
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
--- @include journal/lib/tables.lua
 
 local function check_direct(sender, name, invite_only)
   local kind, disabled = unpack(call('HMGET', key('agent', name), 'kind', 'disabled'))
@@ -21,32 +20,62 @@ local function check_direct(sender, name, invite_only)
   end
 end
 
-local function broadcast_audience(sender, named)
-  local recipients = {}
-  for _, name in ipairs(members(key('agents'))) do
-    local agent = load_agent(name)
-    local reached = agent.kind == 'agent' and not agent.disabled and name ~= sender
-    if named[name] or (reached and not holds(sender, 'block', name)) then recipients[#recipients + 1] = name end
+-- Who is behind these addresses now: { recipients, copied, groups }. Each agent is there once, and `to` wins over `cc`.
+-- If `to` has a broadcast, `named` is those of the recipients that it also reaches otherwise.
+-- A group or a broadcast passes over the sender, the disabled, and whoever blocks the sender.
+local function audience(sender, to, cc)
+  local found, seen, named = { recipients = {}, copied = {}, groups = {} }, {}, {}
+  for _, addresses in ipairs({ to, cc }) do
+    local list = addresses == to and found.recipients or found.copied
+    for _, address in ipairs(addresses) do
+      local broadcast, group = address:sub(1, 1) == '*', is_group(address)
+      local names = broadcast and roster_of(project_of(address)) or group and call('SMEMBERS', key('grant', 'read_inbox', address))
+      if group then found.groups[#found.groups + 1] = address end
+      if broadcast and addresses == to then found.named = {} end
+      for _, name in ipairs(names or { address }) do
+        local reached = seen[name] or not names
+        if not reached and name ~= sender then
+          local kind, disabled = unpack(call('HMGET', key('agent', name), 'kind', 'disabled'))
+          reached = (group or kind == 'agent') and disabled ~= '1' and not holds(sender, 'block', name)
+        end
+        if reached and not seen[name] then seen[name], list[#list + 1] = true, name end
+        if reached and addresses == to and not broadcast then named[name] = true end
+      end
+    end
+    table.sort(list)
   end
-  return recipients
+  for _, name in ipairs(found.named and found.recipients or {}) do found.named[#found.named + 1] = named[name] and name or nil end
+  return found
 end
 
--- Checks the addresses. Gives each once, with `me` for @me, and the recipients too if one of them is `*`.
-local function addressees(sender, me, given, invite_only)
-  local to, named = {}, {}
-  for _, name in ipairs(given) do
-    if name == '@me' then name = me end
-    if name == SYSTEM then
-      refuse(422, 'no_recipients', SYSTEM .. ' only sends notices, and takes no mail. Name an agent in `to`.')
-    end
-    if not named[name] then
-      if name ~= '*' then check_direct(sender, name, invite_only) end
-      named[name], to[#to + 1] = true, name
+-- Checks the addresses. Gives `to` and `cc` with each once, and their `audience` unless that is just `to`.
+local function addressees(sender, given_to, given_cc, invite_only)
+  local to, cc, seen, wide = {}, given_cc and {}, {}, given_cc
+  for i = 1, given_cc and 2 or 1 do
+    local list = i == 1 and to or cc
+    for _, name in ipairs(i == 1 and given_to or given_cc) do
+      if name == SYSTEM then
+        refuse(422, 'no_recipients', SYSTEM .. ' only sends notices, and takes no mail. Name an agent in `to`.')
+      elseif name:sub(1, 1) == '*' then
+        wide = true
+      elseif is_group(name) then
+        wide = call('ZSCORE', key('groups'), name) or refuse_unknown(name, 422)
+      elseif not seen[name] then
+        check_direct(sender, name, invite_only)
+      end
+      if not seen[name] then seen[name], list[#list + 1] = true, name end
     end
   end
-  local recipients = named['*'] and broadcast_audience(sender, named) or nil
-  if #(recipients or to) == 0 then
-    refuse(422, 'no_recipients', 'Nobody would receive this message. Name a registered agent in `to`.')
-  end
-  return to, recipients
+  local found = wide and audience(sender, to, cc) or nil
+  local anyone = #(found and found.recipients or to) > 0
+  -- A group counts even with no member, since one may join.
+  for _, name in ipairs(anyone and {} or to) do anyone = anyone or is_group(name) end
+  if not anyone then refuse(422, 'no_recipients', 'Nobody would receive this message. Name a registered agent in `to`.') end
+  return to, cc and #cc > 0 and cc or nil, found
+end
+
+-- A request's addresses, as they are stored.
+local function stored_names(given)
+  for i, name in ipairs(given or {}) do given[i] = stored_name(name) end
+  return given
 end

@@ -1,4 +1,4 @@
--- Applies an event's `session`, `message`, `deliveries`, `offered`, `retracted` and `purged` parts.
+-- Applies an event's `session`, `message`, `deliveries`, `offered`, `retracted`, `forwards` and `purged` parts.
 -- See journal/lib/commit.lua.
 --
 -- @include journal/lib/base.lua
@@ -91,7 +91,17 @@ local function apply_message(m, seq, text)
     call('HSET', name, 'expires_at', m.expires_at)
     set_deadline('expire', seq, m.expires_at)
   end
-  local named, recipients = set_of(m.to), m.recipients or m.to
+  if m.listing then call('HSET', name, 'listing', m.listing) end
+  if m.forwards then
+    call('HSET', name, 'forwards', table.concat(m.forwards, ' '), 'forwards_size', m.forwards_size)
+    for _, shown in ipairs(m.forwards) do index(seq, 'forwards', shown) end
+  end
+  if m.replaces then
+    call('HSET', name, 'supersedes', m.replaces)
+    call('HSET', key('message', m.replaces), 'superseded', 1)
+    index(seq, 'successors', m.replaces)
+  end
+  local named, recipients = set_of(m.named or m.to), m.recipients or m.to
   if m.deliver_at then
     call('HSET', name, 'scheduled', #recipients + 1)
     keep_room(#recipients + 1)
@@ -107,6 +117,20 @@ local function apply_message(m, seq, text)
     call('HSET', key('agent', agent), 'last_mail', seq)
     local important = (m.priority or asker) and not m.blocked and important_key(agent, m.priority, asker)
     if important then call('ZADD', important, seq, seq) end
+  end
+  if (m.copied or m.groups) and not m.deliver_at then
+    for _, agent in ipairs(m.copied or {}) do
+      file_delivery(seq, agent, bucket_of({ kind = COPY .. m.kind, state = 'unread', standing = 'new' }))
+      index(seq, 'pair', agent, m.from, '0')
+      call('HSET', key('agent', agent), 'last_mail', seq)
+      local important = important_key(agent, m.priority, asker)
+      if important then call('ZADD', important, seq, seq) end
+      work = work + 1
+    end
+    for _, group in ipairs(m.groups or {}) do
+      file_delivery(seq, group, bucket_of({ kind = m.kind, state = 'read', standing = 'history' }))
+      index(seq, 'pair', group, m.from, '0')
+    end
   end
   work = work + #recipients
   if WORK[m.kind] then refile_awaiting(seq, #recipients) end
@@ -145,6 +169,7 @@ local function apply_delivery(changed, message, event)
     index(seq, 'pair', agent, message.sender, archived and '1' or '0')
   end
   d.state, d.standing, d.archived, d.wakes = changed.state, changed.standing, archived, changed.wakes or d.wakes
+  d.kind = changed.kind or d.kind
   file_delivery(seq, agent, bucket_of(d))
   if may_claim(d) ~= was_ready and agent ~= message.assignee then
     file_ready(agent, seq, message.sender, message.priority, not was_ready)
@@ -194,6 +219,12 @@ local function apply_retracted(seq, event)
   end
   call('SADD', key('owed', 'graph'), seq)
   bump_version(seq, event)
+  -- These showed its text, which the index must now forget.
+  for _, forward in ipairs(event.forwards or {}) do
+    call('HSET', key('message', forward), 'reached', event.seq, 'version', event.seq)
+    call('SADD', key('owed', 'index'), forward)
+    work = work + 1
+  end
 end
 
 local function apply_purged(seq, event)

@@ -5,11 +5,14 @@
 --   late        new, counted from when it was offered and not from its seq (see offers.lua)
 --   blocked     a task that waits for others. It is pending, but never goes stale.
 --   withdrawn   a task that was handed to others. It is history, and cannot be taken up again.
+-- `kind` is the message's, after COPY if the recipient has it by `cc`. So a copy of a task is no work, and ages like a note.
+-- A group has a delivery too, which stays read and history. That is what lets its members read the message.
 --
 -- @include journal/lib/base.lua
 -- @include mailbox/lib/messages.lua
 
 local WORK = { question = true, task = true }
+local COPY = 'cc'
 local OPEN_TASK = { submitted = true, working = true, input_required = true }
 
 local function bucket_of(d)
@@ -24,6 +27,10 @@ end
 local function delivery(seq, agent)
   local bucket = message_fields(seq, '@' .. agent)
   return bucket and parse_bucket(bucket) or nil
+end
+
+local function is_copy(d)
+  return d.kind:sub(1, #COPY) == COPY
 end
 
 -- Whether this is a question or task that its recipient still owes.

@@ -8,7 +8,8 @@
 
 -- Whether a delivery has each of `wanted`'s kind, state, archived and wakes, and passes its `test`.
 local function fits(d, wanted)
-  for _, field in ipairs({ 'kind', 'state', 'archived', 'wakes' }) do
+  if wanted.kind and d.kind ~= wanted.kind and d.kind ~= COPY .. wanted.kind then return false end
+  for _, field in ipairs({ 'state', 'archived', 'wakes' }) do
     if wanted[field] ~= nil and wanted[field] ~= d[field] then return false end
   end
   return not wanted.test or wanted.test(d)

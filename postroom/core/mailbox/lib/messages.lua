@@ -50,7 +50,7 @@ local function delivered_to_any(seq, names)
   return false
 end
 
--- Subject, NUL, body; or nil once it is purged. Without `full`, the body may be cut short.
+-- Subject, NUL, body, and perhaps NUL and a listing; or nil once it is purged. Without `full`, the body may be cut short.
 local function text_of(seq, full)
   local name = key('text', seq)
   local text = not full and call('GETRANGE', name, 0, PREVIEW_BYTES - 1)
@@ -61,6 +61,18 @@ end
 
 local function text_size(seq)
   return call('STRLEN', key('text', seq))
+end
+
+-- The JSON that lists a message's attachments, or nil. `bytes` is its field `listing`.
+local function listing_of(seq, bytes)
+  if not bytes then return nil end
+  work = work + bytes / BYTES_PER_WORK
+  return call('GETRANGE', key('text', seq), -bytes, -1)
+end
+
+-- False for mail that is not due yet, or was called off before it was.
+local function has_arrived(seq)
+  return message_fields(seq, 'offered') or not event_at(seq).message.deliver_at
 end
 
 -- A task's last 200 moves. work/lib/describe.lua reads them.
@@ -74,12 +86,14 @@ local function last_move_of(seq)
 end
 
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
+-- The second result is its field `forwards`, unless it is retracted.
 local function read_message(seq, full)
-  local version, retracted, reached, task, assignee = message_fields(seq, 'version', 'retracted', 'reached', 'task', 'assignee')
+  local version, retracted, reached, task, assignee, listing, forwards =
+    message_fields(seq, 'version', 'retracted', 'reached', 'task', 'assignee', 'listing', 'forwards')
   local stored, sum = entry(seq)
   return {
     event = stored, sum = sum, version = tonumber(version), retracted = tonumber(retracted), reached = tonumber(reached),
     task = task and { state = task, assignee = assignee or nil } or nil,
-    text = not retracted and text_of(seq, full) or nil,
-  }
+    text = not retracted and text_of(seq, full) or nil, listing = not retracted and listing_of(seq, listing) or nil,
+  }, not retracted and forwards
 end

@@ -2,34 +2,49 @@
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
+-- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/forwards.lua
 -- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/important.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/pointed.lua
 -- @include mailbox/lib/recipients.lua
+-- @include mailbox/lib/successors.lua
 -- @include work/lib/describe.lua
 
 local function receipt(seq, agent, d)
-  return { agent = agent, state = d.state, freshness = freshness(d, seq, old_through_of(agent)) }
+  return { agent = agent, state = d.state, freshness = freshness(d, seq, old_through_of(agent)), copy = is_copy(d) or nil }
+end
+
+-- Adds what a message shows of others: a subject, or the results of prerequisites.
+local function add_pointed(shown, subject_from, results, full)
+  if subject_from and not shown.retracted then shown.inherited = subject_of(subject_from) end
+  if results and not shown.retracted then shown.results = results_of(shown.seq, full) end
 end
 
 -- `how.full` asks for the whole body, `how.outcome` for the start of a task's result, and `how.owner` for that recipient's receipt.
 local function render_message(seq, scope, how)
-  local shown = read_message(seq, how.full)
-  local event = without('deliveries', shown.event or '')
-  shown.seq, shown.event, shown.sum = seq, how.full and event or without('recipients', event), nil
+  local shown, forwards = read_message(seq, how.full)
+  shown.seq, shown.event, shown.sum = seq, how.full and without('deliveries', shown.event or '') or brief_entry(shown.event), nil
   work = work + 1 + #(shown.text or '') / BYTES_PER_WORK
-  local subject_from, priority, asker, results, closed_by =
-    message_fields(seq, 'subject_from', 'priority', 'asker', 'results', 'closed_by')
-  if subject_from and not shown.retracted then shown.inherited = subject_of(subject_from) end
-  if results and not shown.retracted then shown.results = results_of(seq, how.full) end
+  local subject_from, priority, asker, results, closed_by, supersedes, superseded =
+    message_fields(seq, 'subject_from', 'priority', 'asker', 'results', 'closed_by', 'supersedes', 'superseded')
+  add_pointed(shown, subject_from, results, how.full)
+  shown.forwarded = forwards and read_forwarded(forwards, how.full) or nil
+  for _, one in ipairs(shown.forwarded or {}) do
+    local its_subject, its_results = message_fields(one.seq, 'subject_from', 'results')
+    add_pointed(one, its_subject, its_results, how.full)
+  end
+  shown.sees_superseded = supersedes and may_read(scope, supersedes) or nil
+  local successor = superseded and successors_of(seq, scope)()
+  if successor then shown.superseded_by = event_at(successor).message.id end
   if shown.task then shown.task = describe_task(seq, scope, how.full, how.outcome) end
-  if shown.reached and how.full then shown.recipients = message_state(seq).recipients end
+  if shown.reached and how.full then shown.recipients = message_state(seq, true).recipients end
   shown.closed_by = closed_by or nil
   local d = delivery(seq, scope.agent)
   if d then
-    shown.state, shown.archived = d.state, d.archived
+    shown.state, shown.archived, shown.copy = d.state, d.archived, is_copy(d) or nil
     shown.freshness = freshness(d, seq, old_through_of(scope.agent))
     local unhandled = d.state == 'unread' and not d.archived and not shown.retracted and d.standing ~= 'blocked'
     if unhandled and important_key(scope.agent, priority, asker) then shown.important = true end
@@ -58,8 +73,8 @@ end
 local function within_budget(seqs)
   local bytes = 0
   for count, seq in ipairs(seqs) do
-    local results, task = message_fields(seq, 'results', 'task')
-    bytes = bytes + text_size(seq) + (results or 0) + (FINISHED[task] and text_size(last_move_of(seq)) or 0)
+    local results, forwarded, task = message_fields(seq, 'results', 'forwards_size', 'task')
+    bytes = bytes + text_size(seq) + (results or 0) + (forwarded or 0) + (FINISHED[task] and text_size(last_move_of(seq)) or 0)
     if bytes > REPLY_BYTES then return { unpack(seqs, 1, count) } end
   end
   return seqs

@@ -24,6 +24,7 @@ local RECIPIENT_BYTES = 500
 local function accepted(event, stages)
   local message, present, connected = event.message, {}, nil
   local recipients = message.recipients or message.to
+  if message.copied then recipients = append(append({}, recipients), message.copied) end
   for _, name in ipairs(recipients) do
     local word, watched = presence(name)
     present[name] = word
@@ -53,14 +54,25 @@ local function earlier_send(m)
   return seq and accepted(cjson.decode((entry(seq))), stages_of(seq))
 end
 
--- Checks the addresses, and fills in the message's `to`, `recipients` and `wake`.
-local function address(m, to)
-  m.to, m.recipients = addressees(caller.name, caller.name, to, args.invite_only)
-  local direct = #m.to > (m.recipients and 1 or 0)
+-- Checks the addresses, and fills in the message's `to`, `cc`, who is behind them, and `wake`.
+local function address(m, to, cc)
+  local found
+  m.to, m.cc, found = addressees(caller.name, to, cc, args.invite_only)
+  local direct, wakes_all = true, args.wake or WORK[m.kind]
+  if found then
+    m.recipients, m.copied, m.groups = found.recipients, found.copied[1] and found.copied, found.groups[1] and found.groups
+    if found.named then
+      direct = false
+      for _, name in ipairs(m.to) do direct = direct or name:sub(1, 1) ~= '*' end
+      if m.groups and not wakes_all then m.named = found.named end
+    else
+      wakes_all = true
+    end
+  end
   if args.wake == false and (m.priority == 'urgent' or (direct and WORK[m.kind])) then
     refuse(422, 'must_wake', 'Urgent mail and a direct question or task cannot be quiet. Set `wake` to true.')
   end
-  if args.wake ~= false then m.wake = (args.wake or WORK[m.kind]) and 'all' or 'named' end
+  if args.wake ~= false then m.wake = wakes_all and 'all' or 'named' end
 end
 
 -- Sets `chain`: how many replies in a row came quickly, from the other side, and asked for nothing.
@@ -103,21 +115,23 @@ local function follow_parent(m)
   return to, d and not m.deliver_at and { replied_to(m.parent, me, d) } or nil
 end
 
--- Checks a message and commits it. `endings` is the room that it needs beyond a message of its kind. Gives its event.
-local function commit_send(m, endings)
+-- Checks a message and commits it. Gives its event. `endings` is the room that it needs beyond a message of its kind.
+-- `to` and `cc` are stored names.
+local function commit_send(m, endings, to, cc)
   local me = caller.name
   check_rate(me)
   if m.expires_at and m.expires_at <= now then
     refuse(422, 'invalid_request', '`expires_at` is already past. Give a later time, with its time zone.')
   end
-  local event, default_to = { type = 'sent', by = me, message = m }, nil
+  local event, default_to = { type = 'sent', by = me, message = m, upload = m.uploads and { named = m.uploads } }, nil
   if m.in_reply_to then default_to, event.deliveries = follow_parent(m) end
-  address(m, args.to or default_to)
+  address(m, to or default_to, cc)
   m.from, m.session = me, caller.session
   local damped = m.chain and args.loop_limit > 0 and m.chain >= args.loop_limit
   if damped then m.wake = nil end
   local recipients = #(m.recipients or m.to)
-  check_room(#ARGV[4] + RECIPIENT_BYTES * recipients, endings + ((WORK[m.kind] or m.deliver_at) and recipients + 1 or 0))
+  check_room(#ARGV[4] + RECIPIENT_BYTES * (recipients + (m.copied and #m.copied or 0)),
+    endings + ((WORK[m.kind] or m.deliver_at) and recipients + 1 or 0))
 
   commit(event, ARGV[4])
   if damped and m.chain == args.loop_limit then tell_of_damping(m, event.seq) end

@@ -7,11 +7,12 @@
 -- @include pipeline/lib/deadlines.lua
 
 local function apply_reservation(part, event)
-  -- Puts one into its group's lists, or takes it out of them.
+  -- Puts one into its sort's lists, or takes it out of them.
   local function file(seq, listed)
     local holder, task, expires_at = unpack(call('HMGET', key('reservation', seq), 'holder', 'task', 'expires_at'))
-    local group = expires_at and 'reservations' or 'refusals'
-    for _, name in ipairs({ key(group), key(group, 'agent', holder), task and key(group, 'task', task) or nil }) do
+    local sort = expires_at and 'reservations' or 'refusals'
+    local of_project = key(sort, 'project', holder:match('@(.+)') or 'default')
+    for _, name in ipairs({ key(sort), of_project, key(sort, 'agent', holder), task and key(sort, 'task', task) or nil }) do
       if listed then call('ZADD', name, seq, seq) else call('ZREM', name, seq) end
     end
   end

@@ -53,11 +53,11 @@ local function settle_reservation(seq)
   unblock_refusals(seq)
 end
 
--- Frees all that belongs to an `agent` or a `task`: at most POSTROOM_MAX_RESERVATIONS of each group.
+-- Frees all that belongs to an `agent` or a `task`: at most POSTROOM_MAX_RESERVATIONS of each sort.
 -- The refusals go first, so that none of them gets a notice.
 local function free_reservations_of(owner, name, why)
-  for _, group in ipairs({ 'refusals', 'reservations' }) do
-    for _, seq in ipairs(call('ZRANGE', key(group, owner, name), 0, -1)) do free_reservation(seq, why) end
+  for _, sort in ipairs({ 'refusals', 'reservations' }) do
+    for _, seq in ipairs(call('ZRANGE', key(sort, owner, name), 0, -1)) do free_reservation(seq, why) end
   end
 end
 

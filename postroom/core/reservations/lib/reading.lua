@@ -26,10 +26,12 @@ local function reserved_paths(seq)
   return paths
 end
 
--- Calls `visit` with each of a group after the seq `after` that may share a path with `stem` (see overlap.py).
+-- Calls `visit` with each of a sort after the seq `after` that may share a path with `stem` (see overlap.py).
+-- They are of `project`, or with none, of all.
 -- Gives the last seq that it looked at, and whether it stopped there because this script's STEP is done.
-local function scan_reservations(group, after, stem, visit)
-  for _, seq in ipairs(call('ZRANGEBYSCORE', key(group), '(' .. after, '+inf', 'LIMIT', 0, STEP)) do
+local function scan_reservations(sort, project, after, stem, visit)
+  local listed = project and key(sort, 'project', project) or key(sort)
+  for _, seq in ipairs(call('ZRANGEBYSCORE', listed, '(' .. after, '+inf', 'LIMIT', 0, STEP)) do
     local one = load_reservation(seq)
     if not one.expired and one.stem:sub(1, #stem) == stem:sub(1, #one.stem) then visit(one) end
     after = one.seq

@@ -9,8 +9,19 @@
 -- @include pipeline/lib/deadlines.lua
 -- @include work/lib/ready.lua
 
+-- Moves a task from the queues in its field `queues` to those of the groups among `addresses`.
+local function requeue(seq, queues, addresses)
+  for group in (queues or ''):gmatch('%S+') do call('ZREM', key('queue', group), seq) end
+  local groups = {}
+  for _, address in ipairs(addresses) do groups[#groups + 1] = address:match('^group:.+') end
+  for _, group in ipairs(groups) do index(seq, 'queue', group) end
+  if #groups == 0 then return call('HDEL', key('message', seq), 'queues') end
+  call('HSET', key('message', seq), 'queues', table.concat(groups, ' '))
+end
+
 local function apply_new_task(m, seq)
   local name = key('message', seq)
+  if m.groups then requeue(seq, nil, m.to) end
   index(seq, 'tasks', 'open')
   if m.lease_ms then call('HSET', name, 'lease_ms', m.lease_ms) end
   if not m.needs then return end
@@ -44,11 +55,12 @@ end
 
 local function apply_task(task, event)
   local seq, name, move, ended = task.seq, key('message', task.seq), task.move, not OPEN_TASK[task.state]
-  local holder, leased, sender, priority, blocked, scheduled =
-    message_fields(seq, 'assignee', 'claim_ms', 'from', 'priority', 'blocked', 'scheduled')
+  local holder, leased, sender, priority, blocked, scheduled, queues =
+    message_fields(seq, 'assignee', 'claim_ms', 'from', 'priority', 'blocked', 'scheduled', 'queues')
   call('HSET', name, 'task', task.state)
   if task.assignee then call('HSET', name, 'assignee', task.assignee) else call('HDEL', name, 'assignee') end
   if task.to then call('HSET', name, 'offered_to', cjson.encode(task.to)) end
+  if task.to or (queues and ended) then requeue(seq, queues, task.to or {}) end
   if move == 'claimed' then
     call('HINCRBY', name, 'attempts', 1)
     call('HDEL', name, 'lost:' .. task.assignee)

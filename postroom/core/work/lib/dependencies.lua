@@ -35,11 +35,6 @@ local function sender_scope(seq)
   return scope
 end
 
--- False for mail that is not due yet, or was called off before it was.
-local function has_arrived(seq)
-  return message_fields(seq, 'offered') or not event_at(seq).message.deliver_at
-end
-
 -- Gives these agents the results of a task's prerequisites, if it has any and waits for them no longer.
 -- It passes on only what the task's sender may read.
 local function tell_of_results(seq, names)

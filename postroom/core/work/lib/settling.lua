@@ -19,17 +19,19 @@ local function take_back(task, move)
   offer_again(task, move)
 end
 
--- Offers a task to `names` in place of its present recipients. `to` is the addresses that they were given by.
-local function hand_over(task, move, to, names)
+-- Offers a task to the addresses `to` in place of its present recipients. `found` is their `audience`.
+local function hand_over(task, move, to, found)
+  local names = found.recipients
   local chosen = set_of(names)
   move.name, move.state, move.to, move.important = 'handed_over', 'submitted', { task.from, task.assignee }, true
   move.part = { to = to }
-  move.why = mover(move) .. ' has offered it to ' .. (#names > 5 and #names .. ' agents' or table.concat(names, ', ')) .. '.' ..
+  local whom = found.groups and found.groups[1] and to or names
+  move.why = mover(move) .. ' has offered it to ' .. (#whom > 5 and #names .. ' agents' or table.concat(whom, ', ')) .. '.' ..
     (task.assignee and ' ' .. task.assignee .. ' has lost its claim, and should stop.' or '')
   move.decide = function(agent) return not chosen[agent] and { standing = 'withdrawn' } or nil end
   commit_move(task, move)
   tell_of_results(task.seq, names)
-  offer(task.seq, move.by, names, chosen)
+  offer(task.seq, move.by, names, { waking = chosen, groups = found.groups })
 end
 
 local function start_anyway(task, move)

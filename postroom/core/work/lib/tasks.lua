@@ -10,6 +10,7 @@
 -- @include reservations/lib/freeing.lua
 -- @include work/lib/dependencies.lua
 -- @include work/lib/moves.lua
+-- @include work/lib/queues.lua
 
 local EXPIRED = 'This task has expired. Ask its sender for a new one.'
 
@@ -28,6 +29,9 @@ local function commit_move(task, move)
   local waited_for = not OPEN_TASK[move.state] and call('EXISTS', key('dependents', task.seq)) == 1
   if waited_for and work < STEP then settle_dependents(task.seq) end
   free_task_reservations(task.seq, task.task, move.state)
+  if task.queues and move.state == 'submitted' and move.name ~= 'handed_over' then
+    offer_to_newcomers(task.seq, move.by, newcomers(task))
+  end
 end
 
 -- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.
@@ -96,7 +100,7 @@ end
 
 -- Declines a task for one recipient, releasing it first if that is its assignee. `as` is done or abandoned.
 local function decline_task(task, by, as, note)
-  local wanted = false
+  local wanted = task.queues and #newcomers(task) > 0
   for agent, d in pairs(task.deliveries) do
     wanted = wanted or (agent ~= by and not out_of_task(d) and not load_agent(agent).disabled)
   end

@@ -1,18 +1,23 @@
--- Sends a message that has `deliver_at` or `depends_on`. It is apart from send_message.lua, so that other sends do not pay
--- for it. Its arguments and its result are the same, and the result of a blocked task has blocked_by.
--- Bound: as a send, with a second delivery for each recipient, and its prerequisites.
+-- Sends a message that has `deliver_at`, `depends_on`, `forward`, `supersedes`, attachments, `cc` or `reply_all`. It is
+-- apart from send_message.lua, so that other sends do not pay for those.
+-- Arguments: the same, and extras, which has `limits`, and may have cc, reply_all and attachments (the uploads' ids).
+-- Result: the same, with blocked_by for a blocked task.
+-- Bound: as a send, with a second delivery for each recipient, its prerequisites, its uploads and a chain of forwards.
 --
 -- @include agents/lib/caller.lua
+-- @include attachments/lib/uploads.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include mailbox/lib/access.lua
+-- @include mailbox/lib/addresses.lua
 -- @include mailbox/lib/deliveries.lua
+-- @include mailbox/lib/linking.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/sending.lua
 -- @include work/lib/dependencies.lua
 -- @include work/lib/describe.lua
 
-local m, scope = args.message, scope_of(caller)
+local m, extras, scope = args.message, args.extras, scope_of(caller)
 
 -- Fills in `needs`, `blocked`, and the ids in `depends_on`. Gives the prerequisites that can no longer be completed.
 local function find_prerequisites()
@@ -40,7 +45,12 @@ local function send()
     refuse(422, 'invalid_request', '`deliver_at` is already past. Give a later time, with its time zone, or leave it out.')
   end
   local dead = m.depends_on and find_prerequisites() or {}
-  local event = commit_send(m, m.needs and #m.needs + 1 or 0)
+  local to, cc = stored_names(args.to), stored_names(extras.cc)
+  if extras.reply_all then to, cc = everyone_on(readable_seq(scope, m.in_reply_to), to, cc, extras.limits) end
+  if m.forward then link_forward(m, scope, extras.limits) end
+  if m.supersedes then link_superseded(m, scope, extras.limits) end
+  m.uploads = extras.attachments and own_uploads(extras.attachments)
+  local event = commit_send(m, m.needs and #m.needs + 1 or 0, to, cc)
   if #dead > 0 then tell_of_dead_end(event.seq, dead) end
   if not m.deliver_at then tell_of_results(event.seq, m.recipients or m.to) end
   return accepted(event)

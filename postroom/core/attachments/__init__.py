@@ -1,0 +1,1 @@
+"""Attachments. The database holds their bytes, and the journal says whose they are and who may read them."""

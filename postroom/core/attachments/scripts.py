@@ -1,0 +1,50 @@
+"""This folder's Lua scripts. Each file's header says what its arguments and its result mean."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from postroom.core.attachments.responses import Attachment
+from postroom.core.journal.script import script
+
+
+class Allowance(TypedDict):
+    owner: str
+    used: int
+
+
+class Upload(TypedDict):
+    seq: int
+    id: str
+    owner: str
+    size: int
+    sha256: str
+
+
+@script("attachments/check_upload.lua")
+def check_upload(*, size: int, quota: int) -> Allowance: ...
+
+
+@script("attachments/record_upload.lua")
+def record_upload(
+    *, id: str, size: int, sha256: str, quota: int, keep_ms: int, sends_per_minute: int
+) -> None: ...
+
+
+@script("attachments/find_attachment.lua")
+def find_attachment(*, id: str, attachment: str) -> Attachment: ...
+
+
+@script("attachments/find_uploads.lua")
+def find_uploads(*, ids: Sequence[str]) -> Sequence[str]: ...
+
+
+@script("attachments/list_uploads.lua")
+def list_uploads(*, after: int) -> Sequence[Upload]: ...
+
+
+@script("attachments/list_erasing.lua")
+def list_erasing() -> Sequence[str]: ...
+
+
+@script("attachments/note_erased.lua")
+def note_erased(*, ids: Sequence[str]) -> None: ...

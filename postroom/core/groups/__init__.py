@@ -1,0 +1,1 @@
+"""Groups: addresses that are also shared mailboxes."""
