@@ -110,8 +110,8 @@ def route_table():
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             taken = [one["name"] for one in operation.get("parameters", ()) if one["in"] == "query"]
-            if body := operation.get("requestBody"):
-                taken += fields(body["content"]["application/json"]["schema"])
+            if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+                taken += fields(body["schema"])
             takes = " ".join(f"`{name}`" for name in dict.fromkeys(taken))
             lines.append(
                 f"| `{method.upper()} {path}` | {' '.join(operation['description'].split())} | {takes} |"
