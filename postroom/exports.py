@@ -1,14 +1,16 @@
-"""The export file: a header, the journal's entries in order, and a footer, as JSON Lines."""
+"""The export file: a header, the journal's entries in order with their uploads, and a footer, as JSON Lines."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
 
 from postroom.core.errors import InvalidRequest, SetupError
 from postroom.core.journal import events
 from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.scripts import Entry
+from postroom.exported_uploads import Record, Sequencer, is_piece
 
 
 def _line(record: dict[str, Any]) -> bytes:
@@ -16,17 +18,28 @@ def _line(record: dict[str, Any]) -> bytes:
     return json.dumps(record, sort_keys=True).encode() + b"\n"
 
 
-def write(file: IO[bytes], entries: Iterable[Entry]) -> int:
-    """Gives the number of events. One that fails its checksum raises Damaged."""
+class Totals(NamedTuple):
+    events: int
+    uploads: int
+    lost_uploads: int
+
+
+def write(file: IO[bytes], records: Iterable[Record]) -> Totals:
+    """An event or an upload that fails its checksum raises Damaged."""
     digest, count = hashlib.sha256(header := _line({"postroom_export": FORMAT})), 0
+    uploads = Sequencer()
     file.write(header)
-    for entry in entries:
-        events.parse_with_text(entry)
-        digest.update(line := _line(entry))
+    for record in records:
+        if is_piece(record):
+            uploads.piece(record)
+        else:
+            uploads.event(events.parse_with_text(record))
+            count += 1
+        digest.update(line := _line(record))
         file.write(line)
-        count += 1
+    uploads.event(None)
     file.write(_line({"events": count, "sha256": digest.hexdigest()}))
-    return count
+    return Totals(count, uploads.whole, uploads.lost)
 
 
 class Reader:
@@ -35,9 +48,12 @@ class Reader:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.sha256 = ""
-        self.events = 0
+        self.events = self.uploads = 0
 
     def __iter__(self) -> Iterator[Entry]:
+        return (record for record in self.with_pieces() if not is_piece(record))
+
+    def with_pieces(self) -> Iterator[Record]:
         self._file.seek(0)
         records = self._records()
         _, header = next(records, (0, {}))
@@ -47,15 +63,22 @@ class Reader:
             )
         check_format(header["postroom_export"], what="this export")
         digest, self.events = hashlib.sha256(_line(header)), 0
+        uploads = Sequencer()
         for number, record in records:
             if "sha256" in record:
                 if record != {"events": self.events, "sha256": digest.hexdigest()} or next(records, None):
                     raise _damaged(f"line {number} does not match what comes before and after it")
-                self.sha256 = record["sha256"]
+                with _checking(number):
+                    uploads.event(None)
+                self.sha256, self.uploads = record["sha256"], uploads.whole
                 return
-            self._check(number, record)
+            with _checking(number):
+                if is_piece(record):
+                    uploads.piece(record)
+                else:
+                    uploads.event(self._checked(number, record))
+                    self.events += 1
             digest.update(_line(record))
-            self.events += 1
             yield record
         raise _damaged(f"it is cut short after event {self.events}")
 
@@ -70,13 +93,9 @@ class Reader:
                     raise _damaged(f"line {number} is cut short, or is not a JSON object")
                 yield number, record
 
-    def _check(self, number: int, entry: Entry) -> None:
-        try:
-            event = events.parse_with_text(entry)
-            in_place = event["seq"] == self.events + 1
-        except (events.Damaged, LookupError, AttributeError, ValueError) as error:
-            raise _damaged(f"line {number} does not match its checksum") from error
-        if not in_place:
+    def _checked(self, number: int, entry: Entry) -> events.Event:
+        event = events.parse_with_text(entry)
+        if event["seq"] != self.events + 1:
             raise _damaged(f"line {number} should be event {self.events + 1}")
         if unknown := event.keys() - events.ENVELOPE - events.PARTS:
             raise SetupError(
@@ -84,6 +103,15 @@ class Reader:
                 "not know. Nothing was restored. Upgrade Postroom.",
                 code="newer_format",
             )
+        return event
+
+
+@contextmanager
+def _checking(number: int) -> Iterator[None]:
+    try:
+        yield
+    except (events.Damaged, LookupError, AttributeError, TypeError, ValueError) as error:
+        raise _damaged(f"line {number} does not match its checksum") from error
 
 
 def _damaged(why: str) -> InvalidRequest:

@@ -32,6 +32,10 @@ class Home(NamedTuple):
     def operator_token_file(self) -> Path:
         return self.path / "operator.token"
 
+    @property
+    def database_file(self) -> Path:
+        return self.path / "database" / "postroom.sqlite3"
+
     def token_file(self, agent: str) -> Path:
         return self.path / "agents" / f"{agent}.token"
 

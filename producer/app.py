@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from starlette.routing import Route
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
+from postroom.core.attachments.erasing import keep_erasing
 from postroom.core.work.serving import keep_serving
 from producer.api import probes, problems
 from producer.api.route import OperationRoute
@@ -34,9 +35,12 @@ def create(services: Services) -> Shortcut:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        serving = asyncio.create_task(keep_serving(services.journal))
+        chores = [asyncio.create_task(keep_serving(services.journal))]
+        if services.database:
+            chores.append(asyncio.create_task(keep_erasing(services.journal, services.database)))
         yield
-        serving.cancel()
+        for chore in chores:
+            chore.cancel()
         mcp.close()
         await services.close()
 

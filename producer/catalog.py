@@ -12,12 +12,13 @@ from postroom.core.reservations import operations as reservations
 from postroom.core.webhooks import operations as webhooks
 from postroom.core.work import operations as work
 from producer import graph_reads, searching, status
-from producer.api import streams
+from producer.api import files, streams
 from producer.console import credentials
 
 # By the tag that they have in the OpenAPI document. Those of the producer itself need more than the journal.
 OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
     "mail": (*mailbox.OPERATIONS, streams.events, searching.search),
+    "attachments": (files.upload_attachment, files.download_attachment),
     "graph": (graph_reads.get_context, graph_reads.list_topics, graph_reads.get_topic),
     "work": work.OPERATIONS,
     "reservations": reservations.OPERATIONS,

@@ -1,9 +1,12 @@
 """The clients that a producer builds at start-up, and that every route, tool and page is given."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from postroom.core.config.settings import Settings
+from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.model.tokens import Caller
 from postroom.core.operation import Call
 from postroom.core.pipeline.health import Health
 from producer import metrics
@@ -18,6 +21,9 @@ class Services:
     graph: GraphReader
     health: Health
     search_queue: SearchQueue
+    database: AsyncDatabase | None
+    # By agent, the bytes of its uploads that are on their way in.
+    arriving: Counter[str] = field(default_factory=Counter)
     lags: LagHistory = field(default_factory=LagHistory)
 
     @classmethod
@@ -27,11 +33,17 @@ class Services:
             GraphReader(settings, journal_id),
             Health(settings),
             SearchQueue(settings),
+            AsyncDatabase(settings.database_url, journal_id) if settings.database_url else None,
         )
+
+    def call(self, caller: Caller) -> "ServiceCall":
+        return ServiceCall(self.journal, caller, self, database=self.database)
 
     async def close(self) -> None:
         await self.journal.close()
         await self.search_queue.close()
+        if self.database:
+            self.database.close()
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from postroom.core.errors import PostroomError, TryLater
+from postroom.core.errors import PostroomError, SetupError, TryLater
 from postroom.core.journal.scripts import check_journal
 from postroom.core.operation import Who, operation
 from postroom.core.pipeline.health import Pulse
-from postroom.core.pipeline.parts import Parts
+from postroom.core.pipeline.parts import Part, Parts
 from postroom.core.pipeline.queues import QUEUES, STAGES
 from postroom.core.pipeline.responses import StageStatus, Status
 from postroom.core.pipeline.scripts import StageProgress, read_progress
@@ -21,7 +21,7 @@ _TIMERS = [f"{queue}:timer" for queue in QUEUES]
 _ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
 # The share of the journal's memory that is left for mail when the warning begins.
 _WARN_LEFT = 0.15
-# The journal and the broker are asked at the same time, so this bounds the whole answer.
+# The journal, the broker and the database are asked at the same time, so this bounds the whole answer.
 _PATIENCE_SECONDS = 5
 
 T = TypeVar("T")
@@ -29,13 +29,15 @@ T = TypeVar("T")
 
 @operation("GET /v1/status", who=Who.OPERATOR)
 async def get_status(call: ServiceCall) -> Status:
-    """The journal, every stage, and each part that is at fault (operator)."""
+    """The journal, the database, every stage, and each part that is at fault (operator)."""
     known = faults.parts_of(call.settings)
     replicas = ", or its replicas," if call.settings.min_replicas else ""
-    read, written, heard = await asyncio.gather(
+    database = call.database
+    read, written, heard, checked = await asyncio.gather(
         _ask(call.read(read_progress(stages=STAGES)), "The journal has not answered"),
         _ask(call.change(check_journal()), f"The journal{replicas} has not confirmed a write"),
         _ask(asyncio.to_thread(call.services.health.pulses, _ROLES), "The broker has not answered"),
+        _ask(database.check() if database else asyncio.sleep(0), "The database has not answered"),
     )
     if isinstance(read, PostroomError):
         raise _without_journal(read, known)
@@ -48,6 +50,9 @@ async def get_status(call: ServiceCall) -> Status:
         pulses = None
     else:
         found += faults.among(pulses := heard, call.settings)
+    if isinstance(checked, PostroomError):
+        remedy = "Mail without attachments goes on." if isinstance(checked, SetupError) else None
+        found.append(faults.fault(_database(known, call), checked.detail, remedy=remedy))
     stages = {name: _stage(name, progress["stages"][name], pulses) for name in STAGES}
     failing = await subscriptions.failing(call) if progress["failing"] else []
     if failing:
@@ -60,6 +65,7 @@ async def get_status(call: ServiceCall) -> Status:
         "ok": not found and full < refused_from and all(stage["ok"] for stage in stages.values()),
         "faults": found,
         "journal": {"id": call.journal.id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
+        "database": {"kind": database.kind, "ok": checked is None} if database else None,
         "stages": stages,
         "failing_webhooks": failing,
         "warnings": [
@@ -78,6 +84,12 @@ async def _ask(question: Awaitable[T], silence: str) -> T | PostroomError:
         return TryLater(f"{silence} in {_PATIENCE_SECONDS} s.")
     except PostroomError as error:
         return error
+
+
+def _database(known: Parts, call: ServiceCall) -> Part:
+    if call.require_database().kind == "sqlite":
+        return Part("database", known.part("producer").log, "Check its file, and its disk's free space.")
+    return known.part("database")
 
 
 def _without_journal(error: PostroomError, known: Parts) -> PostroomError:

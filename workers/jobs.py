@@ -1,11 +1,12 @@
 """Running one step of a job, or of the sweep, and saving it."""
 
 import logging
+from collections.abc import Callable
 
 from postroom.core.errors import TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.pipeline import scripts
-from postroom.core.pipeline.job_state import MOST_MESSAGES, JobState, Tally, backfill_of
+from postroom.core.pipeline.job_state import DATABASE, MOST_MESSAGES, JobState, Tally, backfill_of
 from workers.batches import describe
 from workers.reconcile import Reconciler
 from workers.views import View
@@ -13,22 +14,29 @@ from workers.views import View
 log = logging.getLogger("postroom.jobs")
 
 
-def run_timer(journal: Journal, view: View, name: str) -> None:
-    """The timer is `job:ID`, or `sweep`."""
+def run_timer(
+    journal: Journal, view: View, name: str, audit: Callable[[JobState], None] | None = None
+) -> None:
+    """The timer is `job:ID`, or `sweep`. `audit` takes a step of `verify` in the database."""
     if name == "sweep":
         _sweep(journal, view)
     elif found := journal.run(scripts.read_jobs(ids=[name.removeprefix("job:")]))["found"]:
-        _advance(journal, view, found[0]["job"], found[0]["step"])
+        _advance(journal, view, found[0]["job"], found[0]["step"], audit)
 
 
-def _advance(journal: Journal, view: View, stored: str, step: int) -> None:
+def _advance(
+    journal: Journal, view: View, stored: str, step: int, audit: Callable[[JobState], None] | None
+) -> None:
     job = JobState.model_validate_json(stored)
-    if job.state != "running" or job.views[0] != view.name:
+    if job.state != "running" or job.views[0] not in (view.name, audit and DATABASE):
         return
     drops = job.kind == "rebuild" and job.phase == "start"
     try:
         job.error = None
-        Reconciler(journal, view, job).step()
+        if audit and job.views[0] == DATABASE:
+            audit(job)
+        else:
+            Reconciler(journal, view, job).step()
         job.most = min(2 * job.most, MOST_MESSAGES)
     except TryLater as error:
         # The step is dropped whole, and is run again when its lease lapses. Its size may have been the cause.

@@ -21,7 +21,6 @@ log = logging.getLogger("postroom.jobs")
 
 _STEP_SECONDS = 1.5
 _PAGE_BYTES = 2**19
-_LISTED = 1000
 
 
 class Reconciler:
@@ -57,7 +56,7 @@ class Reconciler:
             # So it goes on once more, to the journal's present end.
             job.extended, job.through = True, self._head()
             return None
-        return self._next_view()
+        return job.next_view()
 
     def _head(self) -> int:
         return self._journal.run(scripts.read_view_progress(view=self._view.name))["head"]
@@ -72,12 +71,6 @@ class Reconciler:
             self._journal.run(scripts.note_view_lost(view=self._view.name))
         job.phase, job.cursor = "walk", job.after or 0
         job.through = self._head()
-
-    def _next_view(self) -> None:
-        job = self._job
-        job.views, job.phase, job.cursor = job.views[1:], "start", 0
-        if not job.views:
-            job.state = "done"
 
     def _at_limit(self) -> bool:
         job = self._job
@@ -160,17 +153,15 @@ class Reconciler:
                     fault.repair()
                     self._receipt.repaired += 1
             if job.scan is None:
-                return self._next_view()
+                return job.next_view()
             if time.monotonic() > self._deadline:
                 return None
 
     def _note(self, kind: Literal["missing", "extra", "damaged"], fault: Discrepancy) -> None:
-        setattr(self._receipt, f"{kind}_count", getattr(self._receipt, f"{kind}_count") + 1)
-        if len(listed := getattr(self._receipt, kind)) < _LISTED:
-            view = "journal" if kind == "damaged" else self._view.name
-            listed.append(
-                {"view": view, "message_id": fault.message_id, "seq": fault.seq, "what": fault.what}
-            )
+        view = "journal" if kind == "damaged" else self._view.name
+        self._receipt.note(
+            kind, {"view": view, "message_id": fault.message_id, "seq": fault.seq, "what": fault.what}
+        )
 
 
 def _whole_messages(entries: Sequence[dict[str, Any]]) -> tuple[list[int], dict[int, str]]:

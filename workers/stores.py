@@ -9,6 +9,7 @@ from postroom.core.journal.blocking import Journal
 from postroom.core.pipeline.health import Health
 
 if TYPE_CHECKING:
+    from postroom.core.database.blocking import Database
     from workers.graph_view import GraphView
     from workers.index_view import IndexView
 
@@ -39,3 +40,10 @@ class Stores:
         from workers.index_view import IndexView
 
         return IndexView(self.journal, Index.open(self.settings))
+
+    @cached_property
+    def database(self) -> "Database | None":
+        from postroom.core.database.blocking import Database
+
+        url = self.settings.database_url
+        return Database(url, self.journal.id) if url else None

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 
 from postroom.core.journal.scripts import take_step
+from postroom.core.pipeline.job_state import JobState
 from postroom.core.pipeline.scripts import run_deadlines
 from workers import jobs, timers
 from workers.batches import Batches, Handler
@@ -55,13 +56,18 @@ def _timers(stores: Stores, queue: str, act: Callable[[str], object]) -> Tasks:
 
 
 def _upkeep(stores: Stores) -> Tasks:
+    def audit(job: JobState) -> None:
+        from workers.attachment_audit import AttachmentAudit
+
+        AttachmentAudit(stores.journal, stores.database, job).step()
+
     def act(name: str) -> None:
         if name == "deadlines":
             stores.journal.run(run_deadlines())
         elif name == "steps":
             stores.journal.run(take_step())
         else:
-            jobs.run_timer(stores.journal, stores.graph, name)
+            jobs.run_timer(stores.journal, stores.graph, name, audit)
 
     return _timers(stores, "upkeep", act)
 

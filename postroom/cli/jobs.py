@@ -62,7 +62,7 @@ def _summary(job: Job) -> str:
 @click.option("--limit", type=int, help="Check only this many events, from the first.")
 @as_operator
 def verify(operator: Operator, **options: Any) -> None:
-    """Compare the journal with its checksums and the views. Exits with 1 if a fault is left."""
+    """Compare the journal with its checksums, the database and the views. Exits with 1 if a fault is left."""
     _follow(operator, operator.start_job("verify", **options))
 
 

@@ -3,16 +3,21 @@
 import enum
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from postroom.core.config.settings import Settings
+from postroom.core.database import failures
 from postroom.core.errors import NotAllowed
 from postroom.core.journal import scripts
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.script import Reply, Result, ScriptCall
 from postroom.core.model.fields import Request
 from postroom.core.model.tokens import Caller
+
+if TYPE_CHECKING:
+    # Commands and workers import operations too, and most of them have no use for SQLAlchemy.
+    from postroom.core.database.asynchronous import AsyncDatabase
 
 
 class Who(enum.Enum):
@@ -25,14 +30,21 @@ class Who(enum.Enum):
 
 @dataclass(frozen=True)
 class Call:
-    """What every operation is given first: the journal, and who is calling."""
+    """What every operation is given first: the journal, the database if there is one, and who is calling."""
 
     journal: AsyncJournal
     caller: Caller
+    database: "AsyncDatabase | None" = field(default=None, kw_only=True)
 
     @property
     def settings(self) -> Settings:
         return self.journal.settings
+
+    def require_database(self) -> "AsyncDatabase":
+        """Raises SetupError, which says how to get one, in a deployment that names none."""
+        if self.database is None:
+            raise failures.unnamed()
+        return self.database
 
     async def read(self, script: ScriptCall[Result]) -> Reply[Result]:
         """Run a script that changes nothing. It first checks an agent's token, as `change` does."""
@@ -69,6 +81,14 @@ ToolResult = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Image:
+    """As the value of `image` in a tool's result, this reaches the model as an image."""
+
+    data: bytes
+    media_type: str
+
+
+@dataclass(frozen=True)
 class Tool:
     """How MCP offers an operation. By default the tool takes the operation's arguments, and gives its answer."""
 
@@ -92,6 +112,7 @@ class Operation(Generic[AnyCall, Arguments, Answer]):
     who: Who | Callable[..., Who]
     status: int
     waits: bool
+    raw_body: bool
     tool: Tool | None
 
     @property
@@ -109,6 +130,7 @@ def operation(
     who: Who | Callable[..., Who],
     status: int = 200,
     waits: bool = False,
+    raw_body: bool = False,
     tool: Tool | None = None,
 ) -> Callable[
     [Callable[Concatenate[AnyCall, Arguments], Awaitable[Answer]]], Operation[AnyCall, Arguments, Answer]
@@ -120,10 +142,11 @@ def operation(
     The function's name is the route's `operationId`, which is public.
 
     `who` may be a function of those arguments. `status` is that of a success. An operation that `waits` is cancelled
-    if its client goes away.
+    if its client goes away. One with a `raw_body` reads that itself, whatever its size, and takes its Request from the
+    query.
     """
     method, path = route.split()
-    return lambda function: Operation(function, method, path, who, status, waits, tool)
+    return lambda function: Operation(function, method, path, who, status, waits, raw_body, tool)
 
 
 def parameters(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], inspect.Parameter | None]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from postroom.core.config import environment, webhook_urls
+from postroom.core.config import database_urls, environment, webhook_urls
 from postroom.core.config.settings import Settings, variable
 from postroom.core.errors import SetupError
 from postroom.core.pipeline import queues
@@ -32,6 +32,8 @@ class Plan:
         self._ports = ports
         self._own: dict[str, object] = {}
         self.set(home=home.path, host=HOST, cache_dir=user.cache_dir, supervisor="up")
+        # Also the user's own, whose path is absolute by now: children run in the home.
+        self.set(database_url=user.database_url or database_urls.of_file(home.database_file))
 
     def set(self, **settings: object) -> None:
         self._own |= settings
@@ -89,7 +91,8 @@ class Plan:
 
     def describe(self, services: Iterable[str], pids: dict[str, int]) -> dict[str, object]:
         """The content of stack.json."""
-        shown = {"journal_url", "journal_id", "broker_url", "neo4j_url", "neo4j_user", "neo4j_password"}
+        shown = {"journal_url", "journal_id", "broker_url", "database_url"}
+        shown |= {"neo4j_url", "neo4j_user", "neo4j_password"}
         return {
             "url": self.url,
             **self.settings.model_dump(include=shown),

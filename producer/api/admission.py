@@ -20,12 +20,14 @@ def call_of(request: Request, services: Services) -> ServiceCall:
             "Send your token as `Authorization: Bearer TOKEN`.", code="missing_token", status=401
         )
     session = headers.get(b"postroom-session", b"").decode("latin-1").strip() or None
-    return ServiceCall(services.journal, services.journal.caller(token.strip(), session), services)
+    return services.call(services.journal.caller(token.strip(), session))
 
 
-async def admit(request: Request, call: ServiceCall, *, query: bool, body: bool) -> dict[str, Any]:
-    """The request's JSON body. `query` and `body` say whether its route takes one."""
-    content = await bounded_body(request, call.settings)
+async def admit(
+    request: Request, call: ServiceCall, *, query: bool, body: bool, raw: bool = False
+) -> dict[str, Any]:
+    """The request's JSON body. `query` and `body` say whether its route takes one. A `raw` one is left unread."""
+    content = b"" if raw else await bounded_body(request, call.settings)
     try:
         _check_query(request, expected=query)
         given = _json_object(content)

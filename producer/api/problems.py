@@ -28,6 +28,8 @@ def problem(error: PostroomError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if error.status in (429, 503):
         headers["Retry-After"] = str(error.extra.get("retry_after", 1))
+    if error.status == 416:
+        headers["Content-Range"] = f"bytes */{error.extra['size']}"
     content = {
         "type": "about:blank",
         "title": HTTPStatus(error.status).phrase,

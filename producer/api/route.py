@@ -13,16 +13,18 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 
-from postroom.core.errors import InvalidRequest
+from postroom.core.errors import InvalidRequest, PostroomError
 from postroom.core.model import fields
 from postroom.core.operation import Operation, parameters
 from producer.api import admission
-from producer.api.problems import Problem
+from producer.api.lingering import Lingering
+from producer.api.problems import Problem, problem
 from producer.services import ServiceCall
 
 T = TypeVar("T")
 
 _PROBLEM = {"model": Problem, "description": "An RFC 9457 problem, as application/problem+json."}
+_RAW_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 class _Admitted(Request):
@@ -48,8 +50,10 @@ class OperationRoute(APIRoute):
         self._model: type[fields.Request] | None = request.annotation if request else None
         self._model_name = request.name if request else ""
         # A DELETE takes its fields either way, since some clients and proxies drop its body.
-        self._takes_query = bool(self._model) and operation.method in ("GET", "DELETE")
-        self._takes_body = bool(self._model) and operation.method != "GET"
+        self._takes_query = bool(self._model) and (
+            operation.method in ("GET", "DELETE") or operation.raw_body
+        )
+        self._takes_body = bool(self._model) and operation.method != "GET" and not operation.raw_body
 
         async def endpoint(**bound: Any) -> Response:
             return await self._run(**bound)
@@ -69,6 +73,7 @@ class OperationRoute(APIRoute):
             response_model=None if streams else gives,
             response_class=gives if streams else JSONResponse,
             responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
+            openapi_extra={"requestBody": _RAW_BODY} if operation.raw_body else None,
         )
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -76,14 +81,22 @@ class OperationRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             call = admission.call_of(request, request.app.state.services)
-            given = await admission.admit(request, call, query=self._takes_query, body=self._takes_body)
+            given = await admission.admit(
+                request, call, query=self._takes_query, body=self._takes_body, raw=self.operation.raw_body
+            )
             try:
                 return await bind_and_run(_Admitted(request, call, given))
             except RequestValidationError as error:
                 await admission.check_token(call)
                 raise InvalidRequest(fields.explain(map(_by_field, error.errors()))) from None
 
-        return handle
+        async def handle_raw(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except PostroomError as error:
+                return Lingering(problem(error))
+
+        return handle_raw if self.operation.raw_body else handle
 
     def _parameters(self) -> Iterator[inspect.Parameter]:
         """The signature that FastAPI reads. `_run` takes these arguments."""

@@ -15,6 +15,7 @@ from postroom.core.model import names
 from postroom.core.model.fields import parse
 from postroom.core.work import tasks, workload
 from postroom.core.work.tasks import MoveRequest
+from producer.api import files
 from producer.console import bodies
 from producer.console.visits import Visit, go, page
 
@@ -43,6 +44,14 @@ async def mailbox(visit: Visit) -> Response:
 @page("/mail/{id}")
 async def thread(visit: Visit) -> Response:
     return await _show_thread(visit)
+
+
+@page("/mail/{id}/attachments/{attachment}")
+async def attachment(visit: Visit) -> Response:
+    chosen, headers = visit.request.path_params["attachment"], visit.request.headers
+    return await files.download_attachment(
+        visit.call, message_id(visit), chosen, headers.get("range"), headers.get("if-range")
+    )
 
 
 async def _show_thread(visit: Visit, error: PostroomError | None = None) -> Response:

@@ -68,7 +68,7 @@ class Visit:
         return tokens.digest(f"csrf {self.cookie}")
 
     def call_as(self, caller: Caller) -> ServiceCall:
-        return ServiceCall(self.journal, caller, self.services)
+        return self.services.call(caller)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         shared = {"visitor": self.visitor, "csrf": self.csrf, "query": self.query, "form": self.form}
@@ -110,7 +110,8 @@ async def _serve(request: Request, handler: Handler, *, public: bool) -> Respons
         response = await handler(visit) if public or visit.visitor else go("/login")
     except PostroomError as error:
         response = visit.show("error.html", error.status, error=error)
-    response.headers.update(_HEADERS)
+    for header, value in _HEADERS.items():
+        response.headers.setdefault(header, value)
     if visit.cookie != brought:
         response.set_cookie(
             name, visit.cookie, httponly=True, samesite="lax", secure=request.url.scheme == "https"

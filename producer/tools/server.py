@@ -1,5 +1,6 @@
 """The tools, served by the MCP SDK."""
 
+import base64
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 
 from postroom.core.errors import PostroomError
+from postroom.core.operation import Image
 from producer.api.admission import call_of
 from producer.services import Services
 from producer.tools.tool import TOOLS
@@ -50,8 +52,7 @@ def manager(services: Services) -> StreamableHTTPSessionManager:
             return types.CallToolResult(
                 content=[types.TextContent(text=f"{error.code}: {error.detail}")], is_error=True
             )
-        text = types.TextContent(text=orjson.dumps(result).decode())
-        return types.CallToolResult(content=[text], structured_content=dict(result))
+        return _shown(dict(result))
 
     # The low-level server, because MCPServer passes over unknown arguments and writes `anyOf` schemas.
     server = Server(
@@ -71,3 +72,13 @@ def manager(services: Services) -> StreamableHTTPSessionManager:
         max_request_body_size=services.journal.settings.max_request_bytes,
         json_cancel_on_disconnect=True,
     )
+
+
+def _shown(result: dict[str, Any]) -> types.CallToolResult:
+    image: Image | None = result.pop("image", None)
+    text = types.TextContent(text=orjson.dumps(result).decode())
+    if image is None:
+        return types.CallToolResult(content=[text], structured_content=result)
+    # Some clients show a model nothing but the structured content, if there is any.
+    picture = types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.media_type)
+    return types.CallToolResult(content=[text, picture])

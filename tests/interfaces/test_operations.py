@@ -24,6 +24,7 @@ SERVED = {operation.name: operation for group in OPERATIONS.values() for operati
 VALUES = {
     "agent": "nobody",
     "as": "read",
+    "attachment": f"ATTACHMENT:{uuid.uuid4()}",
     "attempt": 1,
     "id": f"MESSAGE:{uuid.uuid4()}",
     "kind": "verify",
@@ -62,7 +63,7 @@ def who_may_call(operation, fields):
 def outcome(api, operation, fields, token, **headers):
     """The status of a success, or the status and code of a refusal."""
     path = re.sub(r"\{(\w+).*?\}", lambda found: quote(VALUES[found[1]]), operation.path)
-    given = {"params" if operation.method == "GET" else "json": fields}
+    given = {"params" if operation.method == "GET" or operation.raw_body else "json": fields}
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
     # A stream's answer has no end, so only a refusal is read.
     with api.http.stream(operation.method, path, headers=headers, **given) as response:

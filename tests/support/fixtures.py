@@ -9,6 +9,7 @@ from tests.support.receiver import Receiver
 from tests.support.rig import Rig
 
 _SHARED_PRODUCER = pytest.StashKey[Api]()
+_SHARED_POSTGRES = pytest.StashKey()
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +21,17 @@ def api(pytestconfig, tmp_path_factory):
         pytestconfig.add_cleanup(owner.__exit__)
         pytestconfig.stash[_SHARED_PRODUCER] = owner.serve(sends_per_minute=0)
     return pytestconfig.stash[_SHARED_PRODUCER]
+
+
+@pytest.fixture(scope="session")
+def postgres(pytestconfig):
+    """One PostgreSQL. Each test has a database of its own, and leaves the server running."""
+    from tests.support.postgres import Postgres
+
+    if _SHARED_POSTGRES not in pytestconfig.stash:
+        pytestconfig.stash[_SHARED_POSTGRES] = server = Postgres()
+        pytestconfig.add_cleanup(server.__exit__)
+    return pytestconfig.stash[_SHARED_POSTGRES]
 
 
 @pytest.fixture

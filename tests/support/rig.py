@@ -11,6 +11,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from postroom.core.config import database_urls
 from postroom.core.config.settings import Settings
 from postroom.stack import fetch
 from postroom.stack.ports import Ports
@@ -60,6 +61,7 @@ class Redis(Process):
         folder.mkdir(exist_ok=True)
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.database_url = database_urls.of_file(folder / "database" / "postroom.sqlite3")
         self.client = redis.Redis(port=self.port, host="127.0.0.1", retry=Retry(NoBackoff(), 0), protocol=2)
         program = fetch.redis_server(Settings().cache_dir)
         command = [*wrapper, program, "--bind", "127.0.0.1", "--port", self.port, "--save", "", *options]
@@ -112,14 +114,17 @@ class Rig:
         return self._broker
 
     def postroom(self, *arguments, journal, **settings):
+        """Each journal has a SQLite database, in its folder. `database_url=""` names none."""
         base = {"journal_url": journal.url, "broker_url": self.broker.url, "operator_token": OPERATOR_TOKEN}
+        base["database_url"] = getattr(journal, "database_url", "")
         return self.own(Process([*POSTROOM, *arguments], self.folder, clean_env(**base | settings)))
 
     def serve(self, journal=None, **settings):
-        """A producer with no workers. Its Api has `.process` and `.journal`."""
+        """A producer with no workers. Its Api has `.process`, `.journal` and `.database_url`."""
         port, journal = free_port(), journal or self.journal()
         api = Api(f"http://127.0.0.1:{port}", OPERATOR_TOKEN)
         api.journal, api.process = journal, self.postroom("serve", journal=journal, port=port, **settings)
+        api.database_url = api.process.env["POSTROOM_DATABASE_URL"]
         eventually(lambda: api.ready() or api.process.popen.poll() is not None, 60)
         assert api.process.popen.poll() is None, api.process.log
         return api

@@ -94,7 +94,16 @@ class AsyncOperator(_AsyncWork, _AsyncReservations):
         body = {"records": records, "dry_run": dry_run or None}
         return cast("dict[str, Any]", await self._call("POST", "/import", body=body))
 
-    async def journal_entries(self) -> AsyncIterator[dict[str, Any]]:
+    async def journal_entries(self, after: int = 0) -> AsyncIterator[dict[str, Any]]:
         """Not public: the record, up to whatever its end is when the reading gets there."""
-        async for entry in self._every("/journal", "entries", {}):
-            yield entry
+        cursor = str(after)
+        while cursor:
+            page = await self._call("GET", "/journal", query={"cursor": cursor})
+            for entry in page["entries"]:
+                yield entry
+            cursor = page["next_cursor"]
+
+    async def upload_piece(self, upload_id: str, number: int) -> dict[str, Any]:
+        """Not public: some of an upload's bytes, for an export."""
+        path = f"/journal/uploads/{segment(upload_id)}"
+        return cast("dict[str, Any]", await self._call("GET", path, query={"number": number}))

@@ -90,7 +90,16 @@ class Operator(_Work, _Reservations):
         body = {"records": records, "dry_run": dry_run or None}
         return cast("dict[str, Any]", self._call("POST", "/import", body=body))
 
-    def journal_entries(self) -> Iterator[dict[str, Any]]:
+    def journal_entries(self, after: int = 0) -> Iterator[dict[str, Any]]:
         """Not public: the record, up to whatever its end is when the reading gets there."""
-        for entry in self._every("/journal", "entries", {}):
-            yield entry
+        cursor = str(after)
+        while cursor:
+            page = self._call("GET", "/journal", query={"cursor": cursor})
+            for entry in page["entries"]:
+                yield entry
+            cursor = page["next_cursor"]
+
+    def upload_piece(self, upload_id: str, number: int) -> dict[str, Any]:
+        """Not public: some of an upload's bytes, for an export."""
+        path = f"/journal/uploads/{segment(upload_id)}"
+        return cast("dict[str, Any]", self._call("GET", path, query={"number": number}))

@@ -7,9 +7,9 @@ from postroom.core.attachments.responses import Attachment
 from postroom.core.journal.script import script
 
 
-class Allowance(TypedDict):
-    owner: str
-    used: int
+class Quota(TypedDict):
+    bytes: int
+    count: int
 
 
 class Upload(TypedDict):
@@ -21,21 +21,21 @@ class Upload(TypedDict):
 
 
 @script("attachments/check_upload.lua")
-def check_upload(*, size: int, quota: int) -> Allowance: ...
+def check_upload(*, size: int, quota: Quota) -> None: ...
 
 
 @script("attachments/record_upload.lua")
 def record_upload(
-    *, id: str, size: int, sha256: str, quota: int, keep_ms: int, sends_per_minute: int
+    *, id: str, size: int, sha256: str, quota: Quota, keep_ms: int, sends_per_minute: int
 ) -> None: ...
 
 
-@script("attachments/find_attachment.lua")
-def find_attachment(*, id: str, attachment: str) -> Attachment: ...
+@script("attachments/list_attachments.lua")
+def list_attachments(*, id: str) -> Sequence[Attachment]: ...
 
 
 @script("attachments/find_uploads.lua")
-def find_uploads(*, ids: Sequence[str]) -> Sequence[str]: ...
+def find_uploads(*, ids: Sequence[str], erasing: bool = False) -> Sequence[str]: ...
 
 
 @script("attachments/list_uploads.lua")

@@ -1,5 +1,5 @@
 """The operations of this folder that the producer serves."""
 
-from postroom.core.backup import replay
+from postroom.core.backup import pieces, replay
 
-OPERATIONS = (replay.read_journal,)
+OPERATIONS = (replay.read_journal, pieces.read_upload_piece)

@@ -1,6 +1,6 @@
 """The two ends of a backup. `postroom/exports.py` has the file between them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from typing_extensions import TypedDict
@@ -32,11 +32,18 @@ async def read_journal(call: Call, request: Cursor) -> JournalPage:
     return {"entries": entries, "total": head, "next_cursor": str(entries[-1]["seq"]) if more else None}
 
 
-def restore(journal: Journal, source: Iterable[Entry], checksum: str) -> None:
-    """Replay a whole record into an empty journal. If it is cut off, the same call finishes it."""
+def restore(
+    journal: Journal, source: Iterable[Entry], checksum: str, store_uploads: Callable[[], None] | None = None
+) -> None:
+    """Replay a whole record into an empty journal. If it is cut off, the same call finishes it.
+
+    `store_uploads` fills the database, while the journal serves nothing.
+    """
     # In this order, a journal that holds mail is refused without being upgraded.
     journal.run(scripts.begin_restore(restoring=checksum, any_format=True))
     upgrade(journal)
+    if store_uploads:
+        store_uploads()
     for batch in _batches(source):
         while batch:
             done = journal.run(scripts.replay_events(*chain.from_iterable(batch), restoring=checksum))

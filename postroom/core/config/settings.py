@@ -8,7 +8,7 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from postroom.core.config import environment, spelling, webhook_urls
+from postroom.core.config import database_urls, environment, spelling, webhook_urls
 from postroom.core.errors import SetupError
 
 
@@ -25,6 +25,7 @@ def _url(*schemes: str) -> AfterValidator:
 RedisUrl = Annotated[str, _url("redis", "rediss")]
 BoltUrl = Annotated[str, _url("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")]
 HttpUrl = Annotated[str, _url("http", "https")]
+DatabaseUrl = Annotated[str, AfterValidator(database_urls.valid)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(ge=1)]
@@ -64,6 +65,10 @@ class Settings(BaseSettings):
     min_replicas: int = Field(0, ge=0, description="Replicas that must also fsync before an ack.")
     confirm_seconds: float = Field(5, gt=0, description="How long an ack waits for the fsync.")
     key_prefix: str = Field("postroom:", pattern=r"^[\w.:-]+$", description="The start of every Redis key.")
+    database_url: DatabaseUrl | None = _setting(
+        None,
+        "The database of attachments: `sqlite:////PATH` or `postgresql://...`. Under `up`, one in the home.",
+    )
     broker_url: RedisUrl | None = _setting(None, "Celery's Redis, which needs no persistence.")
     neo4j_url: BoltUrl | None = _setting(None, "The graph's Neo4j.")
     neo4j_user: str = _setting("neo4j", "Its user.")
@@ -111,7 +116,12 @@ class Settings(BaseSettings):
     max_successors: Count = _setting(100, "Limit on the messages that directly supersede one message.")
     max_attachments: Count = _setting(16, "Limit on a message's own attachments.")
     max_attachment_bytes: Size = _setting("25MiB", "Limit on one of those.")
+    max_attachment_name_chars: Count = _setting(1000, "Limit on its name.")
+    max_tool_image_bytes: Size = _setting(
+        "10MiB", "Limit on an image that `get_attachment` shows to a model."
+    )
     max_agent_attachment_bytes: Size = _setting("2GiB", "Limit on all of one agent's uploads: its quota.")
+    max_agent_uploads: Count = _setting(100_000, "Limit on their number.")
     unsent_upload_seconds: float = Field(
         86400, gt=0, le=10**9, description="How long an upload that no message names is kept."
     )

@@ -1,6 +1,7 @@
-"""Taking a message back, and purging its text from the journal's files."""
+"""Taking a message back, and purging its text and its attachments from the files that hold them."""
 
-from postroom.core.errors import TryLater, Unconfirmed
+from postroom.core.attachments.erasing import erase_dropped
+from postroom.core.errors import SetupError, TryLater, Unconfirmed
 from postroom.core.journal.rewriting import rewrite_aof
 from postroom.core.mailbox import scripts
 from postroom.core.mailbox.requests import RetractRequest
@@ -29,11 +30,31 @@ async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retract
     )
     found = (await call.change(asked)).result
     if request.purge:
-        try:
-            await rewrite_aof(call.settings.require("journal_url"))
-        except TryLater as error:
-            raise Unconfirmed(
-                f"The text is deleted, but may still be in the journal's files. {error.detail} "
-                "Purge again, or run BGREWRITEAOF on the journal's Redis."
-            ) from error
+        # Each store is cleared even if the other cannot be.
+        left = [await _erase_attachments(call) if "had_attachments" in found else None, await _rewrite(call)]
+        if any(left):
+            raise Unconfirmed(" ".join(filter(None, left)))
     return {"id": found["id"], "seq": found["seq"], "retracted": True, "purged": found["purged"]}
+
+
+async def _erase_attachments(call: Call) -> str | None:
+    """Gives what is left undone, if anything."""
+    try:
+        await erase_dropped(call.journal, call.require_database())
+    except (TryLater, SetupError) as error:
+        return (
+            f"Nobody can read the attachments through this message, but the database still holds them. {error.detail} "
+            "They are erased once it answers, and another purge then confirms that."
+        )
+    return None
+
+
+async def _rewrite(call: Call) -> str | None:
+    try:
+        await rewrite_aof(call.settings.require("journal_url"))
+    except TryLater as error:
+        return (
+            f"The text is deleted, but may still be in the journal's files. {error.detail} "
+            "Purge again, or run BGREWRITEAOF on the journal's Redis."
+        )
+    return None

@@ -9,6 +9,9 @@ from postroom.core.model.vocabulary import JobKind, View
 from postroom.core.pipeline.responses import Finding
 
 MOST_MESSAGES = 200
+# A `verify` of everything begins with this, which stands among its views although it is none.
+DATABASE = "database"
+_LISTED = 1000
 
 
 class Tally(BaseModel):
@@ -26,6 +29,11 @@ class Tally(BaseModel):
     missing: list[Finding] = Field(default_factory=list)
     extra: list[Finding] = Field(default_factory=list)
     damaged: list[Finding] = Field(default_factory=list)
+
+    def note(self, kind: Literal["missing", "extra", "damaged"], finding: Finding) -> None:
+        setattr(self, f"{kind}_count", getattr(self, f"{kind}_count") + 1)
+        if len(listed := getattr(self, kind)) < _LISTED:
+            listed.append(finding)
 
 
 class JobState(BaseModel):
@@ -51,6 +59,11 @@ class JobState(BaseModel):
     receipt: Tally | None = None
     # The most messages that it writes at once. An outage halves this, and each step that succeeds doubles it.
     most: int = MOST_MESSAGES
+
+    def next_view(self) -> None:
+        self.views, self.phase, self.cursor = self.views[1:], "start", 0
+        if not self.views:
+            self.state = "done"
 
 
 def backfill_of(view: View) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from postroom.core.model.fields import Request, any_case
 from postroom.core.model.vocabulary import JobKind, View
 from postroom.core.operation import Call, Who, operation
 from postroom.core.pipeline import scripts
-from postroom.core.pipeline.job_state import JobState, Tally
+from postroom.core.pipeline.job_state import DATABASE, JobState, Tally
 from postroom.core.pipeline.queues import VIEWS
 from postroom.core.pipeline.responses import Job, JobReceipt, Jobs
 
@@ -35,7 +35,7 @@ class JobRequest(Request):
 async def start_job(call: Call, request: JobRequest) -> Job:
     """Start a job, or get the same one if it is running (operator)."""
     view = request.view or ("index" if request.kind == "backfill" else None)
-    views = [view] if view else list(VIEWS)
+    views = _views_of(request.kind, view)
     job = JobState(kind=request.kind, view=view, views=views, limit=request.limit, repair=request.repair)
     return _shape((await call.change(scripts.start_job(job=job.model_dump(exclude_none=True)))).result)
 
@@ -57,9 +57,15 @@ async def get_job(call: Call, id: str) -> Job:
     return _shape(found[0]["job"])
 
 
+def _views_of(kind: JobKind, view: View | None) -> list[str]:
+    if view:
+        return [view]
+    return [DATABASE, *VIEWS] if kind == "verify" else list(VIEWS)
+
+
 def _shape(stored: str) -> Job:
     job = JobState.model_validate_json(stored)
-    count = 1 if job.view else len(VIEWS)
+    count = len(_views_of(job.kind, job.view))
     start = job.after or 0
     walked = (job.cursor - start) / (job.through - start) if job.views and job.cursor > start else 0
     return {

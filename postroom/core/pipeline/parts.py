@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from postroom.core.pipeline.queues import LOCAL_WORKERS
 
 # The servers that a user may bring, as their settings name them.
-SERVERS = ("journal", "broker", "neo4j", "qdrant")
+SERVERS = ("journal", "broker", "database", "neo4j", "qdrant")
 
 
 @dataclass(frozen=True, slots=True)

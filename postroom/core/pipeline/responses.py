@@ -83,6 +83,11 @@ class JournalStatus(TypedDict):
     max_bytes: int
 
 
+class DatabaseStatus(TypedDict):
+    kind: str
+    ok: bool
+
+
 class Fault(TypedDict):
     part: str
     problem: str
@@ -94,6 +99,7 @@ class Status(TypedDict):
     ok: bool
     faults: list[Fault]
     journal: JournalStatus
+    database: DatabaseStatus | None
     stages: dict[str, StageStatus]
     failing_webhooks: list[Webhook]
     warnings: list[str]

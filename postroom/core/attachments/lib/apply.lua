@@ -10,6 +10,7 @@ local function apply_upload(part, event)
     call('ZADD', key('uploads'), event.seq, part.id)
     call('HSET', key('upload', event.seq), 'id', part.id, 'owner', event.by, 'size', part.size, 'sha256', part.sha256)
     call('HINCRBY', key('agent', event.by), 'uploaded', part.size)
+    call('HINCRBY', key('agent', event.by), 'uploads', 1)
     set_deadline('upload', event.seq, part.expires_at)
   end
   for _, seq in ipairs(part.named or {}) do
@@ -23,6 +24,7 @@ local function apply_upload(part, event)
       call('DEL', key('upload', seq))
       call('ZREM', key('uploads'), id)
       call('HINCRBY', key('agent', owner), 'uploaded', 0 - size)
+      call('HINCRBY', key('agent', owner), 'uploads', -1)
       call('SADD', key('erasing'), id)
       clear_deadline('upload', seq)
     end

@@ -14,13 +14,19 @@ local function describe_upload(seq)
   return { seq = tonumber(seq), id = id, owner = owner, size = tonumber(size), sha256 = sha256 }
 end
 
--- Refuses unless the caller's quota has room for this many bytes more. Gives the bytes that it has used.
+-- Refuses unless the caller's quota, of `bytes` and a `count`, has room for one more upload of this size.
 local function check_quota(size, quota)
-  local used = tonumber(caller.uploaded) or 0
-  if used + size <= quota then return used end
-  refuse(413, 'quota_exceeded', string.format('Your uploads take %d bytes, and %d more would pass the limit of %d ' ..
-    '(POSTROOM_MAX_AGENT_ATTACHMENT_BYTES). The operator can raise it, or purge messages.', used, size, quota),
-    { limit = 'max_agent_attachment_bytes', allowed = quota })
+  local used, count = tonumber(caller.uploaded) or 0, tonumber(caller.uploads) or 0
+  if used + size > quota.bytes then
+    refuse(413, 'quota_exceeded', string.format('Your uploads take %d bytes, and %d more would pass the limit of %d ' ..
+      '(POSTROOM_MAX_AGENT_ATTACHMENT_BYTES). The operator can raise it, or purge messages.', used, size, quota.bytes),
+      { limit = 'max_agent_attachment_bytes', allowed = quota.bytes })
+  end
+  -- An empty file takes room too.
+  if count >= quota.count then
+    refuse(413, 'quota_exceeded', string.format('You have %d uploads, and the limit is %d (POSTROOM_MAX_AGENT_UPLOADS). ' ..
+      'The operator can raise it, or purge messages.', count, quota.count), { limit = 'max_agent_uploads', allowed = quota.count })
+  end
 end
 
 -- The seqs of the caller's uploads with these ids. Another agent's gets the same refusal as one that does not exist.

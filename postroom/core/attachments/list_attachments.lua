@@ -1,5 +1,5 @@
--- Finds an attachment that a message shows: its own, or one that it forwards. Arguments: id, attachment.
--- Result: id, name, size, sha256.
+-- The attachments that a message shows: its own, and those that it forwards. Arguments: id.
+-- Result: id, name, size and sha256 of each.
 -- Bound: the listings of one chain of forwards.
 --
 -- @include agents/lib/caller.lua
@@ -8,9 +8,10 @@
 -- @include mailbox/lib/forwards.lua
 -- @include mailbox/lib/messages.lua
 
+local shown = {}
 for _, seq in ipairs(shown_by(readable_seq(scope_of(caller), args.id))) do
   for _, attachment in ipairs(cjson.decode(listing_of(seq, message_fields(seq, 'listing')) or '[]')) do
-    if attachment.id == args.attachment then return attachment end
+    shown[#shown + 1] = attachment
   end
 end
-refuse(404, 'not_found', 'This message has no such attachment. Its `attachments` give their ids.')
+return shown
