@@ -27,6 +27,8 @@ def status(operator: Operator) -> None:
         memory += f" of {journal['max_bytes'] / 2**20:.0f} MiB" if journal["max_bytes"] else ""
         click.echo(f"Postroom at {operator.url} is {'ok' if found['ok'] else 'NOT ok'}.")
         click.echo(f"Journal {journal['id']}: seq {journal['seq']}, {memory}")
+        if database := found.get("database"):
+            click.echo(f"Database ({database['kind']}): {'ok' if database['ok'] else 'NOT ok'}")
         terminal.print_table(
             (name, "ok" if stage["ok"] else "NOT ok", f"lag {stage['lag']}", stage["detail"])
             for name, stage in found["stages"].items()
