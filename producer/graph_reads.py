@@ -3,8 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from pydantic import Field
-
 from graph import queries
 from postroom.core.errors import InvalidRequest
 from postroom.core.journal import steps
@@ -24,7 +22,7 @@ _OF_TASKS = ("prerequisites", "dependents")
 
 class _ToolRequest(Request):
     id: MessageId | None = None
-    topic: Label = Field(None, description="In place of id: a ticket, file path or concept.")
+    topic: Label = None
 
 
 async def _context_or_topic(call: ServiceCall, request: _ToolRequest) -> ToolResult:
@@ -41,7 +39,7 @@ async def _context_or_topic(call: ServiceCall, request: _ToolRequest) -> ToolRes
 
 _TOOL = Tool(
     "get_context",
-    "What led to a message, its replies, and related mail with why. With topic: its mail, and who discussed it.",
+    "What led to a message, its replies and related mail. Or the mail on a topic: a ticket, path or concept.",
     read_only=True,
     run=_context_or_topic,
 )

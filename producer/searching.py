@@ -15,9 +15,8 @@ from search import chunks, documents, snippets
     who=Who.AGENT,
     tool=Tool(
         "query_messages",
-        "Search the mail that you may read, by meaning and by exact words, paths and tickets; best first. Hits may be "
-        "old or beside the point: check their freshness and snippet, then use get_context and get_message. "
-        "A search never proves absence. since and until are RFC 3339 times.",
+        "Search mail by meaning and exact words, best first. Hits may be old or beside the point: check freshness "
+        "and superseded_by, then use get_context and get_message. A search never proves absence.",
         read_only=True,
         show=lambda found: as_data({**found, "hits": compact_all(found["hits"])}),
     ),

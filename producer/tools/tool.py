@@ -13,7 +13,8 @@ from postroom.core.operation import Operation, Tool, ToolResult, parameters
 from producer.catalog import OPERATIONS
 from producer.services import ServiceCall
 
-_KEPT = ("type", "enum", "items", "description")
+# All definitions share 10 KB, so a field is explained in its tool's description, and `_parse` refuses unknown ones.
+_KEPT = ("type", "enum", "items")
 
 
 class OperationTool:
@@ -53,7 +54,7 @@ def _flat_schema(model: type[fields.Request]) -> dict[str, Any]:
     whole = model.model_json_schema()
     properties = {name: _flat(field) for name, field in whole["properties"].items()}
     required = {"required": whole["required"]} if "required" in whole else {}
-    return {"type": "object", "properties": properties, **required, "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}
 
 
 def _flat(field: dict[str, Any]) -> dict[str, Any]:

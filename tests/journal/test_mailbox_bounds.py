@@ -48,6 +48,15 @@ def office(tmp_path_factory):
         yield Office(rig)
 
 
+def test_joining_a_group_with_a_long_queue_offers_it_in_steps(office):
+    founder, joiner = office.person(), office.person()
+    group = office.api.group(founder)
+    tasks = office.fleet.send([(office.lead, group)] * 1200, kind="task")
+    with office.bounded():
+        founder.add(group, joiner)
+    assert joiner.page(freshness="new")["total"] == len(tasks)
+
+
 def test_moves_and_history_of_a_broadcast_task_cost_one_delivery_each(office):
     (task,), worker = office.broadcast_tasks(1), office.crowd[0]
     with office.bounded():

@@ -71,6 +71,18 @@ class Caller:
     def revoke(self, scope, agent):
         return self.ok("DELETE", f"/permissions/{scope}/{agent.name}")
 
+    def try_add(self, group, agent):
+        return self.request("PUT", f"/groups/{group}/members/{getattr(agent, 'name', agent)}")
+
+    def add(self, group, agent):
+        return self.ok("PUT", f"/groups/{group}/members/{getattr(agent, 'name', agent)}")
+
+    def try_remove(self, group, agent):
+        return self.request("DELETE", f"/groups/{group}/members/{getattr(agent, 'name', agent)}")
+
+    def remove(self, group, agent):
+        return self.ok("DELETE", f"/groups/{group}/members/{getattr(agent, 'name', agent)}")
+
     def retract(self, message, **params):
         return self.ok("DELETE", f"/messages/{message['id']}", **params)
 
@@ -103,6 +115,18 @@ class Api:
 
     def agents(self, *roles):
         return [self.agent(role) for role in roles]
+
+    def project(self, *roles):
+        """The name of a new project, and then its agents."""
+        project = f"p{uuid.uuid4().hex[:8]}"
+        return project, *(self.register(f"{role}@{project}") for role in roles)
+
+    def group(self, *members):
+        """The address of a new group in the default project."""
+        group = f"group:g{uuid.uuid4().hex[:8]}"
+        for member in members:
+            self.operator.add(group, member)
+        return group
 
     def register(self, name, **fields):
         made = self.operator.ok("POST", "/agents", {"name": name, **fields})

@@ -30,8 +30,8 @@ async def _manage(call: Call, request: _ManageRequest) -> Permissions:
 # One tool stands for all three operations, since every tool takes room in a model's context.
 _TOOL = Tool(
     "manage_permissions",
-    "List, grant or revoke an agent's scope over your mail: read_inbox (it reads all that you receive), reply (it "
-    "may write to you uninvited) or block. Change these only when your user asks.",
+    "An agent's scope over your mail: read_inbox, reply (write uninvited) or block. Change only when your user "
+    "asks.",
     run=_manage,
 )
 

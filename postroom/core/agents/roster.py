@@ -48,7 +48,7 @@ def _show_roster(roster: Roster) -> ToolResult:
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "list_agents",
-        "The agents of your project, or of another (* for all). Away but connected means idle, not gone.",
+        "Your project's agents, or another's (* for all). Away but connected means idle; away alone may mean gone.",
         read_only=True,
         show=_show_roster,
     ),

@@ -42,7 +42,7 @@ async def _manage(call: Call, request: _ToolRequest) -> ToolResult:
 # One tool stands for all three operations, since every tool takes room in a model's context.
 _TOOL = Tool(
     "manage_groups",
-    "List groups, or add or remove an agent (you by default). Members read all of a group's mail.",
+    "List groups, or add or remove an agent (you by default). Members read all its mail.",
     run=_manage,
 )
 

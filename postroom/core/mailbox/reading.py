@@ -23,9 +23,8 @@ async def _list_for_a_model(call: Call, request: ListRequest) -> ToolResult:
     who=Who.AGENT,
     tool=Tool(
         "list_messages",
-        "List mail, newest first, grouped as new, pending, stale, history, and other (not sent to you). Gives previews "
-        "unless full. mailbox is another agent's that you may read. To find something, prefer query_messages. "
-        "Only total 0 proves absence, among mail that you may read.",
+        "List mail, newest first, as previews unless full. mailbox is a group:NAME or an agent that lets you read. "
+        "To find something, prefer query_messages. Only total 0 proves absence.",
         read_only=True,
         run=_list_for_a_model,
     ),
@@ -78,7 +77,7 @@ async def _list(
     who=Who.AGENT,
     tool=Tool(
         "get_message",
-        "One message, with its task's state and its receipts. Does not mark it read.",
+        "One message, with its task and receipts. Ranges are in characters.",
         read_only=True,
         show=lambda message: as_data(compact(message)),
     ),

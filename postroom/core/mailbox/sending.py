@@ -39,9 +39,10 @@ async def _add_message(call: Call, draft: Draft) -> ToolResult:
 
 _TOOL = Tool(
     "add_message",
-    "Send mail; it is on disk when this returns. kind: a note or answer asks nothing, a question stays open until "
-    "answered, a task until it ends. A reply needs only in_reply_to and body; other mail needs to and subject. "
-    "Answer a question by replying; send no mere thanks. A recipient that is away and not connected may be gone.",
+    "Send mail. to and cc take name, name@project, group:NAME or * (all); cc owes nothing. A question stays open "
+    "until replied to, a task until it ends. A reply needs only in_reply_to and body; other mail needs to and "
+    "subject. Send no mere thanks. forward, supersedes (replaces) and depends_on take message ids. A claim lapses "
+    "after lease_seconds of silence. Times are RFC 3339.",
     run=_add_message,
 )
 

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pydantic import Field
-
 from postroom.core.journal import steps
 from postroom.core.journal.script import Reply, ScriptCall
 from postroom.core.mailbox import briefing, rendering, scripts
@@ -17,7 +15,7 @@ _POLICY_MARKS = {"resume": "resumed", "quarantine": "quarantined", "abandon": "a
 
 
 class _ToolRequest(AttachRequest):
-    new_session: bool = Field(False, description="Start afresh: open work becomes stale.")
+    new_session: bool = False
 
 
 async def _brief_a_model(call: Call, request: _ToolRequest) -> ToolResult:
@@ -43,9 +41,9 @@ def _ids(mail: list[Message]) -> list[str]:
 
 _TOOL = Tool(
     "attach",
-    "Your briefing: important and new mail, stale and pending work, and what you await. Stale work is from an earlier "
-    "session: never take it for the present request; settle it with mark_messages. With no arguments this continues "
-    "the session. new_session, or a different session_key, starts a new one, which stale_policy applies to.",
+    "Your briefing: mail, open work and what you await. Stale work is from an earlier session: never take it for "
+    "the present request; settle it with mark_messages. new_session or a different session_key starts afresh, and "
+    "makes open work stale.",
     run=_brief_a_model,
 )
 

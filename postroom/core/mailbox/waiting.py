@@ -30,8 +30,8 @@ async def _wait_for_a_model(call: Call, request: ActiveWaitRequest) -> ToolResul
     waits=True,
     tool=Tool(
         "wait_for_messages",
-        "Wait up to 50 s for new mail, or with in_reply_to for the answer to your question or task. Marks nothing, so "
-        "mark what you get, or pass next_after as after. Empty at the timeout: call again if you still need it.",
+        "Wait up to 50 s for new mail, or with in_reply_to for an answer. Mark what you get, or pass next_after as "
+        "after. important: only urgent or high mail, and answers to you.",
         read_only=True,
         run=_wait_for_a_model,
     ),

@@ -74,9 +74,9 @@ def _brief(reservation: Reservation) -> dict[str, Any]:
 # One tool stands for all three operations, since every tool takes room in a model's context.
 _TOOL = Tool(
     "reserve_paths",
-    "Before editing files that other agents may edit, reserve their paths: gitignore patterns from the repository's "
-    "root. If refused, leave them until mail says they are clear. Lasts ttl_seconds (3600) or until task ends; "
-    "repeat to renew. Release by id when done.",
+    "Before editing files that others may edit, reserve them: gitignore patterns from the repository's root. If "
+    "refused, wait for mail that they are clear. Lasts ttl_seconds (3600) or until task ends; repeat to renew. "
+    "Release by id.",
     run=_manage,
 )
 

@@ -34,7 +34,7 @@ async def _list_for_a_model(call: Call, request: BoardRequest) -> ToolResult:
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "list_tasks",
-        "Your tasks, sent or received: ready, stale, blocked, scheduled, held, failed, completed.",
+        "Your tasks by state: the open ones, and those ended since (a day ago).",
         read_only=True,
         run=_list_for_a_model,
     ),

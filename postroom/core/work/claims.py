@@ -57,8 +57,8 @@ async def _claim_for_a_model(call: Call, request: ModelClaimRequest) -> ToolResu
     waits=True,
     tool=Tool(
         "claim_task",
-        "Claim your next ready task, waiting up to 50 s. End it with transition_task. Its ready_notice is the "
-        "message with its prerequisites' results.",
+        "Claim your next ready task, waiting up to 50 s. End it with transition_task. Its ready_notice has its "
+        "prerequisites' results.",
         run=_claim_for_a_model,
     ),
 )

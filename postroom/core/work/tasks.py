@@ -36,10 +36,10 @@ class MoveRequest(Request):
     who=Who.AGENT_OR_OPERATOR,
     tool=Tool(
         "transition_task",
-        "Move a task; the other party gets your note. A recipient claims it (working) first, or declines "
-        "(rejected). The assignee ends it as completed or failed, or sets input_required, working, or "
-        "submitted to release it. The sender may set canceled, working to answer input_required, or submitted "
-        "to take it back, hand it over (to), or start a blocked one anyway.",
+        "Move a task; the other party gets your note. A recipient claims (working) first, or declines (rejected). "
+        "The assignee sets completed, failed, input_required, working, or submitted to release. The sender sets "
+        "canceled, working to answer input_required, or submitted to take back, hand over (to) or unblock. expected "
+        "and attempt are preconditions.",
         show=lambda task: {"state": task["state"], "assignee": task["assignee"]},
     ),
 )
