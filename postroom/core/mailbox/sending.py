@@ -8,16 +8,13 @@ from typing import Any
 
 import orjson
 
-from postroom.core.config.settings import Settings
 from postroom.core.errors import Unconfirmed
-from postroom.core.journal.script import ScriptCall, without_nones
-from postroom.core.mailbox import drafts, scripts
+from postroom.core.journal.script import ScriptCall
+from postroom.core.mailbox import drafts, extras, scripts
 from postroom.core.mailbox.requests import Draft
 from postroom.core.mailbox.responses import Sent
 from postroom.core.model import limits, times
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
-
-_CHECKED_BY_JOURNAL = ("max_recipients", "max_forwards", "max_forward_depth", "max_successors")
 
 
 async def _add_message(call: Call, draft: Draft) -> ToolResult:
@@ -53,24 +50,23 @@ async def send(call: Call, draft: Draft) -> Sent:
     settings = call.settings
     text, fields = drafts.stored_text(settings, draft), drafts.stored_fields(draft)
     script: Callable[..., ScriptCall[scripts.Accepted]] = scripts.send_message
-    content: list[Any] = [fields, sorted(set(draft.to or ())), draft.wake]
     if draft.lease_seconds:
         fields["lease_ms"] = limits.lease_ms(settings, draft.lease_seconds)
-    if _has_extras(draft):
-        fields |= _links(settings, draft)
-        extras = without_nones({"cc": draft.cc or None, "reply_all": draft.reply_all or None})
-        content += [sorted(set(draft.cc or ())), draft.reply_all] if extras else []
-        extras["limits"] = limits.for_journal(settings, *_CHECKED_BY_JOURNAL)
-        script = functools.partial(scripts.send_with_extras, extras=extras)
+    more = await extras.prepare(call, draft) if extras.wanted(draft) else None
+    if more:
+        script, fields = (
+            functools.partial(scripts.send_with_extras, extras=more.arguments),
+            fields | more.fields,
+        )
     reply = await call.change(
         script(
-            text,
+            text + more.suffix if more else text,
             message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
             to=draft.to,
             wake=draft.wake,
             has_subject=draft.subject is not None,
             retry_key=draft.idempotency_key,
-            fingerprint=draft.idempotency_key and _fingerprint(content, text),
+            fingerprint=draft.idempotency_key and _fingerprint(draft, fields, text, more),
             invite_only=settings.reply_policy == "invite",
             loop_limit=settings.loop_limit,
             sends_per_minute=settings.sends_per_minute,
@@ -98,25 +94,8 @@ async def send(call: Call, draft: Draft) -> Sent:
     return answer
 
 
-def _has_extras(draft: Draft) -> bool:
-    links = draft.deliver_at or draft.depends_on or draft.forward or draft.supersedes
-    return bool(links or draft.cc or draft.reply_all or draft.attachments)
-
-
-def _links(settings: Settings, draft: Draft) -> dict[str, Any]:
-    """What a message waits for, and the messages that it forwards or supersedes."""
-    prerequisites = list(dict.fromkeys(draft.depends_on or ()))
-    limits.check(settings, "max_prerequisites", "The number of `depends_on`", len(prerequisites))
-    return without_nones(
-        {
-            "depends_on": prerequisites or None,
-            "deliver_at": draft.deliver_at and times.to_ms(draft.deliver_at),
-            "forward": draft.forward,
-            "supersedes": draft.supersedes,
-        }
-    )
-
-
-def _fingerprint(content: list[Any], text: bytes) -> str:
-    head = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
-    return hashlib.blake2b(head + text, digest_size=12).hexdigest()
+def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes, more: extras.Extras | None) -> str:
+    content = [fields, sorted(set(draft.to or ())), draft.wake, *(more.content if more else ())]
+    return hashlib.blake2b(
+        orjson.dumps(content, option=orjson.OPT_SORT_KEYS) + text, digest_size=12
+    ).hexdigest()
