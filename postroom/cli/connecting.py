@@ -11,7 +11,7 @@ from postroom.cli import options, terminal
 from postroom.core.config import spelling
 from postroom.core.errors import SetupError
 from postroom.home import Home
-from postroom.integrations import projects
+from postroom.integrations import repositories
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import DIALECTS, Dialect
 from postroom.integrations.identity import Identity, register
@@ -28,27 +28,27 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change,
 @options.home
 @options.url
 def connect(client: str, name: str, no_wake: bool, dry_run: bool, home: str | None, url: str | None) -> None:
-    """Give a coding agent its mail tools and hooks, in this folder's project."""
+    """Give a coding agent its mail tools and hooks, in this repository."""
     from postroom.integrations.setup import connecting, notes, obstacles
 
     options.warn_of_misspellings()
     name, url = locating.agent_name(name), url or locating.remote_url(home)
-    found, project = Home.find(home), Path.cwd()
+    found, repository = Home.find(home), Path.cwd()
     identity = Identity(name, home, url)
     commands = Commands(DIALECTS[client], Identity(name, str(found.path), url and identity.api_url()))
-    plan = connecting.plan(commands, project, wake=not no_wake)
+    plan = connecting.plan(commands, repository, wake=not no_wake)
     if not _has_token(identity, name):
         if not dry_run:
             register(home, identity.api_url(), name)
         click.echo(f"{'Would register' if dry_run else 'Registered'} {name}.")
     if not dry_run:
-        notes.keep(found, project, client, plan.note)
+        notes.keep(found, repository, client, plan.note)
     for file in plan.files:
         click.echo(terminal.plain(file.apply(dry_run=dry_run)))
-    if shared := projects.sharing(found, project, name):
+    if shared := repositories.sharing(found, repository, name):
         terminal.warn(shared)
     if not dry_run:
-        for obstacle in obstacles.find(client, project, plan.setup):
+        for obstacle in obstacles.find(client, repository, plan.setup):
             terminal.warn(obstacle)
         click.echo(plan.setup.next_step)
 
@@ -65,15 +65,15 @@ def _has_token(identity: Identity, name: str) -> bool:
 @_dry_run
 @options.home
 def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
-    """Remove what `connect` wrote in this project, for one client or all. The agent and its mail stay."""
+    """Remove what `connect` wrote in this repository, for one client or all. The agent and its mail stay."""
     from postroom.integrations.setup import client_files, disconnecting
 
-    project = projects.meant(Path.cwd())
+    repository = repositories.meant(Path.cwd())
     # Every plan is made first, so that a file which cannot be edited stops them all.
     plans = {
-        dialect.name: disconnecting.plan(dialect, project, home)
+        dialect.name: disconnecting.plan(dialect, repository, home)
         for dialect in _dialects(client)
-        if client_files.are_mentioned(dialect, project)
+        if client_files.are_mentioned(dialect, repository)
     }
     changed = [file for plan in plans.values() for file in plan.files.values() if file.changed]
     for file in changed:
@@ -82,7 +82,9 @@ def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
         for name, plan in plans.items():
             disconnecting.tidy(name, plan)
     if not changed:
-        click.echo(terminal.plain(f"{client or 'Nothing'} is {'not ' * bool(client)}connected in {project}."))
+        click.echo(
+            terminal.plain(f"{client or 'Nothing'} is {'not ' * bool(client)}connected in {repository}.")
+        )
     elif not dry_run:
         click.echo("A client that is running keeps its tools until you start it again.")
 
@@ -91,15 +93,15 @@ def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
 @click.argument("client", type=_client, required=False)
 @options.home
 def doctor(client: str | None, home: str | None) -> None:
-    """Check this project's set-up, from its settings to the server, and say what to mend. Exits with 1 if any."""
+    """Check this repository's set-up, from its settings to the server, and say what to mend. Exits with 1 if any."""
     from postroom.integrations.setup.doctor import Finding, examine
 
-    project = projects.meant(Path.cwd())
-    findings = {dialect.name: list(examine(dialect, project, home)) for dialect in _dialects(client)}
+    repository = repositories.meant(Path.cwd())
+    findings = {dialect.name: list(examine(dialect, repository, home)) for dialect in _dialects(client)}
     if not any(findings.values()):
         advice = f"Run `postroom connect {client or 'CLIENT'} --as NAME` there."
-        findings["project"] = [
-            Finding(False, f"Nothing connects {client or 'a client'} in {project}. {advice}")
+        findings["repository"] = [
+            Finding(False, f"Nothing connects {client or 'a client'} in {repository}. {advice}")
         ]
     findings["settings"] = [Finding(False, text) for text in spelling.misspellings()]
     for subject, found in findings.items():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.identity import Identity
 
-# Found without PATH. -P keeps the project off Python's path, where its own modules would shadow ours.
+# Found without PATH. -P keeps the repository off Python's path, where its own modules would shadow ours.
 PROGRAM = (sys.executable, "-P", "-m", "postroom")
 _OPTIONS = ("--as", "--home", "--url", "--client", "--result-chars")
 _FLAGS = ("--calm", "--ask-for-watcher")

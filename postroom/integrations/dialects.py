@@ -11,7 +11,7 @@ class Dialect:
     """Claude Code's, which the others follow in part."""
 
     name = "claude"
-    # The files of a project that may name its agent.
+    # The files of a repository that may name its agent.
     files: Sequence[str] = (".mcp.json", ".claude/settings.local.json")
     # The event of a hook whose input does not name one.
     start_event, prompt_event, tool_event, stop_event = (

@@ -68,7 +68,7 @@ def _terminals_name() -> str | None:
         return None
     from postroom.integrations import host
 
-    # The daemon has the environment of whichever terminal started it, in any project.
+    # The daemon has the environment of whichever terminal started it, in any repository.
     return None if host.find().is_codex_daemon else name
 
 

@@ -15,7 +15,7 @@ from postroom.integrations.host import Process
 
 @dataclass(frozen=True)
 class Seat:
-    project: str | None = None
+    repository: str | None = None
     # None while only the client's proxy has run.
     session_key: str | None = None
     client: Process | None = None
@@ -43,13 +43,13 @@ def load(at: Desk) -> Seat:
 
 
 def take_for_session(
-    at: Desk, session_key: str, project: Path | None, *, replaces: bool, hold: bool
+    at: Desk, session_key: str, repository: Path | None, *, replaces: bool, hold: bool
 ) -> Seat | None:
     """Take the seat for a hook's session, or else give the seat of the other client that holds it.
 
     A session that `replaces` another comes from /clear or the like. One that does not `hold` leaves the seat free.
     """
-    seat, me, here = load(at), host.find(), str(project) if project else None
+    seat, me, here = load(at), host.find(), str(repository) if repository else None
     # The daemon's proxies cannot tell whose they are, but a watcher ends with its own terminal.
     held = seat.is_held() and not (
         me.is_codex_daemon and seat.session_key and at.is_watched(seat.session_key) is False
@@ -63,17 +63,19 @@ def take_for_session(
     has_proxy = held and seat.proxy and (seat.client == me.process or (hold and me.is_under(seat.client)))
     with_proxy = seat if has_proxy else Seat(lasts_while=lives)
     contested = held and seat.contested and seat.session_key == session_key
-    taken = replace(with_proxy, project=here, session_key=session_key, client=me.process, contested=contested)
+    taken = replace(
+        with_proxy, repository=here, session_key=session_key, client=me.process, contested=contested
+    )
     if taken != seat:
         _save(at, taken)
     return None
 
 
-def _is_anothers(seat: Seat, session_key: str, project: str | None, *, replaces: bool) -> bool:
+def _is_anothers(seat: Seat, session_key: str, repository: str | None, *, replaces: bool) -> bool:
     me = host.find()
     if seat.session_key is None:
-        # In one project all clients have the same hooks, so the first whose hook runs may as well have the name.
-        return seat.client != me.process and seat.project != project
+        # In one repository all clients have the same hooks, so the first whose hook runs may as well have the name.
+        return seat.client != me.process and seat.repository != repository
     if seat.session_key == session_key:
         return seat.client is not None and seat.client != me.process and seat.client.runs()
     if seat.client != me.process:
@@ -83,13 +85,13 @@ def _is_anothers(seat: Seat, session_key: str, project: str | None, *, replaces:
     return seat.proxy is not None and (me.is_codex_daemon or not (replaces or me.is_codex))
 
 
-def take_for_proxy(at: Desk, project: Path) -> Seat:
+def take_for_proxy(at: Desk, repository: Path) -> Seat:
     """Take a vacant seat, or join this client's hooks in theirs. Gives the seat as it then is."""
     seat, client, me = load(at), host.find().process, Process.of(os.getpid())
     if seat.proxy is None and seat.client == client:
         taken = seat
     elif not seat.is_held():
-        taken = Seat(project=str(project), client=client)
+        taken = Seat(repository=str(repository), client=client)
     else:
         return seat
     _save(at, seat := replace(taken, proxy=me, lasts_while=[me, client]))
@@ -99,7 +101,7 @@ def take_for_proxy(at: Desk, project: Path) -> Seat:
 def refusal(seat: Seat, name: str | None, client: str, *, holder: str = "another client") -> str:
     """What the second client, and its user, are told."""
     start = f"POSTROOM_AGENT={name or 'NAME'}-2 {client}" + " --no-daemon" * (client == "codex")
-    where = f" in {seat.project!a}" if seat.project else ""
+    where = f" in {seat.repository!a}" if seat.repository else ""
     return (
         f"Postroom: {holder} that is still running{where} has the name {name or 'of this token'}, so this "
         f"one gets no mail, and must not use Postroom's tools. For a name of its own, start it as `{start}`."
@@ -107,4 +109,7 @@ def refusal(seat: Seat, name: str | None, client: str, *, holder: str = "another
 
 
 def _save(at: Desk, seat: Seat) -> None:
-    desk.write(at.seat_file, asdict(seat))
+    fields = asdict(seat)
+    # The key of earlier releases, whose hooks and proxies may still be running.
+    fields["project"] = fields.pop("repository")
+    desk.write(at.seat_file, fields)

@@ -7,7 +7,7 @@ from pathlib import Path
 from postroom.clients import reachability
 from postroom.core.errors import PostroomError
 from postroom.home import Home
-from postroom.integrations import host, projects, runners
+from postroom.integrations import host, repositories, runners
 from postroom.integrations.dialects import Output
 from postroom.integrations.hooks import news
 from postroom.integrations.hooks.bookmarks import Bookmark
@@ -59,7 +59,7 @@ def _start(session: Session, voice: Voice) -> None:
 
 def _warnings(hook: Hook) -> list[str]:
     home, name = Home.find(hook.identity.home), hook.identity.chosen_name()
-    shared = projects.unasked_sharing(home, projects.containing(Path.cwd()), name)
+    shared = repositories.unasked_sharing(home, repositories.containing(Path.cwd()), name)
     return [shared] if shared else []
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from postroom.core.errors import PostroomError
 from postroom.home import Home
-from postroom.integrations import host, projects, runners, seat
+from postroom.integrations import host, repositories, runners, seat
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.hooks import said
@@ -22,8 +22,8 @@ class Naming:
 
     def __init__(self, identity: Identity, client: str | None) -> None:
         self._identity, self._client = identity, client
-        self._project = projects.containing(Path.cwd())
-        self._sits = bool(self._project) and (not client or DIALECTS[client].has_known_process)
+        self._repository = repositories.containing(Path.cwd())
+        self._sits = bool(self._repository) and (not client or DIALECTS[client].has_known_process)
         self._warned = False
 
     async def keep_seat(self) -> None:
@@ -64,14 +64,14 @@ class Naming:
         self._warned = True
         with suppress(OSError, PostroomError):
             home, name = Home.find(self._identity.home), self._identity.chosen_name()
-            return projects.unasked_sharing(home, self._project, name)
+            return repositories.unasked_sharing(home, self._repository, name)
         return None
 
     def _sit(self) -> seat.Seat | None:
         """None while a runner has the name."""
-        assert self._project
+        assert self._repository
         desk = Desk(self._identity)
         with desk.locked():
             if runners.job_id() or runners.live(desk):
                 return None
-            return seat.take_for_proxy(desk, self._project)
+            return seat.take_for_proxy(desk, self._repository)

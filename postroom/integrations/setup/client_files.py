@@ -1,4 +1,4 @@
-"""One client's files in one project, and which of their settings are Postroom's."""
+"""One client's files in one repository, and which of their settings are Postroom's."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from postroom.home import Home
-from postroom.integrations import projects
+from postroom.integrations import repositories
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.identity import Identity
@@ -20,24 +20,26 @@ ALLOWED = Extra(".gemini/settings.json", ("mcp", "allowed"), SERVER, listed=True
 USERS_POLICIES = Extra(ALLOWED.file, ("policyPaths",), "~/.gemini/policies", listed=True)
 
 
-def are_mentioned(dialect: Dialect, project: Path) -> bool:
+def are_mentioned(dialect: Dialect, repository: Path) -> bool:
     """False if the client's files surely have nothing of Postroom's, so that a fault in them is not ours to report."""
-    return any(projects.mentions_postroom(project / name) for name in _names(_fullest(dialect, project)))
+    return any(
+        repositories.mentions_postroom(repository / name) for name in _names(_fullest(dialect, repository))
+    )
 
 
 class ClientFiles:
     """The attributes describe the files as they were read. The methods change them in memory only."""
 
-    def __init__(self, dialect: Dialect, project: Path, home: str | None) -> None:
+    def __init__(self, dialect: Dialect, repository: Path, home: str | None) -> None:
         """`home` is for settings that name none."""
-        self.project, self.setup = project, _fullest(dialect, project)
-        self.files = {name: SettingsFile(project / name) for name in _names(self.setup)}
+        self.repository, self.setup = repository, _fullest(dialect, repository)
+        self.files = {name: SettingsFile(repository / name) for name in _names(self.setup)}
         self.server = entries.server(self.files[self.setup.servers_file].settings(), self.setup)
         self.hooks = dict(entries.hooks(self.files[self.setup.hooks_file].settings()))
         self.written = self.server or next(iter(self.hooks.values()), None)
         named = self.written.options.get("--home", "") if self.written else ""
         self.home = Home.find(named if Path(named).is_absolute() else home)
-        self.note = notes.load(self.home, project, dialect.name) or Note(list(self._surely_added()))
+        self.note = notes.load(self.home, repository, dialect.name) or Note(list(self._surely_added()))
 
     @property
     def folders(self) -> list[str]:
@@ -47,7 +49,7 @@ class ClientFiles:
     def empty_places(self) -> Iterator[Place]:
         for folder in self.folders:
             with suppress(OSError):
-                if not any((self.project / folder).iterdir()):
+                if not any((self.repository / folder).iterdir()):
                     yield (folder,)
         for name in self.setup.settings_files:
             if self.files[name].path.exists():
@@ -98,7 +100,7 @@ class ClientFiles:
                 yield extra
         paths = self._settings(self.setup.servers_file, *USERS_POLICIES.place)
         for path in paths if isinstance(paths, list) else ():
-            # Wherever the project was then.
+            # Wherever the repository was then.
             if any(str(path).endswith(f"/{name}") for name in self.setup.own_files):
                 yield Extra(USERS_POLICIES.file, USERS_POLICIES.place, path, listed=True)
                 if paths == [USERS_POLICIES.value, path]:
@@ -111,9 +113,9 @@ class ClientFiles:
         return alone or extra.value == f"mcp__{SERVER}"
 
 
-def _fullest(dialect: Dialect, project: Path) -> Setup:
+def _fullest(dialect: Dialect, repository: Path) -> Setup:
     """Every file and setting that `connect` may write for a client."""
-    return setups.for_client(Commands(dialect, Identity()), project, wake=True)
+    return setups.for_client(Commands(dialect, Identity()), repository, wake=True)
 
 
 def _names(setup: Setup) -> list[str]:

@@ -25,11 +25,11 @@ class Plan(NamedTuple):
     note: Note
 
 
-def plan(commands: Commands, project: Path, *, wake: bool) -> Plan:
+def plan(commands: Commands, repository: Path, *, wake: bool) -> Plan:
     """Raises if any of the files cannot take its change."""
-    setup = setups.for_client(commands, project, wake=wake)
+    setup = setups.for_client(commands, repository, wake=wake)
     _check_words(commands, setup)
-    found = ClientFiles(commands.dialect, project, commands.identity.home)
+    found = ClientFiles(commands.dialect, repository, commands.identity.home)
     # A note that has outlived its entries says nothing about the settings that are there now.
     files, last = found.files, found.note if found.written else Note()
     empty = list(dict.fromkeys([*last.empty, *found.empty_places()]))
@@ -64,7 +64,7 @@ def _check_words(commands: Commands, setup: Setup) -> None:
 
 
 def _extras(setup: Setup, settings: Any, last: Note) -> list[Extra]:
-    """The set-up's, fitted to the lists that a Gemini CLI project already has."""
+    """The set-up's, fitted to the lists that a Gemini CLI repository already has."""
     extras = list(setup.extras)
     if setup.servers_file == ALLOWED.file and at(settings, ALLOWED.place):
         extras.append(ALLOWED)

@@ -8,9 +8,9 @@ from postroom.integrations.setup import notes
 from postroom.integrations.setup.client_files import ClientFiles
 
 
-def plan(dialect: Dialect, project: Path, home: str | None) -> ClientFiles:
+def plan(dialect: Dialect, repository: Path, home: str | None) -> ClientFiles:
     """The files, changed in memory. Raises if any of them cannot take its change."""
-    found = ClientFiles(dialect, project, home)
+    found = ClientFiles(dialect, repository, home)
     found.remove_server()
     found.remove_hooks()
     found.remove_own_files()
@@ -21,9 +21,9 @@ def plan(dialect: Dialect, project: Path, home: str | None) -> ClientFiles:
 
 def tidy(client: str, found: ClientFiles) -> None:
     """Once the files are saved."""
-    notes.forget(found.home, found.project, client)
+    notes.forget(found.home, found.repository, client)
     for folder in found.folders:
         if (folder,) not in found.note.empty and any(file.changed for file in found.files.values()):
             # Only an empty one goes.
             with suppress(OSError):
-                (found.project / folder).rmdir()
+                (found.repository / folder).rmdir()

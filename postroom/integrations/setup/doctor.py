@@ -1,4 +1,4 @@
-"""Checking a project's set-up, from its settings files to the server. It changes no file and no mail.
+"""Checking a repository's set-up, from its settings files to the server. It changes no file and no mail.
 
 The settings may have come with a clone, so it runs no program that they name.
 """
@@ -15,7 +15,7 @@ from postroom import locating
 from postroom.clients import reachability
 from postroom.core.errors import NotAllowed, PostroomError
 from postroom.home import Home
-from postroom.integrations import projects, seat
+from postroom.integrations import repositories, seat
 from postroom.integrations.commands import PROGRAM, Commands
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import Dialect
@@ -33,19 +33,19 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(dialect: Dialect, project: Path, home: str | None) -> Iterator[Finding]:
+def examine(dialect: Dialect, repository: Path, home: str | None) -> Iterator[Finding]:
     """Nothing, if the client is not connected here. `home` is for settings that name none."""
-    if not client_files.are_mentioned(dialect, project):
+    if not client_files.are_mentioned(dialect, repository):
         return
     try:
-        found = ClientFiles(dialect, project, home)
+        found = ClientFiles(dialect, repository, home)
         if not found.written:
             return
         said, program = found.written.options, found.written.program
         identity = Identity(said.get("--as"), said.get("--home", home), said.get("--url"))
         if tuple(program) == PROGRAM and identity.name:
             yield from _settings(dialect, found, identity)
-            yield from _server(project, identity, identity.chosen_name() or identity.name)
+            yield from _server(repository, identity, identity.chosen_name() or identity.name)
             return
         # No token goes to an address from settings that this installation did not write.
         fault = "not as this installation would" if shutil.which(program[0]) else "which is gone"
@@ -62,33 +62,33 @@ def _again(dialect: Dialect, found: ClientFiles, identity: Identity) -> str:
         *(["--home", home] if home and os.access(home, os.W_OK) else ()),
         *(["--url", url] if url else ()),
     ]
-    return f"Run `{shlex.join(words)}{' --no-wake' * (found.note.wake is False)}` in {found.project}."
+    return f"Run `{shlex.join(words)}{' --no-wake' * (found.note.wake is False)}` in {found.repository}."
 
 
 def _settings(dialect: Dialect, found: ClientFiles, identity: Identity) -> Iterator[Finding]:
     """They are right if `connect` would change nothing."""
-    project, commands = found.project, Commands(dialect, identity)
+    repository, commands = found.repository, Commands(dialect, identity)
     wakes = (True, False) if found.note.wake is None else (found.note.wake,)
-    plans = [connecting.plan(commands, project, wake=wake) for wake in wakes]
+    plans = [connecting.plan(commands, repository, wake=wake) for wake in wakes]
     plan = next((one for one in plans if not any(file.changed for file in one.files)), plans[0])
-    if changed := ", ".join(str(file.path.relative_to(project)) for file in plan.files if file.changed):
+    if changed := ", ".join(str(file.path.relative_to(repository)) for file in plan.files if file.changed):
         yield Finding(False, f"Incomplete or out of date: {changed}. {_again(dialect, found, identity)}")
     else:
         unwoken = "" if plan.note.wake else " Nothing wakes it, as --no-wake asked."
         yield Finding(True, f"The settings are up to date.{unwoken}")
-    faults = list(obstacles.find(dialect.name, project, plan.setup))
+    faults = list(obstacles.find(dialect.name, repository, plan.setup))
     if dialect.name == "codex":
-        faults += obstacles.codex_distrust(project, project / plan.setup.hooks_file, found.hooks)
+        faults += obstacles.codex_distrust(repository, repository / plan.setup.hooks_file, found.hooks)
         if plan.note.wake and not shutil.which("codex"):
             faults.append("A wake runs `codex queue`, and codex is not on the PATH. Put it there.")
     yield from (Finding(False, text) for text in faults)
 
 
-def _server(project: Path, identity: Identity, name: str) -> Iterator[Finding]:
+def _server(repository: Path, identity: Identity, name: str) -> Iterator[Finding]:
     home, url = Home.find(identity.home), identity.api_url()
     if name != identity.name:
         yield Finding(True, f"POSTROOM_AGENT is set, so a client that starts in this terminal is {name}.")
-    if name in projects.names_in(project) and (shared := projects.sharing(home, project, name)):
+    if name in repositories.names_in(repository) and (shared := repositories.sharing(home, repository, name)):
         yield Finding(False, shared)
     # Logging in without it would register the name.
     if not (path := locating.token_file(identity.home, url, name)).exists():
@@ -118,7 +118,7 @@ def _server(project: Path, identity: Identity, name: str) -> Iterator[Finding]:
     if not any("min_priority" in tool["inputSchema"].get("properties", ()) for tool in tools):
         yield Finding(False, "That Postroom is too old to wake a client. Upgrade it, and start it again.")
     if (held := seat.load(Desk(identity))).is_held() and held.client:
-        yield Finding(True, f"A client has the name now: process {held.client.pid}, in {held.project}.")
+        yield Finding(True, f"A client has the name now: process {held.client.pid}, in {held.repository}.")
 
 
 def _agent_command(identity: Identity, *words: str) -> str:

@@ -1,11 +1,11 @@
-"""What `connect` notes in the home about a project, so that `disconnect` removes nothing of the user's."""
+"""What `connect` notes in the home about a repository, so that `disconnect` removes nothing of the user's."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from postroom.home import Home
-from postroom.integrations import projects
+from postroom.integrations import repositories
 from postroom.integrations.setup.settings_files import Place
 from postroom.integrations.setup.setups import Extra
 
@@ -20,23 +20,23 @@ class Note:
     wake: bool | None = None
 
 
-def load(home: Home, project: Path, client: str) -> Note | None:
+def load(home: Home, repository: Path, client: str) -> Note | None:
     try:
-        noted = projects.records(home)[str(project)][client]
+        noted = repositories.records(home)[str(repository)][client]
         added = [Extra(**extra | {"place": tuple(extra["place"])}) for extra in noted["added"]]
         return Note(added, [tuple(place) for place in noted["empty"]], noted["wake"])
     except (KeyError, TypeError):
         return None
 
 
-def keep(home: Home, project: Path, client: str, note: Note) -> None:
-    with projects.changing(home) as records:
-        records.setdefault(str(project), {})[client] = asdict(note)
+def keep(home: Home, repository: Path, client: str, note: Note) -> None:
+    with repositories.changing(home) as records:
+        records.setdefault(str(repository), {})[client] = asdict(note)
 
 
-def forget(home: Home, project: Path, client: str) -> None:
-    if str(project) in projects.records(home):
-        with projects.changing(home) as records:
-            records.get(str(project), {}).pop(client, None)
-            if not projects.names_in(project):
-                records.pop(str(project), None)
+def forget(home: Home, repository: Path, client: str) -> None:
+    if str(repository) in repositories.records(home):
+        with repositories.changing(home) as records:
+            records.get(str(repository), {}).pop(client, None)
+            if not repositories.names_in(repository):
+                records.pop(str(repository), None)

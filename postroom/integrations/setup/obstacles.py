@@ -14,31 +14,31 @@ from postroom.integrations.setup.settings_files import Place, SettingsFile, at
 from postroom.integrations.setup.setups import SERVER, Setup
 
 
-def find(client: str, project: Path, setup: Setup) -> Iterator[str]:
+def find(client: str, repository: Path, setup: Setup) -> Iterator[str]:
     """Each with its mend."""
-    own = project / setup.servers_file
+    own = repository / setup.servers_file
     if _read(own, (setup.servers_key, SERVER, "enabled")) is False:
         yield f"The postroom server is turned off. Remove its `enabled` from {own}."
     for extra in setup.extras:
-        found = _read(project / extra.file, extra.place)
+        found = _read(repository / extra.file, extra.place)
         if (
             not extra.listed
             and found not in (None, extra.value)
             and extra.place[0] not in ("$schema", "version")
         ):
             name, wanted = ".".join(map(str, extra.place)), str(extra.value).lower()
-            yield f"Postroom needs `{name}` to be {wanted}. Change it in {project / extra.file}."
+            yield f"Postroom needs `{name}` to be {wanted}. Change it in {repository / extra.file}."
     if client == "claude":
-        yield from _claude(project)
+        yield from _claude(repository)
     elif client == "gemini":
-        yield from _gemini(project)
+        yield from _gemini(repository)
     elif client == "opencode":
-        yield from _opencode(project, own)
+        yield from _opencode(repository, own)
 
 
-def _claude(project: Path) -> Iterator[str]:
+def _claude(repository: Path) -> Iterator[str]:
     user = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-    files = [project / ".claude/settings.local.json", project / ".claude/settings.json", user]
+    files = [repository / ".claude/settings.local.json", repository / ".claude/settings.json", user]
     if file := _first_to_say(files, ("disableAllHooks",), True):
         yield f"Claude Code runs no hooks. Remove `disableAllHooks` from {file}."
     for file in files:
@@ -47,14 +47,14 @@ def _claude(project: Path) -> Iterator[str]:
                 yield f"Claude Code will not use the postroom server. Remove it from `{'.'.join(place)}` in {file}."
 
 
-def _gemini(project: Path) -> Iterator[str]:
+def _gemini(repository: Path) -> Iterator[str]:
     folder = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{folder}/settings.json")
     defaults = Path(
         os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
     )
     user = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini/settings.json")
-    files = [system, project / ".gemini/settings.json", user, defaults]
+    files = [system, repository / ".gemini/settings.json", user, defaults]
     if file := _first_to_say(files, ("hooksConfig", "enabled"), False):
         yield f"Gemini CLI runs no hooks. Remove `hooksConfig.enabled` from {file}."
     # Gemini CLI takes what all the lists have in common, and sets no limit if that is nothing.
@@ -67,23 +67,25 @@ def _gemini(project: Path) -> Iterator[str]:
             yield f"Gemini CLI will not load the postroom server. Remove it from `mcp.excluded` in {file}."
 
 
-def _opencode(project: Path, own: Path) -> Iterator[str]:
+def _opencode(repository: Path, own: Path) -> Iterator[str]:
     """It merges all of these, so that another entry's `enabled` or `environment` would become ours."""
     user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
-    for folder in (user, project, own.parent):
+    for folder in (user, repository, own.parent):
         for file in (folder / "opencode.json", folder / "opencode.jsonc"):
             if file != own and _read(file, ("mcp", SERVER)) is not None:
                 yield f"OpenCode merges another server named postroom with this one. Remove it from {file}."
 
 
-def codex_distrust(project: Path, hooks_file: Path, hooks: Iterable[Place]) -> Iterator[str]:
-    """Codex passes over an untrusted project or hook without a word. Just after `connect` that is to be expected."""
+def codex_distrust(repository: Path, hooks_file: Path, hooks: Iterable[Place]) -> Iterator[str]:
+    """Codex passes over an untrusted folder or hook without a word. Just after `connect` that is to be expected."""
     user = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
     settings = _read(user, ())
-    levels = (at(settings, ("projects", str(one), "trust_level")) for one in (project, *project.parents))
+    levels = (
+        at(settings, ("projects", str(one), "trust_level")) for one in (repository, *repository.parents)
+    )
     if next(filter(None, levels), None) != "trusted":
         yield "Codex does not trust this project, so it ignores its settings. Start Codex there, and trust it."
-    if file := _first_to_say([project / ".codex/config.toml", user], ("features", "hooks"), False):
+    if file := _first_to_say([repository / ".codex/config.toml", user], ("features", "hooks"), False):
         yield f"Codex runs no hooks. Remove `features.hooks` from {file}."
     states = at(settings, ("hooks", "state"))
     if skipped := {str(place[1]) for place in hooks if not _codex_runs(hooks_file, place, states)}:

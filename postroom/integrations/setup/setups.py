@@ -61,7 +61,7 @@ class Setup:
         return sorted({self.servers_file, self.hooks_file})
 
 
-def _claude(commands: Commands, project: Path, wake: bool) -> Setup:
+def _claude(commands: Commands, repository: Path, wake: bool) -> Setup:
     hooks_file = ".claude/settings.local.json"
     watcher = {
         "timeout": _WATCHER_SECONDS,
@@ -87,7 +87,7 @@ def _claude(commands: Commands, project: Path, wake: bool) -> Setup:
     )
 
 
-def _codex(commands: Commands, project: Path, wake: bool) -> Setup:
+def _codex(commands: Commands, repository: Path, wake: bool) -> Setup:
     servers_file = ".codex/config.toml"
     watcher = {"timeout": _WATCHER_SECONDS, "async": True}
     # The first lasts as long as the thread. The second is for a terminal that got its name only later.
@@ -116,14 +116,14 @@ def _codex(commands: Commands, project: Path, wake: bool) -> Setup:
     )
 
 
-def _gemini(commands: Commands, project: Path, wake: bool) -> Setup:
+def _gemini(commands: Commands, repository: Path, wake: bool) -> Setup:
     file, policy, limit = ".gemini/settings.json", ".gemini/postroom.toml", {"timeout": _HOOK_SECONDS * 1000}
     waking = [
         Extra(file, ("tools", "shell", "backgroundCompletionBehavior"), "inject"),
         Extra(file, ("experimental", "modelSteering"), True),
         # This list takes the place of the user's own folder of policies, so that is named too.
         Extra(file, ("policyPaths",), "~/.gemini/policies", listed=True),
-        Extra(file, ("policyPaths",), str(project / policy), listed=True),
+        Extra(file, ("policyPaths",), str(repository / policy), listed=True),
     ]
     return Setup(
         next_step="Start Gemini CLI here, and trust the folder.",
@@ -152,7 +152,7 @@ def _gemini_policy(command: str) -> str:
     )
 
 
-def _opencode(commands: Commands, project: Path, wake: bool) -> Setup:
+def _opencode(commands: Commands, repository: Path, wake: bool) -> Setup:
     file = ".opencode/opencode.json"
     constants = {"COMMAND": [*PROGRAM, "hook"], "OPTIONS": commands.options(), "WAKES": wake}
     head = [f"// {OWN_FILE_MARK}", *(f"const {name} = {json.dumps(it)}" for name, it in constants.items())]
@@ -171,7 +171,7 @@ def _opencode(commands: Commands, project: Path, wake: bool) -> Setup:
     )
 
 
-def _cursor(commands: Commands, project: Path, wake: bool) -> Setup:
+def _cursor(commands: Commands, repository: Path, wake: bool) -> Setup:
     hooks_file = ".cursor/hooks.json"
     return Setup(
         next_step="Open this folder in Cursor, trust it, and turn the postroom server on in the MCP settings.",
@@ -193,5 +193,5 @@ _SETUPS: dict[Dialect, Callable[[Commands, Path, bool], Setup]] = {
 }
 
 
-def for_client(commands: Commands, project: Path, *, wake: bool) -> Setup:
-    return _SETUPS[commands.dialect](commands, project, wake)
+def for_client(commands: Commands, repository: Path, *, wake: bool) -> Setup:
+    return _SETUPS[commands.dialect](commands, repository, wake)
