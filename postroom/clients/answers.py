@@ -4,10 +4,13 @@ Building them takes a tenth of a short command's time, and at run time the answe
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from postroom.core.agents.responses import Agent, Credentials, Permissions, Roster
+    from postroom.core.attachments.responses import Attachment
+    from postroom.core.groups.responses import Group
     from postroom.core.mailbox.responses import (
         Attached,
         Context,
@@ -27,11 +30,16 @@ if TYPE_CHECKING:
     from postroom.core.reservations.responses import Reservation, Reserved
     from postroom.core.webhooks.responses import Webhook, Webhooks
     from postroom.core.work.responses import Board, Claimed
+
+    # A file's path, or what `upload` gave.
+    Attachable = str | os.PathLike[str] | Attachment
 else:
 
     def __getattr__(name):
+        if name == "Attachable":
+            return str | os.PathLike[str] | __getattr__("Attachment")
         if name in __all__:
-            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work", "reservations"):
+            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work", "reservations", "groups"):
                 responses = importlib.import_module(f"postroom.core.{feature}.responses")
                 if hasattr(responses, name):
                     return getattr(responses, name)
@@ -40,7 +48,9 @@ else:
 
 __all__ = [
     "Agent",
+    "Attachable",
     "Attached",
+    "Attachment",
     "Board",
     "Claimed",
     "Context",
@@ -48,6 +58,7 @@ __all__ = [
     "DeadLetter",
     "Filters",
     "Found",
+    "Group",
     "Job",
     "Jobs",
     "Marked",

@@ -6,10 +6,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed, from_problem
+from postroom.core.errors import InvalidRequest, NotFound, PostroomError, TryLater, Unconfirmed, from_problem
+
+if TYPE_CHECKING:
+    from postroom.core.attachments.responses import Attachment
+    from postroom.core.mailbox.responses import Message
 
 TIMEOUT_SECONDS = 30
 # A producer answers status in half of this, whatever else hangs.
@@ -76,6 +80,27 @@ def message_path(id_or_seq: str | int) -> str:
     return f"/messages/{segment(str(id_or_seq))}"
 
 
+def attachments_named(message: "Message", id_or_name: str) -> "list[Attachment]":
+    """At least one. Two attachments may have one name."""
+    listed = message.get("attachments", [])
+    found = [one for one in listed if one["id"] == id_or_name.strip()]
+    if found := found or [one for one in listed if one["name"] == id_or_name]:
+        return found
+    has = ", ".join(repr(one["name"]) for one in listed) or "none"
+    raise NotFound(f"{message['id']} has no attachment {id_or_name[:100]!r}. It has {has}.")
+
+
+def one_attachment(message: "Message", id_or_name: str | None) -> "Attachment":
+    """With neither, the message's only one."""
+    found = message.get("attachments", []) if id_or_name is None else attachments_named(message, id_or_name)
+    if not found:
+        raise NotFound(f"{message['id']} has no attachments.")
+    if len(found) > 1:
+        choices = ", ".join(f"{one['id']} ({one['name']!r})" for one in found)
+        raise InvalidRequest(f"Say which attachment, by its id: {choices}.")
+    return found[0]
+
+
 @contextmanager
 def naming_key(key: str) -> Iterator[None]:
     """Puts a request's idempotency key in its Unconfirmed, so that the caller can repeat it safely."""
@@ -87,18 +112,27 @@ def naming_key(key: str) -> Iterator[None]:
 
 
 def result(url: str, status: int, body: bytes) -> Any:
-    try:
-        content = json.loads(body)
-    except ValueError:
-        content = None
-    if 200 <= status < 300 and content is not None:
+    if 200 <= status < 300 and (content := _parsed(body)) is not None:
         return content
+    raise refusal(url, status, body)
+
+
+def refusal(url: str, status: int, body: bytes) -> PostroomError:
+    """The error for an answer that is not the one asked for."""
+    content = _parsed(body)
     if isinstance(content, dict) and {"status", "code", "detail"} <= content.keys():
-        raise from_problem(content)
+        return from_problem(content)
     detail = f"{url} answered {status}, and not as Postroom does."
     if status in (502, 503, 504):
-        raise Unconfirmed(f"{detail} Try again.")
-    raise PostroomError(f"{detail} Check the URL.", code="not_postroom")
+        return Unconfirmed(f"{detail} Try again.")
+    return PostroomError(f"{detail} Check the URL.", code="not_postroom")
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except ValueError:
+        return None
 
 
 def failure(url: str, method: str, *, connected: bool) -> TryLater:

@@ -11,14 +11,16 @@ from typing import Any, Unpack, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
+from postroom.clients.asynchronous.attachments import _AsyncAttachments
 from postroom.clients.asynchronous.reservations import _AsyncAgentReservations
+from postroom.clients.asynchronous.roster import _AsyncRoster
 from postroom.clients.asynchronous.work import _AsyncAgentWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.errors import TryLater, Unanswered
 from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
+class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _AsyncAttachments):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(
@@ -51,9 +53,17 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
         deliver_at: datetime | str | None = None,
         depends_on: str | int | Sequence[str | int] | None = None,
         lease_seconds: float | None = None,
+        cc: str | Sequence[str] | None = None,
+        reply_all: bool = False,
+        forward: str | int | None = None,
+        supersedes: str | int | None = None,
+        attachments: answers.Attachable | Sequence[answers.Attachable] | None = None,
         idempotency_key: str | None = None,
     ) -> answers.Sent:
-        """Returns once the message is on disk. However often it is tried, it is stored once."""
+        """Returns once the message is on disk. However often it is tried, it is stored once.
+
+        Each of `attachments` is a file's path, or what `upload` gave.
+        """
         key = idempotency_key or uuid.uuid4().hex
         draft = {
             "to": to,
@@ -71,6 +81,11 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
             "deliver_at": deliver_at,
             "depends_on": depends_on,
             "lease_seconds": lease_seconds,
+            "cc": cc or None,
+            "reply_all": reply_all or None,
+            "forward": forward,
+            "supersedes": supersedes,
+            "attachments": await self._upload_ids(attachments) if attachments else None,
             "idempotency_key": key,
         }
         with policy.naming_key(key):
@@ -195,15 +210,29 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
         timeout: float = 300,
         priority: Priority | None = None,
         thread: str | None = None,
+        cc: str | Sequence[str] | None = None,
+        supersedes: str | int | None = None,
+        attachments: answers.Attachable | Sequence[answers.Attachable] | None = None,
     ) -> answers.Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
-        Unanswered is raised.
+        Unanswered is raised. A reply from one who has only a copy is left unread.
         """
         deadline = time.monotonic() + timeout
-        sent = await self.send(to, subject, body, kind="question", priority=priority, thread=thread)
-        expected, after = set(sent["recipients"]), 0
+        sent = await self.send(
+            to,
+            subject,
+            body,
+            kind="question",
+            priority=priority,
+            thread=thread,
+            cc=cc,
+            supersedes=supersedes,
+            attachments=attachments,
+        )
+        copied = await self._copied(sent["id"]) if cc else set()
+        expected, after = set(sent["recipients"]) - copied, 0
         while True:
             try:
                 waited = await self.wait(
@@ -215,7 +244,7 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
             after = waited["next_after"]
             for reply in waited["messages"]:
                 expected.discard(reply["from"])
-                if "notice" not in reply or not expected:
+                if reply["from"] not in copied and ("notice" not in reply or not expected):
                     await self.mark(reply["id"])
                     return reply
             if time.monotonic() >= deadline:
@@ -223,6 +252,10 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
                     f"{sent['id']} has had no reply in {timeout:g} s. It stays open.",
                     extra={"id": sent["id"]},
                 )
+
+    async def _copied(self, message_id: str) -> set[str]:
+        receipts = (await self.get(message_id, body_limit=0)).get("receipts", ())
+        return {receipt["agent"] for receipt in receipts if receipt.get("copy")}
 
     async def permissions(self) -> answers.Permissions:
         return cast("answers.Permissions", await self._call("GET", "/permissions"))
@@ -297,6 +330,3 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations):
 
     async def resume_webhook(self, webhook_id: str) -> answers.Webhook:
         return cast("answers.Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
-
-    async def agents(self) -> list[answers.Agent]:
-        return cast("answers.Roster", await self._call("GET", "/agents"))["agents"]

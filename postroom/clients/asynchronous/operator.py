@@ -8,6 +8,7 @@ from typing import Any, cast
 from postroom import locating
 from postroom.clients import answers, policy
 from postroom.clients.asynchronous.reservations import _AsyncReservations
+from postroom.clients.asynchronous.roster import _AsyncRoster
 from postroom.clients.asynchronous.work import _AsyncWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -17,7 +18,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class AsyncOperator(_AsyncWork, _AsyncReservations):
+class AsyncOperator(_AsyncWork, _AsyncReservations, _AsyncRoster):
     """What the operator's token may do."""
 
     def __init__(
@@ -45,9 +46,6 @@ class AsyncOperator(_AsyncWork, _AsyncReservations):
 
     async def enable(self, name: str) -> answers.Agent:
         return cast("answers.Agent", await self._call("POST", f"/agents/{segment(name)}/enable"))
-
-    async def agents(self) -> list[answers.Agent]:
-        return cast("answers.Roster", await self._call("GET", "/agents"))["agents"]
 
     async def purge(self, message_id: str | int) -> answers.Retracted:
         path = message_path(message_id)

@@ -13,9 +13,12 @@ from postroom.clients.policy import segment
 class _AsyncReservations(_AsyncConnection):
     """What both an agent and the operator may ask."""
 
-    async def reservations(self, path: str | None = None) -> list[answers.Reservation]:
-        """Everyone's reservations, or those that touch `path`."""
-        return [one async for one in self._every("/reservations", "reservations", {"path": path})]
+    async def reservations(
+        self, path: str | None = None, *, project: str | None = None
+    ) -> list[answers.Reservation]:
+        """A project's reservations, or those that touch `path`. `project` is as for `agents`."""
+        query = {"path": path, "project": project}
+        return [one async for one in self._every("/reservations", "reservations", query)]
 
     async def release(self, reservation_id: str | int) -> answers.Reservation:
         path = f"/reservations/{segment(str(reservation_id))}"

@@ -11,14 +11,16 @@ from typing import Any, Unpack, cast
 
 from postroom import locating
 from postroom.clients import answers, policy
+from postroom.clients.blocking.attachments import _Attachments
 from postroom.clients.blocking.reservations import _AgentReservations
+from postroom.clients.blocking.roster import _Roster
 from postroom.clients.blocking.work import _AgentWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.errors import TryLater, Unanswered
 from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-class Client(_AgentWork, _AgentReservations):
+class Client(_AgentWork, _AgentReservations, _Roster, _Attachments):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(
@@ -51,9 +53,17 @@ class Client(_AgentWork, _AgentReservations):
         deliver_at: datetime | str | None = None,
         depends_on: str | int | Sequence[str | int] | None = None,
         lease_seconds: float | None = None,
+        cc: str | Sequence[str] | None = None,
+        reply_all: bool = False,
+        forward: str | int | None = None,
+        supersedes: str | int | None = None,
+        attachments: answers.Attachable | Sequence[answers.Attachable] | None = None,
         idempotency_key: str | None = None,
     ) -> answers.Sent:
-        """Returns once the message is on disk. However often it is tried, it is stored once."""
+        """Returns once the message is on disk. However often it is tried, it is stored once.
+
+        Each of `attachments` is a file's path, or what `upload` gave.
+        """
         key = idempotency_key or uuid.uuid4().hex
         draft = {
             "to": to,
@@ -71,6 +81,11 @@ class Client(_AgentWork, _AgentReservations):
             "deliver_at": deliver_at,
             "depends_on": depends_on,
             "lease_seconds": lease_seconds,
+            "cc": cc or None,
+            "reply_all": reply_all or None,
+            "forward": forward,
+            "supersedes": supersedes,
+            "attachments": self._upload_ids(attachments) if attachments else None,
             "idempotency_key": key,
         }
         with policy.naming_key(key):
@@ -193,15 +208,29 @@ class Client(_AgentWork, _AgentReservations):
         timeout: float = 300,
         priority: Priority | None = None,
         thread: str | None = None,
+        cc: str | Sequence[str] | None = None,
+        supersedes: str | int | None = None,
+        attachments: answers.Attachable | Sequence[answers.Attachable] | None = None,
     ) -> answers.Message:
         """Send a question, and give the first reply to it, marked read.
 
         That is a `notice` if the last recipient sets the question aside or abandons it. At the timeout,
-        Unanswered is raised.
+        Unanswered is raised. A reply from one who has only a copy is left unread.
         """
         deadline = time.monotonic() + timeout
-        sent = self.send(to, subject, body, kind="question", priority=priority, thread=thread)
-        expected, after = set(sent["recipients"]), 0
+        sent = self.send(
+            to,
+            subject,
+            body,
+            kind="question",
+            priority=priority,
+            thread=thread,
+            cc=cc,
+            supersedes=supersedes,
+            attachments=attachments,
+        )
+        copied = self._copied(sent["id"]) if cc else set()
+        expected, after = set(sent["recipients"]) - copied, 0
         while True:
             try:
                 waited = self.wait(timeout=deadline - time.monotonic(), after=after, in_reply_to=sent["id"])
@@ -211,7 +240,7 @@ class Client(_AgentWork, _AgentReservations):
             after = waited["next_after"]
             for reply in waited["messages"]:
                 expected.discard(reply["from"])
-                if "notice" not in reply or not expected:
+                if reply["from"] not in copied and ("notice" not in reply or not expected):
                     self.mark(reply["id"])
                     return reply
             if time.monotonic() >= deadline:
@@ -219,6 +248,10 @@ class Client(_AgentWork, _AgentReservations):
                     f"{sent['id']} has had no reply in {timeout:g} s. It stays open.",
                     extra={"id": sent["id"]},
                 )
+
+    def _copied(self, message_id: str) -> set[str]:
+        receipts = (self.get(message_id, body_limit=0)).get("receipts", ())
+        return {receipt["agent"] for receipt in receipts if receipt.get("copy")}
 
     def permissions(self) -> answers.Permissions:
         return cast("answers.Permissions", self._call("GET", "/permissions"))
@@ -289,6 +322,3 @@ class Client(_AgentWork, _AgentReservations):
 
     def resume_webhook(self, webhook_id: str) -> answers.Webhook:
         return cast("answers.Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))
-
-    def agents(self) -> list[answers.Agent]:
-        return cast("answers.Roster", self._call("GET", "/agents"))["agents"]

@@ -22,6 +22,7 @@ class _Connection:
         self._home = home
         self._retry_seconds = retry_seconds
         self._headers = policy.headers(token)
+        self._token = token
         self._http = self._open(token)
         self._longest_wait: float = 50
 
@@ -30,6 +31,12 @@ class _Connection:
         import httpx2
 
         return httpx2.Client(**policy.http_options(self.url, token))
+
+    def _pool(self) -> httpx2.Client:
+        """For a stream, which needs a pool even in a subclass that otherwise does without."""
+        self._http = self._http or _Connection._open(self, self._token)
+        assert self._http
+        return self._http
 
     def __enter__(self) -> Self:
         return self
@@ -52,9 +59,14 @@ class _Connection:
                 method, path, params=query, content=content, headers=self._headers, timeout=timeout
             )
         except httpx2.TransportError as error:
-            unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
-            raise policy.failure(self.url, method, connected=not unsent) from error
+            raise self._unanswered(method, error) from error
         return policy.result(str(response.url.copy_with(query=None)), response.status_code, response.content)
+
+    def _unanswered(self, method: str, error: httpx2.TransportError) -> TryLater:
+        import httpx2
+
+        unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout)
+        return policy.failure(self.url, method, connected=not unsent)
 
     def _call(
         self,

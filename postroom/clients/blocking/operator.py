@@ -8,6 +8,7 @@ from typing import Any, cast
 from postroom import locating
 from postroom.clients import answers, policy
 from postroom.clients.blocking.reservations import _Reservations
+from postroom.clients.blocking.roster import _Roster
 from postroom.clients.blocking.work import _Work
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -17,7 +18,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class Operator(_Work, _Reservations):
+class Operator(_Work, _Reservations, _Roster):
     """What the operator's token may do."""
 
     def __init__(
@@ -43,9 +44,6 @@ class Operator(_Work, _Reservations):
 
     def enable(self, name: str) -> answers.Agent:
         return cast("answers.Agent", self._call("POST", f"/agents/{segment(name)}/enable"))
-
-    def agents(self) -> list[answers.Agent]:
-        return cast("answers.Roster", self._call("GET", "/agents"))["agents"]
 
     def purge(self, message_id: str | int) -> answers.Retracted:
         path = message_path(message_id)

@@ -13,9 +13,12 @@ from postroom.clients.policy import segment
 class _Reservations(_Connection):
     """What both an agent and the operator may ask."""
 
-    def reservations(self, path: str | None = None) -> list[answers.Reservation]:
-        """Everyone's reservations, or those that touch `path`."""
-        return [one for one in self._every("/reservations", "reservations", {"path": path})]
+    def reservations(
+        self, path: str | None = None, *, project: str | None = None
+    ) -> list[answers.Reservation]:
+        """A project's reservations, or those that touch `path`. `project` is as for `agents`."""
+        query = {"path": path, "project": project}
+        return [one for one in self._every("/reservations", "reservations", query)]
 
     def release(self, reservation_id: str | int) -> answers.Reservation:
         path = f"/reservations/{segment(str(reservation_id))}"

@@ -1,0 +1,150 @@
+"""Generated from ../asynchronous/attachments.py by `make generate`: edit that file."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from time import sleep
+from typing import IO, Any, cast
+
+from postroom.clients import answers, files, policy
+from postroom.clients.blocking.connection import _Connection
+from postroom.clients.policy import message_path, segment
+from postroom.core.errors import InvalidRequest, PostroomError, TryLater, Unconfirmed
+
+_CHUNK_BYTES = 2**18
+
+
+class _Attachments(_Connection):
+    def upload(
+        self, source: files.FilePath | bytes | IO[bytes], name: str | None = None
+    ) -> answers.Attachment:
+        """Store a file, for a `send` within a day. Bytes, or an open file that can seek, need a `name`."""
+        if isinstance(source, str | os.PathLike):
+            with files.open_regular(files.expanded(source)) as file:
+                return self.upload(file, name or Path(source).name)
+        if not name:
+            raise InvalidRequest("Give the attachment a `name`.")
+        content = io.BytesIO(source) if isinstance(source, bytes | bytearray) else source
+        start, retries = content.tell(), policy.Retries(self._retry_seconds, repeatable=True)
+        # A log may grow meanwhile, so only what it holds now is sent.
+        size = content.seek(0, os.SEEK_END) - start
+        while True:
+            content.seek(start)
+            try:
+                return cast("answers.Attachment", self._post(content, size, name))
+            except Unconfirmed as error:
+                # An upload that no message names is dropped, so there is no doubt to resolve.
+                failure = TryLater(
+                    f"The upload of {name!r} got no answer, and no message was sent. Try again."
+                )
+                failure.__cause__ = error
+            except TryLater as error:
+                failure = self._explained(error)
+            sleep(retries.pause_after(failure))
+
+    def download(self, message_id: str | int, attachment: answers.Attachment | str) -> Iterator[bytes]:
+        """An attachment's bytes, in pieces. Give it as the message lists it, or by its id or name.
+
+        A broken download is resumed. If the bytes do not have the listed `sha256`, the end raises PostroomError.
+        """
+        import hashlib
+
+        listed = self._listed(message_id, attachment)
+        path = f"/v1{message_path(message_id)}/attachments/{segment(listed['id'])}"
+        digest, received = hashlib.sha256(), 0
+        retries = policy.Retries(self._retry_seconds, repeatable=True)
+        while True:
+            before = received
+            try:
+                for chunk in self._get(path, received):
+                    digest.update(chunk)
+                    received += len(chunk)
+                    yield chunk
+                break
+            except TryLater as error:
+                if received > before:
+                    retries = policy.Retries(self._retry_seconds, repeatable=True)
+                sleep(retries.pause_after(self._explained(error)))
+        if digest.hexdigest() != listed["sha256"]:
+            raise PostroomError(
+                f"{listed['name']!r} arrived damaged: its sha256 is not the one that was sent. Try again, and "
+                "then run `postroom verify`.",
+                code="damaged_attachment",
+            )
+
+    def save(
+        self, message_id: str | int, attachment: answers.Attachment | str, folder: files.FilePath = "."
+    ) -> Path:
+        """Download it whole to a new file in `folder`, and give its path. No file is overwritten."""
+        listed, place = self._listed(message_id, attachment), files.expanded(folder)
+        with files.opened_folder(place) as descriptor, files.staging() as content:
+            for chunk in self.download(message_id, listed):
+                content.write(chunk)
+            return place / files.write_new(
+                content, descriptor, files.numbered(files.safe_name(listed["name"]))
+            )
+
+    def _upload_ids(self, given: answers.Attachable | Sequence[answers.Attachable]) -> list[str]:
+        """Every path is opened before any is uploaded."""
+        items = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
+        with ExitStack() as stack:
+            opened = {
+                place: stack.enter_context(files.open_regular(files.expanded(item)))
+                for place, item in enumerate(items)
+                if isinstance(item, str | os.PathLike)
+            }
+            uploads = [
+                self.upload(opened[place], Path(item).name) if isinstance(item, str | os.PathLike) else item
+                for place, item in enumerate(items)
+            ]
+        return [upload["id"] for upload in uploads]
+
+    def _listed(self, message_id: str | int, attachment: answers.Attachment | str) -> answers.Attachment:
+        if not isinstance(attachment, str):
+            return attachment
+        message = self._call("GET", message_path(message_id), query={"body_limit": 0})
+        return policy.one_attachment(message, attachment)
+
+    def _post(self, content: IO[bytes], size: int, name: str) -> Any:
+        import httpx2
+
+        def chunks() -> Iterator[bytes]:
+            left = size
+            while left:
+                if not (chunk := content.read(min(left, _CHUNK_BYTES))):
+                    raise InvalidRequest(f"{name!r} shrank while it was uploaded. Attach it again.")
+                left -= len(chunk)
+                yield chunk
+
+        try:
+            response = self._pool().post(
+                "/v1/attachments",
+                # A file's name need not be UTF-8.
+                params={"name": name.encode(errors="replace").decode()},
+                content=chunks(),
+                headers=self._headers
+                | {"Content-Type": "application/octet-stream", "Content-Length": str(size)},
+                timeout=policy.TIMEOUT_SECONDS,
+            )
+        except httpx2.TransportError as error:
+            raise self._unanswered("POST", error) from error
+        return policy.result(f"{self.url}/v1/attachments", response.status_code, response.content)
+
+    def _get(self, path: str, offset: int) -> Iterator[bytes]:
+        import httpx2
+
+        headers = self._headers | ({"Range": f"bytes={offset}-"} if offset else {})
+        try:
+            with self._pool().stream(
+                "GET", path, headers=headers, timeout=policy.TIMEOUT_SECONDS
+            ) as response:
+                if response.status_code != (206 if offset else 200):
+                    raise policy.refusal(self.url + path, response.status_code, response.read())
+                for chunk in response.iter_bytes():
+                    yield chunk
+        except httpx2.TransportError as error:
+            raise self._unanswered("GET", error) from error
