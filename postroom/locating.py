@@ -11,11 +11,25 @@ from postroom.home import Home
 HomePath = str | os.PathLike[str] | None
 
 
-def agent_name(typed: str) -> str:
+def agent_name(typed: str, project: str | None = None) -> str:
+    """The name as it is stored. A bare one is that of `project`, or else of the default project."""
     try:
-        return names.agent_name(typed)
+        name = names.agent_name(typed)
+        return names.within(name, names.project_name(project)) if project else names.stored(name)
     except ValueError as error:
         raise InvalidRequest(f"{error}.") from None
+
+
+def new_name(typed: str, project: str | None) -> str:
+    """For a command that takes both a name and --project, which must agree."""
+    name = agent_name(typed, project)
+    if project is not None and names.project_of(name) != project:
+        raise InvalidRequest(f"{typed.strip()} is not in the project {project}. Name the project once.")
+    return name
+
+
+def is_bare(typed: str) -> bool:
+    return "@" not in typed.strip().lower().removeprefix("agent:").removeprefix("@")
 
 
 def remote_url(home: HomePath) -> str | None:
@@ -45,19 +59,37 @@ def agent_token(home: HomePath, api_url: str, agent: str | None) -> str:
     if not agent and "POSTROOM_TOKEN" in variables:
         return variables["POSTROOM_TOKEN"]
     name = agent or variables.get("POSTROOM_AGENT")
-    folder = token_file(home, api_url, "any").parent
-    known = sorted(path.name.removesuffix(".token") for path in folder.glob("*.token"))
-    if not name and len(known) == 1:
+    known = known_agents(home, api_url)
+    if name:
+        name = _meant(name, known)
+    elif len(known) == 1:
         name = known[0]
-    if name and agent_name(name) in known:
-        return _read(token_file(home, api_url, agent_name(name)))
-    wanted = f"There is no token for {agent_name(name)} here." if name else "Say who you are, with --as NAME."
+    if name in known:
+        return _read(token_file(home, api_url, name))
+    wanted = f"There is no token for {name} here." if name else "Say who you are, with --as NAME."
     others = f" There are tokens for: {', '.join(known[:20])}." if known else ""
     raise InvalidRequest(
         f"{wanted}{others} `postroom agent add NAME` registers an agent, and "
         "`postroom agent token NAME` gives a registered one a new token.",
         code="no_token",
     )
+
+
+def known_agents(home: HomePath, api_url: str) -> list[str]:
+    """Those whose tokens for this server are in the home."""
+    folder = token_file(home, api_url, "any").parent
+    return sorted(path.name.removesuffix(".token") for path in folder.glob("*.token"))
+
+
+def _meant(typed: str, known: list[str]) -> str:
+    """In a project's repository a bare name is that project's agent, if the home has its token."""
+    name = agent_name(typed)
+    if not (is_bare(typed) and any(one.startswith(f"{name}@") for one in known)):
+        return name
+    from postroom import connected
+
+    fellow = agent_name(name, connected.project_here())
+    return fellow if fellow in known else name
 
 
 def operator_token(home: HomePath, api_url: str) -> str:

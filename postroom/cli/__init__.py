@@ -19,6 +19,7 @@ _MODULES = (
     "services",
     "sending",
     "mail",
+    "attachments",
     "connecting",
     "integrations",
     "work",
@@ -29,6 +30,7 @@ _MODULES = (
     "webhooks",
     "console",
     "agents",
+    "groups",
     "operations",
     "jobs",
     "importing",
@@ -36,7 +38,7 @@ _MODULES = (
     "completion",
 )
 # Agents run these all day, so they go straight to their module.
-_FREQUENT = dict.fromkeys(("send", "reply", "ask"), "sending") | dict.fromkeys(
+_FREQUENT = dict.fromkeys(("send", "reply", "forward", "ask"), "sending") | dict.fromkeys(
     ("hook", "mcp"), "integrations"
 )
 _EXIT_CODES: dict[type[errors.PostroomError], int] = {

@@ -4,7 +4,7 @@ import click
 
 from postroom import locating
 from postroom.cli import terminal
-from postroom.cli.options import as_operator, given, printed_json
+from postroom.cli.options import as_operator, given, in_project, of_project, printed_json
 from postroom.clients.blocking import Operator
 from postroom.core.agents.responses import Agent, Credentials
 from postroom.home import write_private
@@ -27,10 +27,11 @@ def _keep(operator: Operator, credentials: Credentials, done: str) -> None:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--human", is_flag=True, help="A person, whom broadcasts leave out.")
 @click.option("--overseer", is_flag=True, help="May read all mail.")
+@in_project("Their project, as if each were written NAME@PROJECT.")
 @as_operator
-def add(operator: Operator, names: tuple[str, ...], human: bool, overseer: bool) -> None:
+def add(operator: Operator, names: tuple[str, ...], human: bool, overseer: bool, project: str | None) -> None:
     """Register agents, and keep their tokens in the home."""
-    for name in [locating.agent_name(name) for name in names]:
+    for name in [locating.new_name(name, project) for name in names]:
         _keep(
             operator,
             operator.register(name, kind="human" if human else "agent", overseer=overseer),
@@ -72,10 +73,11 @@ def enable(operator: Operator, name: str) -> None:
 
 
 @agent.command("list")
+@of_project
 @as_operator
-def list_agents(operator: Operator) -> None:
+def list_agents(operator: Operator, project: str | None) -> None:
     """List the agents, with their presence."""
-    print_roster(operator.agents())
+    print_roster(operator.agents(project))
 
 
 def _presence(agent: Agent) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from postroom import locating
+from postroom import connected, locating
 from postroom.cli import options, terminal
 from postroom.core.config import spelling
 from postroom.core.errors import SetupError
@@ -23,17 +23,28 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change,
 @click.command()
 @click.argument("client", type=_client)
 @click.option("--as", "name", metavar="NAME", required=True, help="The agent. A new one is registered.")
+@options.in_project("Keep its agents apart from other repositories'. By default the one that it has, if any.")
 @click.option("--no-wake", is_flag=True, help="Never start a turn while the client is idle.")
 @_dry_run
 @options.home
 @options.url
-def connect(client: str, name: str, no_wake: bool, dry_run: bool, home: str | None, url: str | None) -> None:
+def connect(
+    client: str,
+    name: str,
+    project: str | None,
+    no_wake: bool,
+    dry_run: bool,
+    home: str | None,
+    url: str | None,
+) -> None:
     """Give a coding agent its mail tools and hooks, in this repository."""
     from postroom.integrations.setup import connecting, notes, obstacles
 
     options.warn_of_misspellings()
-    name, url = locating.agent_name(name), url or locating.remote_url(home)
-    found, repository = Home.find(home), Path.cwd()
+    found, repository, url = Home.find(home), Path.cwd(), url or locating.remote_url(home)
+    name = (
+        locating.new_name(name, project) if project else locating.agent_name(name, connected.project_here())
+    )
     identity = Identity(name, home, url)
     commands = Commands(DIALECTS[client], Identity(name, str(found.path), url and identity.api_url()))
     plan = connecting.plan(commands, repository, wake=not no_wake)
@@ -68,7 +79,7 @@ def disconnect(client: str | None, dry_run: bool, home: str | None) -> None:
     """Remove what `connect` wrote in this repository, for one client or all. The agent and its mail stay."""
     from postroom.integrations.setup import client_files, disconnecting
 
-    repository = repositories.meant(Path.cwd())
+    repository = connected.meant(Path.cwd())
     # Every plan is made first, so that a file which cannot be edited stops them all.
     plans = {
         dialect.name: disconnecting.plan(dialect, repository, home)
@@ -96,7 +107,7 @@ def doctor(client: str | None, home: str | None) -> None:
     """Check this repository's set-up, from its settings to the server, and say what to mend. Exits with 1 if any."""
     from postroom.integrations.setup.doctor import Finding, examine
 
-    repository = repositories.meant(Path.cwd())
+    repository = connected.meant(Path.cwd())
     findings = {dialect.name: list(examine(dialect, repository, home)) for dialect in _dialects(client)}
     if not any(findings.values()):
         advice = f"Run `postroom connect {client or 'CLIENT'} --as NAME` there."

@@ -7,7 +7,7 @@ import click
 from postroom.cli import moments, terminal
 from postroom.cli.agents import print_roster
 from postroom.cli.dashes import TextCommand
-from postroom.cli.options import as_agent, choice, printed_json, waiting
+from postroom.cli.options import as_agent, choice, of_project, printed_json, waiting
 from postroom.clients.blocking import Client
 from postroom.core.errors import TryLater
 from postroom.core.model.vocabulary import Box, Freshness, Kind, Priority, State, TaskState
@@ -18,7 +18,7 @@ _until = moments.past("--until", "Only mail sent up to then")
 
 @click.command()
 @click.option("--box", type=choice(Box))
-@click.option("--mailbox", metavar="NAME", help="Another agent's, if it lets you read it.")
+@click.option("--mailbox", metavar="NAME", help="Another agent's, if it lets you read it, or group:NAME.")
 @click.option("--state", type=choice(State))
 @click.option("--freshness", type=choice(Freshness))
 @click.option("--from", "sender", metavar="NAME")
@@ -92,6 +92,8 @@ def search(client: Client, words: tuple[str, ...], **filters: Any) -> None:
     for hit in found["hits"]:
         terminal.print_table([terminal.headline(hit)])
         click.echo(f"    {terminal.one_line(hit['snippet'], 300)}")
+        if attached := hit.get("attachments"):
+            click.echo(f"    Attached: {terminal.one_line(', '.join(one['name'] for one in attached), 300)}")
     if not found["hits"]:
         click.echo("Nothing found.")
     if not found["complete"]:
@@ -114,7 +116,8 @@ def watch(client: Client, **filters: Any) -> None:
 
 
 @click.command()
+@of_project
 @as_agent
-def who(client: Client) -> None:
+def who(client: Client, project: str | None) -> None:
     """List the agents that you can write to, with their presence."""
-    print_roster(client.agents())
+    print_roster(client.agents(project))

@@ -11,6 +11,7 @@ from postroom.cli.terminal import print_json, warn
 from postroom.clients.short_lived import ShortLivedClient, ShortLivedOperator
 from postroom.core.config import environment, spelling
 from postroom.core.errors import InvalidRequest, SetupError
+from postroom.core.model import names
 from postroom.core.model.vocabulary import Priority
 
 Command = Callable[..., Any]
@@ -22,14 +23,26 @@ agent = click.option("--as", "agent", metavar="NAME", help="The agent to act as.
 json = click.option("--json", is_flag=True, help="Print the API's answer as JSON.")
 
 
+def in_project(meaning: str) -> Callable[[Command], Command]:
+    return click.option("--project", metavar="NAME", type=names.project_name, help=meaning)
+
+
+of_project = click.option(
+    "--project",
+    metavar="NAME",
+    type=names.project_or_all,
+    help="A project, or '*' for all. By default an agent's own, and for the operator all.",
+)
+
+
 def choice(literal: object) -> "click.Choice[str]":
     return click.Choice(get_args(literal), case_sensitive=False)
 
 
-def several(*names: str, metavar: str, meaning: str) -> Callable[[Command], Command]:
+def several(*flags: str, metavar: str, meaning: str) -> Callable[[Command], Command]:
     """An option that may be repeated, or have commas. The command gets a list, or None if it was not given."""
     explanation = f"{meaning} Repeat it, or put commas between."
-    return click.option(*names, metavar=metavar, multiple=True, help=explanation, callback=_listed)
+    return click.option(*flags, metavar=metavar, multiple=True, help=explanation, callback=_listed)
 
 
 def _listed(_: click.Context, option: click.Parameter, typed: tuple[str, ...]) -> list[str] | None:

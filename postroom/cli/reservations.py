@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from postroom.cli import moments, terminal
-from postroom.cli.options import Command, as_agent, as_either, printed_json
+from postroom.cli.options import Command, as_agent, as_either, of_project, printed_json
 from postroom.clients.blocking import Client, Operator
 from postroom.core.errors import InvalidRequest, NotFound, PostroomError
 from postroom.core.model import times
@@ -109,18 +109,21 @@ def _never_in_the_way(command: Command) -> Command:
 @click.argument("path", required=False)
 @click.option("--staged", is_flag=True, help="Warn of staged files that others hold. For a pre-commit hook.")
 @click.option("--strict", is_flag=True, help="With --staged, exit 5 if there is one.")
+@of_project
 @_never_in_the_way
 @as_either(operator_by_default=True)
-def reservations(client: Client | Operator, path: str | None, staged: bool, strict: bool) -> None:
+def reservations(
+    client: Client | Operator, path: str | None, staged: bool, strict: bool, project: str | None
+) -> None:
     """List the reservations, or those that touch PATH. Or check the files that git has staged."""
     from postroom.cli import repository
 
     if (staged and path) or (strict and not staged):
         raise click.UsageError("--staged takes no PATH, and --strict needs --staged.")
     if staged:
-        _check_staged(client, strict=strict)
+        _check_staged(client, project, strict=strict)
         return
-    found = client.reservations(path and repository.from_root([path])[0])
+    found = client.reservations(path and repository.from_root([path])[0], project=project)
     if not printed_json({"reservations": found}):
         terminal.print_table(
             (one["id"], one["holder"], _terms(one), _paths(one), one["reason"] or "") for one in found
@@ -128,10 +131,15 @@ def reservations(client: Client | Operator, path: str | None, staged: bool, stri
         click.echo("" if found else "No reservations.\n", nl=False)
 
 
-def _check_staged(client: Client | Operator, *, strict: bool) -> None:
+def _check_staged(client: Client | Operator, project: str | None, *, strict: bool) -> None:
+    from postroom import connected
     from postroom.cli import repository
 
-    standing = client.reservations()
+    project = project or connected.project_here()
+    standing = client.reservations(project=project)
+    if not project and isinstance(client, Operator):
+        # It is given every project's. They are left out here, since an older server knows no `project`.
+        standing = [one for one in standing if "@" not in one["holder"]]
     signal.alarm(0)
     held = list(repository.held_by_others(repository.staged_files(), standing))
     if not printed_json({"held": [{"path": file, "reservation": one} for file, one in held]}):

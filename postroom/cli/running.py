@@ -11,6 +11,10 @@ from postroom.core.model import names
 
 
 def _senders(_: click.Context, __: click.Parameter, typed: tuple[str, ...]) -> list[str]:
+    if any(names.is_group(name.lower()) for one in typed for name in one.replace(",", " ").split()):
+        raise click.BadParameter(
+            "It takes no group, since any member could then add someone who steers the command. Name each agent."
+        )
     try:
         found = [names.agent_or_me(name) for one in typed for name in one.replace(",", " ").split()]
     except ValueError as error:

@@ -16,8 +16,14 @@ from postroom.core.model.vocabulary import Kind, Priority
 if TYPE_CHECKING:
     from postroom.core.mailbox.responses import Sent
 
+_cc = several("--cc", metavar="NAME", meaning="Who gets a quiet copy, and owes nothing.")
+_attach = click.option("--attach", "attachments", metavar="FILE", multiple=True, help="May be repeated.")
+_supersedes = click.option("--supersedes", metavar="ID", help="An earlier message that this one replaces.")
 _draft_options = [
     bodies.file_option,
+    _cc,
+    _attach,
+    _supersedes,
     click.option("--kind", type=choice(Kind)),
     click.option("--priority", type=choice(Priority)),
     click.option("--thread"),
@@ -63,6 +69,8 @@ def _report(sent: Sent) -> None:
     click.echo(f"{'Already sent' if sent['duplicate'] else 'Sent'} {sent['id']} (seq {sent['seq']})")
     for line in _held_back(sent) or _absent(sent):
         click.echo(terminal.plain(line))
+    if not sent["recipients"] and "deliver_at" not in sent:
+        click.echo("The group has no other member yet. Whoever joins will find it.")
     if unread := sent.get("unread_in_thread"):
         import shlex
 
@@ -94,7 +102,7 @@ def _absent(sent: Sent) -> list[str]:
 @_drafting
 @as_agent
 def send(client: Client, body: str, body_file: str | None, **draft: Any) -> None:
-    """Send a message. TO is names with commas between, or '*'. A BODY of - is standard input."""
+    """Send a message. TO is names and group:NAME with commas between, or '*'. A BODY of - is standard input."""
     _send(client, bodies.read(body, body_file), draft)
 
 
@@ -102,13 +110,26 @@ def send(client: Client, body: str, body_file: str | None, **draft: Any) -> None
 @click.argument("in_reply_to", metavar="ID")
 @click.argument("body", required=False)
 @click.option("--to", help="By default, the message's sender.")
+@click.option("--all", "reply_all", is_flag=True, help="Also to its other recipients, and its cc.")
 @click.option("--subject")
 @_drafting
 @as_agent
 def reply(client: Client, body: str | None, body_file: str | None, **draft: Any) -> None:
     """Reply to a message. A BODY of - is standard input."""
-    if body is None and body_file is None:
+    if body is None and body_file is None and not draft["attachments"]:
         raise click.UsageError("Give a BODY, or `-` to send what is piped in, or `--body-file FILE`.")
+    _send(client, bodies.read(body, body_file), draft)
+
+
+@click.command(cls=TextCommand)
+@click.argument("forward", metavar="ID")
+@click.argument("to")
+@click.argument("body", default="")
+@click.option("--subject", help="By default, from the message's own.")
+@_drafting
+@as_agent
+def forward(client: Client, body: str, body_file: str | None, **draft: Any) -> None:
+    """Pass a message on, with its attachments. BODY goes above its text."""
     _send(client, bodies.read(body, body_file), draft)
 
 
@@ -117,9 +138,12 @@ def reply(client: Client, body: str | None, body_file: str | None, **draft: Any)
 @click.argument("subject")
 @click.argument("body", default="")
 @bodies.file_option
+@_cc
+@_attach
+@_supersedes
 @click.option("--timeout", type=click.FloatRange(0), default=300, metavar="SECONDS", show_default=True)
 @as_agent
-def ask(client: Client, to: str, subject: str, body: str, body_file: str | None, timeout: float) -> None:
+def ask(client: Client, body: str, body_file: str | None, **question: Any) -> None:
     """Send a question, and print its reply. Exits with 8 if none comes in time."""
-    if not printed_json(answer := client.ask(to, subject, bodies.read(body, body_file), timeout=timeout)):
+    if not printed_json(answer := client.ask(body=bodies.read(body, body_file), **question)):
         terminal.print_message(answer)

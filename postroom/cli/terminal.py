@@ -46,24 +46,30 @@ def print_table(rows: Iterable[Sequence[object]], *, indent: str = "") -> None:
 
 def headline(message: Message) -> list[str]:
     task = message["task"]
+    attached, cc = len(message.get("attachments", ())), ", ".join(message.get("cc", ()))
     labels: list[str | None] = [
         "important" if message.get("important") else None,
         message["state"],
         message["freshness"],
+        "copy" if message.get("copy") else None,
         message["kind"],
         task and task["state"],
         "blocked" if task and task.get("blocked_by") else None,
         task and later_attempt(task),
         "scheduled" if _is_scheduled(message) else None,
         "closed" if message.get("closed_by") else None,
+        "forward" if message.get("forward") else None,
+        "supersedes" if message.get("supersedes") else None,
+        "superseded" if message.get("superseded_by") else None,
     ]
     labels.append(message["priority"] if message["priority"] != "normal" else None)
+    labels.append(f"+{attached} {'file' if attached == 1 else 'files'}" if attached else None)
     return [
         message["id"],
         # Not "#41", which a shell would take for a comment when it is pasted.
         f"seq {message['seq']}",
         times.age(message["age_seconds"]),
-        f"{message['from']} -> {one_line(', '.join(message['to']), 30)}",
+        f"{message['from']} -> {one_line(', '.join(message['to']), 30)}" + (cc and f" cc {one_line(cc, 30)}"),
         " ".join(label for label in labels if label),
         one_line(message["subject"], 80),
     ]
@@ -133,6 +139,13 @@ def _prerequisite_rows(message: Message) -> list[tuple[str, str]]:
     ]
 
 
+def _attachment_rows(message: Message) -> list[tuple[str, str]]:
+    return [
+        ("" if place else "Attached:", f"{one['id']}  {one['size']:,} bytes  {one['name']}")
+        for place, one in enumerate(message.get("attachments", ()))
+    ]
+
+
 def _move_row(move: Move) -> list[str]:
     note = "[read this seq for its note]" if move.get("note_cut") else one_line(move.get("note") or "", 200)
     return [f"seq {move['seq']}", from_now(move["at"]), move["by"], move["move"], note]
@@ -156,9 +169,14 @@ def print_message(message: Message, *, whole_result: bool = True) -> None:
         "Seq": message["seq"],
         "From": message["from"],
         "To": ", ".join(message["to"]),
+        "Cc": ", ".join(message.get("cc", ())),
         "Sent": f"{message['sent_at']} ({times.age(message['age_seconds'])} ago)",
         "Subject": message["subject"],
         "Kind": f"{message['kind']}, {message['priority']} priority",
+        "Copy": message.get("copy") and "You got this as a copy, and owe nothing.",
+        "Superseded by": message.get("superseded_by"),
+        "Supersedes": message.get("supersedes"),
+        "Forwards": message.get("forward"),
         "State": message["state"] and f"{message['state']}, {message['freshness']}",
         **(_task_headers(task) if task else {}),
         "Closed by": message.get("closed_by"),
@@ -170,7 +188,7 @@ def print_message(message: Message, *, whole_result: bool = True) -> None:
         "Receipts": ", ".join(f"{r['agent']} {r['state']}" for r in message.get("receipts", ())),
     }
     rows = [(f"{name}:", value) for name, value in headers.items() if value]
-    print_table([*rows, *_prerequisite_rows(message)])
+    print_table([*rows, *_prerequisite_rows(message), *_attachment_rows(message)])
     if task:
         _print_story(task, whole_result=whole_result)
     if body := message.get("body"):

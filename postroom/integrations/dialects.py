@@ -11,8 +11,6 @@ class Dialect:
     """Claude Code's, which the others follow in part."""
 
     name = "claude"
-    # The files of a repository that may name its agent.
-    files: Sequence[str] = (".mcp.json", ".claude/settings.local.json")
     # The event of a hook whose input does not name one.
     start_event, prompt_event, tool_event, stop_event = (
         "SessionStart",
@@ -48,7 +46,6 @@ class Dialect:
 
 class _Codex(Dialect):
     name = "codex"
-    files = (".codex/config.toml", ".codex/hooks.json")
     speaks_as_user = True
     wakes_by_prompt = True
 
@@ -63,7 +60,6 @@ class _Codex(Dialect):
 
 class _Gemini(Dialect):
     name = "gemini"
-    files = (".gemini/settings.json",)
     prompt_event, tool_event, stop_event = "BeforeAgent", "AfterTool", "AfterAgent"
     speaks_as_user = True
     deaf_after = ("clear", "resume")
@@ -82,7 +78,6 @@ class _OpenCode(Dialect):
     """What Postroom's own plugin reads."""
 
     name = "opencode"
-    files = (".opencode/opencode.json", ".opencode/plugins/postroom.js")
 
     def context(self, event: str, text: str) -> Output:
         return {"context": text}
@@ -96,7 +91,6 @@ class _OpenCode(Dialect):
 
 class _Cursor(Dialect):
     name = "cursor"
-    files = (".cursor/mcp.json", ".cursor/hooks.json")
     start_event, stop_event = "sessionStart", "stop"
     speaks_as_user = True
     has_known_process = False

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from postroom import locating
 from postroom.core.config import environment, textfiles
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
+from postroom.core.model import names
 from postroom.home import Home, write_private
 
 
@@ -53,11 +54,23 @@ class Identity(NamedTuple):
         return self.url.rstrip("/")
 
     def chosen_name(self) -> str | None:
+        """As it is stored. A bare POSTROOM_AGENT is an agent of the repository's project."""
         if self.name:
-            return locating.agent_name(_terminals_name() or self.name)
+            own = locating.agent_name(self.name)
+            return locating.agent_name(_terminals_name() or own, names.project_of(own))
         variables = environment.variables()
         name = None if "POSTROOM_TOKEN" in variables else variables.get("POSTROOM_AGENT")
-        return name and locating.agent_name(name)
+        if not name:
+            return None
+        from postroom import connected
+
+        return locating.agent_name(name, connected.project_here())
+
+
+def numbered(name: str, number: int) -> str:
+    """Another name in the same project."""
+    bare, at, project = name.partition("@")
+    return f"{bare}-{number}{at}{project}"
 
 
 def _terminals_name() -> str | None:

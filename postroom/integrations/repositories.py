@@ -1,50 +1,17 @@
-"""The repositories that were connected to a home, so that two of them never share a name unawares.
-
-A repository is any folder in which `connect` was run, whether or not git knows it.
-"""
+"""The repositories that were connected to a home, so that two of them never share a name unawares."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+from postroom.connected import names_in
+from postroom.core.model import names
 from postroom.home import Home
 from postroom.integrations import desk
-from postroom.integrations.dialects import DIALECTS
-from postroom.integrations.identity import locked
-
-_NAME = re.compile(rb"--as\W+([a-z0-9][\w.-]*)")
-
-
-def containing(folder: Path) -> Path | None:
-    """The nearest folder, from this one up, whose settings name an agent."""
-    return next((one for one in (folder, *folder.parents) if names_in(one)), None)
-
-
-def meant(folder: Path) -> Path:
-    """The connected folder that a command in this one is about. That is never outside its git repository."""
-    root = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
-    found = containing(folder)
-    return found if found and (not root or found.is_relative_to(root)) else folder
-
-
-def names_in(repository: Path) -> set[str]:
-    texts = [_text(repository / file) for dialect in DIALECTS.values() for file in dialect.files]
-    return {name.decode() for text in texts if b"postroom" in text for name in _NAME.findall(text)}
-
-
-def mentions_postroom(file: Path) -> bool:
-    return b"postroom" in _text(file)
-
-
-def _text(file: Path) -> bytes:
-    """Enough to find ASCII words in, whichever Unicode encoding it has."""
-    try:
-        return file.read_bytes().replace(b"\0", b"")
-    except OSError:
-        return b""
+from postroom.integrations.identity import locked, numbered
 
 
 def records(home: Home) -> dict[str, Any]:
@@ -62,15 +29,24 @@ def changing(home: Home) -> Iterator[dict[str, Any]]:
 def sharing(home: Home, repository: Path, name: str) -> str | None:
     """A warning, if another repository has this name too."""
     others = {other: names_in(other) for other in map(Path, records(home)) if other != repository}
-    if not (other := next((other for other, names in others.items() if name in names), None)):
+    if not (other := next((other for other, used in others.items() if name in used), None)):
         return None
     taken = set().union(*others.values())
-    free = next(f"{name}-{number}" for number in count(2) if f"{name}-{number}" not in taken)
+    free = next(one for number in count(2) if (one := numbered(name, number)) not in taken)
+    project = _free_project(repository, taken)
     return (
         f"{name} is also the agent of {str(other)!a}, so both repositories have one mailbox and one session. "
-        f"For a name of its own, run `postroom connect CLIENT --as {free}` in this repository, or start the client "
-        f"with POSTROOM_AGENT={free}."
+        f"For a project of its own, run `postroom connect CLIENT --as {name.partition('@')[0]} --project {project}` "
+        f"in this repository. For only a name of its own, run `postroom connect CLIENT --as {free}`, or start the "
+        f"client with POSTROOM_AGENT={free}."
     )
+
+
+def _free_project(repository: Path, taken: set[str]) -> str:
+    """The folder's name, as far as a project may have it."""
+    word = re.sub(r"[^a-z0-9._]+", "-", repository.name.lower())[:50].strip("-._") or "project"
+    used = {names.DEFAULT_PROJECT, *map(names.project_of, taken)}
+    return next(one for one in chain([word], (f"{word}-{n}" for n in count(2))) if one not in used)
 
 
 def unasked_sharing(home: Home, repository: Path | None, name: str | None) -> str | None:

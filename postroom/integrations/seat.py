@@ -11,6 +11,7 @@ from pathlib import Path
 from postroom.integrations import desk, host
 from postroom.integrations.desk import Desk
 from postroom.integrations.host import Process
+from postroom.integrations.identity import numbered
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def take_for_proxy(at: Desk, repository: Path) -> Seat:
 
 def refusal(seat: Seat, name: str | None, client: str, *, holder: str = "another client") -> str:
     """What the second client, and its user, are told."""
-    start = f"POSTROOM_AGENT={name or 'NAME'}-2 {client}" + " --no-daemon" * (client == "codex")
+    start = f"POSTROOM_AGENT={numbered(name or 'NAME', 2)} {client}" + " --no-daemon" * (client == "codex")
     where = f" in {seat.repository!a}" if seat.repository else ""
     return (
         f"Postroom: {holder} that is still running{where} has the name {name or 'of this token'}, so this "

@@ -5,6 +5,7 @@ from collections import deque
 
 from postroom.clients.asynchronous import AsyncClient
 from postroom.core.mailbox.responses import Message
+from postroom.core.model import names
 from postroom.runner.jobs import Job, MessageJob, TaskJob
 from postroom.runner.link import Link
 from postroom.runner.orders import Orders
@@ -84,7 +85,8 @@ class Mail:
         self._queue.extend(waited["messages"])
 
     async def _take(self, listed: Message) -> MessageJob | None:
-        if self._orders.senders and listed["from"] not in self._orders.senders:
+        trusted = {names.stored(sender) for sender in self._orders.senders}
+        if listed.get("copy") or (trusted and names.stored(listed["from"]) not in trusted):
             return None
         if not self._turns.take(listed["seq"]):
             self._passed.append(listed)
@@ -108,7 +110,7 @@ class Mail:
 
 
 def _announces_task(message: Message) -> bool:
-    return message["kind"] == "task" or message.get("notice") == "ready"
+    return (message["kind"] == "task" and not message.get("copy")) or message.get("notice") == "ready"
 
 
 def _is_waiting(message: Message) -> bool:

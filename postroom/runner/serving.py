@@ -91,8 +91,8 @@ class Runner:
         count = await self._link.call(lambda client: stale.count(client, self._orders))
         if count > self._stale_count:
             self._say(
-                f"Stale work left alone: {count}. `postroom inbox --freshness stale --as {self._name}` lists "
-                "it, and a start with --resume-stale takes it."
+                f"Stale work left alone: {count}. `postroom inbox --freshness stale --as "
+                f"{self._orders.agent or self._name}` lists it, and a start with --resume-stale takes it."
             )
         self._stale_count = count
 

@@ -3,14 +3,14 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from postroom import locating
 from postroom.clients.short_lived import ShortLivedClient
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
-from postroom.core.model.names import ME
+from postroom.core.model import names
 from postroom.home import Home
 from postroom.integrations import runners, seat
 from postroom.integrations.desk import Desk
@@ -36,11 +36,34 @@ def run(orders: Orders, say: Say) -> None:
             # This refuses an unknown name, with the nearest ones.
             client.wait(timeout=0, sender=sender, limit=1, passive=True)
         name = client.attach(runners.SESSION_KEY)["agent"]
-        senders = list(dict.fromkeys(name if sender == ME else sender for sender in orders.senders))
+        senders = _pinned(client, name, orders.senders)
         # By its name from now on, since a home's only agent may not stay the only one.
         has_file = locating.token_file(orders.home, url, name).exists()
-        orders = replace(orders, senders=senders, agent=name if has_file else None)
-        asyncio.run(Runner(orders, name, _environment(orders, name), turns, say).serve())
+        exact = _exact(name, locating.known_agents(orders.home, url))
+        orders = replace(orders, senders=senders, agent=exact if has_file else None)
+        asyncio.run(Runner(orders, name, _environment(orders, exact), turns, say).serve())
+
+
+def _pinned(client: ShortLivedClient, name: str, typed: Sequence[str]) -> list[str]:
+    """The senders, each written so that it means one agent whoever is registered later."""
+    senders = [name if sender == names.ME else sender for sender in typed]
+    if "@" not in name:
+        return list(dict.fromkeys(map(names.stored, senders)))
+    project = names.project_of(name)
+    roster = {agent["name"] for agent in client.agents()} if senders else set()
+
+    def full(sender: str) -> str:
+        if "@" in sender or sender == names.SYSTEM:
+            return sender
+        # A bare name that is no fellow's is a human's of the default project.
+        return fellow if (fellow := names.within(sender, project)) in roster else f"{sender}@default"
+
+    return list(dict.fromkeys(map(full, senders)))
+
+
+def _exact(name: str, known: Sequence[str]) -> str:
+    """Where projects are in use, a bare name would be taken for an agent of the repository's project."""
+    return f"{name}@default" if "@" not in name and any("@" in one for one in known) else name
 
 
 @contextmanager
@@ -51,7 +74,7 @@ def _at_desk(desk: Desk) -> Iterator[Turns]:
         # A container may have a token, and no home to write in. Then it has no other client to meet there.
         with suppress(OSError, SetupError), desk.locked():
             if (taken := seat.load(desk)).is_held():
-                where = f" in {taken.project}" if taken.project else ""
+                where = f" in {taken.repository}" if taken.repository else ""
                 raise Conflict(
                     f"A coding client that is still running{where} has this name, and a runner would make its "
                     "work stale. Give the runner a name of its own, with --as."

@@ -1,5 +1,6 @@
 """What the command reads, and what is made of what it wrote."""
 
+import json
 import signal
 from dataclasses import dataclass
 
@@ -13,12 +14,23 @@ def as_input(message: Message, ready_notice: Message | None) -> str:
         "From": message["from"],
         "Kind": message["kind"],
         "In-Reply-To": message["in_reply_to"],
+        "Supersedes": message.get("supersedes"),
+        "Superseded-By": message.get("superseded_by"),
+        **_attachment_headers(message),
         # On one line, so that it cannot pose as another header.
         "Subject": " ".join(message["subject"].split()),
     }
     parts = ["".join(f"{name}: {value}\n" for name, value in headers.items() if value is not None)]
     bodies = [one.get("body", "") for one in (message, ready_notice) if one]
     return "\n".join(parts + [body if body.endswith("\n") else f"{body}\n" for body in bodies if body])
+
+
+def _attachment_headers(message: Message) -> dict[str, str]:
+    if not (attached := message.get("attachments")):
+        return {}
+    # As JSON, a name stays on its line.
+    listed = ", ".join(f"{json.dumps(one['name'])} ({one['size']} bytes)" for one in attached)
+    return {"Attachments": listed, "Save-Attachments": f"postroom save {message['id']} --to FOLDER"}
 
 
 @dataclass(frozen=True)

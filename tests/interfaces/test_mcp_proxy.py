@@ -63,7 +63,11 @@ def test_proxy_passes_on_the_servers_offer_and_outlives_a_restart_and_a_new_toke
     async def play():
         async with connected(ada) as direct, project.proxy() as proxy:
             offer = direct.client.instructions, (await direct.client.list_tools()).tools
-            assert all(offer) and (proxy.instructions, (await proxy.list_tools()).tools) == offer
+            tools = (await proxy.list_tools()).tools
+            for tool in tools:
+                for added in ("files", "save_to"):
+                    tool.input_schema["properties"].pop(added, None)
+            assert all(offer) and (proxy.instructions, tools) == offer
 
             waiting = asyncio.create_task(error(proxy, "wait_for_messages", timeout=50))
             await asyncio.to_thread(eventually, lambda: is_waiting(quick, "ada"))

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import islice, pairwise, takewhile
 
 from postroom.core.mailbox.responses import Message
+from postroom.core.model import names
 from postroom.integrations.hooks.session import Session
 
 _ROUNDS = 10
@@ -37,12 +38,20 @@ def counted(idle_wakes: Mapping[str, int], messages: Sequence[Message]) -> dict[
 def _asks_nothing(message: Message) -> bool:
     # A high reply may be no awaited answer, but the server damps a chain of those. It damps no urgent one.
     awaited = message.get("important") and message["in_reply_to"] and message["priority"] != "urgent"
-    return message["kind"] in ("note", "answer") and not (awaited or "notice" in message)
+    is_work = message["kind"] in ("question", "task") and not message.get("copy")
+    return not (is_work or awaited or "notice" in message)
+
+
+def _may_reach(sent: Message, name: str) -> bool:
+    """A list does not say whom a broadcast or a group reached."""
+    return any(
+        address == name or names.is_broadcast(address) or names.is_group(address) for address in sent["to"]
+    )
 
 
 def _is_answered_in_kind(received: Message, sent: Sequence[Message]) -> bool:
     """Whether this agent has been keeping the exchange up. A sender that only reports, such as CI, always wakes."""
-    answers = [one for one in sent if {received["from"], "*"} & set(one["to"])][: _ROUNDS - 1]
+    answers = [one for one in sent if _may_reach(one, received["from"])][: _ROUNDS - 1]
     times = [datetime.fromisoformat(message["sent_at"]).timestamp() for message in (received, *answers)]
     quick = all(later - earlier < _GAP_SECONDS for later, earlier in pairwise(times))
     as_urgent = received["priority"] != "urgent" or all(one["priority"] == "urgent" for one in answers)

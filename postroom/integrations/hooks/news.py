@@ -119,6 +119,6 @@ def _ranked(messages: Sequence[Message]) -> list[Message]:
 
 def _bare_line(message: Message) -> str:
     priority = message["priority"]
-    return (
-        f"- {message['id']} (#{message['seq']}), {f'{priority} ' * (priority != 'normal')}{message['kind']}"
-    )
+    what = f"{priority} " * (priority != "normal") + message["kind"]
+    copy = ", copied to you, so you owe nothing" if message.get("copy") else ""
+    return f"- {message['id']} (#{message['seq']}), {what}{copy}"

@@ -48,12 +48,13 @@ class Session:
             return runners.refusal(self.hook.identity.chosen_name(), self.dialect.name)
         if not self.key or (self.hook.event != "session-start" and self.desk.is_plainly_seated(self.key)):
             return None
-        from postroom.integrations import repositories, seat
+        from postroom import connected
+        from postroom.integrations import seat
 
         other = seat.take_for_session(
             self.desk,
             self.key,
-            repositories.containing(Path.cwd()),
+            connected.containing(Path.cwd()),
             replaces=self.hook.event == "session-start" and self.said.source != "startup",
             hold=self.dialect.has_known_process and not self.said.by_hand,
         )

@@ -4,6 +4,7 @@ import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from postroom import connected
 from postroom.clients import reachability
 from postroom.core.errors import PostroomError
 from postroom.home import Home
@@ -59,7 +60,7 @@ def _start(session: Session, voice: Voice) -> None:
 
 def _warnings(hook: Hook) -> list[str]:
     home, name = Home.find(hook.identity.home), hook.identity.chosen_name()
-    shared = repositories.unasked_sharing(home, repositories.containing(Path.cwd()), name)
+    shared = repositories.unasked_sharing(home, connected.containing(Path.cwd()), name)
     return [shared] if shared else []
 
 

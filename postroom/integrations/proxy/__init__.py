@@ -13,6 +13,7 @@ from postroom.integrations.proxy import budget, presence, threads
 from postroom.integrations.proxy.methods import Methods
 from postroom.integrations.proxy.naming import Naming
 from postroom.integrations.proxy.offer import Offers
+from postroom.integrations.proxy.paths import Paths
 from postroom.integrations.proxy.stdio import Connection
 
 
@@ -30,7 +31,7 @@ def run(identity: Identity, *, client: str | None = None, result_chars: int | No
 
 async def _serve(identity: Identity, client: str | None, result_chars: int | None) -> None:
     offers, naming = Offers(identity), Naming(identity, client)
-    connection = Connection(Methods(identity, offers, naming, client, result_chars).answer)
+    connection = Connection(Methods(identity, offers, naming, Paths(identity), client, result_chars).answer)
     # The first fetch starts before the client asks, and has the processor to itself until it ends.
     holding = asyncio.gather(presence.hold(identity, after=offers.fetch()), naming.keep_seat())
     await connection.serve()

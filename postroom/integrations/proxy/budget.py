@@ -8,19 +8,46 @@ from postroom.integrations.proxy.shortening import Limits, Shortener
 # Room for one message with every field, its notes, and a useful part of its body.
 MIN_CHARS = 2000
 
+# What a range's result gains when it no longer reaches the end.
+_READ_ON_CHARS = 120
 _TEXT_CUT = "… [cut to fit]"
 _NOTHING_FITS = {"cut": "The call succeeded, but its result is too large to show. Ask for less."}
 
 
 def fit(result: Json, arguments: Json, chars: int) -> Json:
     """The result of a call with these arguments, with at most `chars` of text. One that fits is not touched."""
-    text = "".join(block.get("text", "") for block in result.get("content", ()))
+    text = _text_of(result)
     if len(text) <= chars:
         return result
+    # An image is no text, and cannot be cut.
+    images = [block for block in result["content"] if "text" not in block]
     if isinstance(data := result.get("structuredContent"), dict):
         data = _fitted(Shortener(data, arguments), chars)
-        return result | {"content": [{"type": "text", "text": dumps(data)}], "structuredContent": data}
-    return result | {"content": [{"type": "text", "text": text[: chars - len(_TEXT_CUT)] + _TEXT_CUT}]}
+        return result | {
+            "content": [{"type": "text", "text": dumps(data)}, *images],
+            "structuredContent": data,
+        }
+    return result | {
+        "content": [{"type": "text", "text": text[: chars - len(_TEXT_CUT)] + _TEXT_CUT}, *images]
+    }
+
+
+def lower_limit(result: Json, chars: int) -> int | None:
+    """For a range of an attachment's text that is too long, the `limit` to ask again with.
+
+    Only the server can cut it, since its offsets count bytes of an encoding that the result does not show.
+    """
+    data, whole = result.get("structuredContent") or {}, len(_text_of(result))
+    if whole <= chars or not {"text", "offset", "size"} <= data.keys():
+        return None
+    range_bytes: int = data.get("next_offset", data["size"]) - data["offset"]
+    shown = len(dumps(data["text"]))
+    room = chars - (whole - shown) - _READ_ON_CHARS
+    return max(range_bytes * room // shown, 1)
+
+
+def _text_of(result: Json) -> str:
+    return "".join(block.get("text", "") for block in result.get("content", ()))
 
 
 def _fitted(shortener: Shortener, chars: int) -> Json:

@@ -11,6 +11,7 @@ from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import budget, protocol, threads, upstream
 from postroom.integrations.proxy.naming import Naming
 from postroom.integrations.proxy.offer import Offers
+from postroom.integrations.proxy.paths import Paths
 from postroom.integrations.proxy.protocol import Json, RpcError
 
 _CAPABILITIES = {"tools": {"listChanged": False}}
@@ -22,6 +23,7 @@ class Methods:
     identity: Identity
     offers: Offers
     naming: Naming
+    paths: Paths
     client: str | None
     result_chars: int | None
 
@@ -62,7 +64,7 @@ class Methods:
 
     async def _list(self) -> Json:
         try:
-            return {"tools": (await self.offers.get()).tools}
+            return {"tools": self.paths.offered((await self.offers.get()).tools)}
         except PostroomError as error:
             # Codex would refuse to start at all. The instructions say what is wrong.
             if self.client == "codex":
@@ -83,6 +85,10 @@ class Methods:
             if name == "attach" and await threads.call(self.naming.is_in_job):
                 # With no arguments it continues the session, which is the runner's.
                 arguments = {}
+            if name == "get_attachment":
+                return await self._attachment(arguments)
+            if name == "add_message":
+                arguments = await self.paths.attached(arguments)
             result = await upstream.call_tool(self.identity, name, arguments)
         except PostroomError as error:
             return _tool_error(reachability.explain(Home.find(self.identity.home), error).detail)
@@ -93,6 +99,17 @@ class Methods:
                 "structuredContent": answer,
             }
         return result
+
+    async def _attachment(self, arguments: Json) -> Json:
+        if arguments.get("save_to"):
+            return await self.paths.saved(arguments)
+        arguments = {name: value for name, value in arguments.items() if name != "save_to"}
+        while True:
+            result = await upstream.call_tool(self.identity, "get_attachment", arguments)
+            limit = self.result_chars and budget.lower_limit(result, self.result_chars)
+            if not limit or limit == arguments.get("limit"):
+                return result
+            arguments["limit"] = limit
 
 
 def _is_stateless(params: Json) -> bool:

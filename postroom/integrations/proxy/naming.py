@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
+from postroom import connected
 from postroom.core.errors import PostroomError
 from postroom.home import Home
 from postroom.integrations import host, repositories, runners, seat
@@ -22,7 +23,7 @@ class Naming:
 
     def __init__(self, identity: Identity, client: str | None) -> None:
         self._identity, self._client = identity, client
-        self._repository = repositories.containing(Path.cwd())
+        self._repository = connected.containing(Path.cwd())
         self._sits = bool(self._repository) and (not client or DIALECTS[client].has_known_process)
         self._warned = False
 

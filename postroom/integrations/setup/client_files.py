@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from postroom import connected
 from postroom.home import Home
-from postroom.integrations import repositories
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.identity import Identity
@@ -23,7 +23,7 @@ USERS_POLICIES = Extra(ALLOWED.file, ("policyPaths",), "~/.gemini/policies", lis
 def are_mentioned(dialect: Dialect, repository: Path) -> bool:
     """False if the client's files surely have nothing of Postroom's, so that a fault in them is not ours to report."""
     return any(
-        repositories.mentions_postroom(repository / name) for name in _names(_fullest(dialect, repository))
+        connected.mentions_postroom(repository / name) for name in _names(_fullest(dialect, repository))
     )
 
 

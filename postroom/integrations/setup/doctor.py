@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from postroom import locating
+from postroom import connected, locating
 from postroom.clients import reachability
 from postroom.core.errors import NotAllowed, PostroomError
 from postroom.home import Home
@@ -56,6 +56,9 @@ def examine(dialect: Dialect, repository: Path, home: str | None) -> Iterator[Fi
 
 def _again(dialect: Dialect, found: ClientFiles, identity: Identity) -> str:
     name, home, url = identity
+    if name and locating.is_bare(name) and connected.project_of(found.repository):
+        # Bare, it would join the project of the repository's other clients.
+        name += "@default"
     words = ["postroom", "connect", dialect.name, "--as", name or "NAME"]
     # A clone's settings name a home on someone else's machine.
     words += [
@@ -86,9 +89,9 @@ def _settings(dialect: Dialect, found: ClientFiles, identity: Identity) -> Itera
 
 def _server(repository: Path, identity: Identity, name: str) -> Iterator[Finding]:
     home, url = Home.find(identity.home), identity.api_url()
-    if name != identity.name:
+    if name != locating.agent_name(identity.name or name):
         yield Finding(True, f"POSTROOM_AGENT is set, so a client that starts in this terminal is {name}.")
-    if name in repositories.names_in(repository) and (shared := repositories.sharing(home, repository, name)):
+    if name in connected.names_in(repository) and (shared := repositories.sharing(home, repository, name)):
         yield Finding(False, shared)
     # Logging in without it would register the name.
     if not (path := locating.token_file(identity.home, url, name)).exists():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from postroom import connected
 from postroom.home import Home
 from postroom.integrations import repositories
 from postroom.integrations.setup.settings_files import Place
@@ -38,5 +39,5 @@ def forget(home: Home, repository: Path, client: str) -> None:
     if str(repository) in repositories.records(home):
         with repositories.changing(home) as records:
             records.get(str(repository), {}).pop(client, None)
-            if not repositories.names_in(repository):
+            if not connected.names_in(repository):
                 records.pop(str(repository), None)
