@@ -24,7 +24,7 @@ def test_bare_name_means_the_callers_project_and_a_full_name_any(timed):
     assert coder.send(f"{coder.name}@default")["recipients"] == [coder.name]
     refused = coder.try_send("lead")
     assert refusal(refused) == (422, "unknown_agent")
-    assert all(name.startswith("lead@") for name in refused.json()["nearest"][:1])
+    assert refused.json()["nearest"][0].startswith("lead@")
 
 
 def test_every_name_in_an_answer_means_the_same_agent_when_it_is_written_back(timed):

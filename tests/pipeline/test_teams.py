@@ -1,6 +1,7 @@
 """Groups, copies, forwards and supersessions in the graph, the index and the wakes."""
 
 from tests.support.api import ids
+from tests.support.stack import eventually
 
 
 def test_each_address_and_link_has_its_edge(api, neo):
@@ -91,8 +92,8 @@ def test_webhook_fires_for_a_member_and_not_for_a_copy(api, receiver):
     lead = api.agent("lead")
     _, ann = api.project("ann")
     group = ann.add("reviewers", "@me")["address"]
-    ann.ok("POST", "/webhooks", {"url": receiver.url, "window_seconds": 0})
+    receiver.subscribe(ann)
     lead.send(lead, cc=[ann.name], kind="task")
     sent = lead.send(group)
-    (message,) = receiver.next()["messages"]
+    (message,) = eventually(lambda: receiver.wakes)[0].json["messages"]
     assert (message["id"], message["from"]) == (sent["id"], f"{lead.name}@default")

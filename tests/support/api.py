@@ -83,6 +83,14 @@ class Caller:
     def remove(self, group, agent):
         return self.ok("DELETE", f"/groups/{group}/members/{getattr(agent, 'name', agent)}")
 
+    def upload(self, content, name="file.txt"):
+        headers = {"Authorization": f"Bearer {self.token}", **self.headers}
+        response = self.api.http.post(
+            "/v1/attachments", params={"name": name}, content=content, headers=headers
+        )
+        assert response.status_code == 201, response.text
+        return response.json()
+
     def retract(self, message, **params):
         return self.ok("DELETE", f"/messages/{message['id']}", **params)
 

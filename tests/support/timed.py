@@ -67,6 +67,6 @@ def timed(tmp_path_factory):
         yield api
         restored = rig.journal()
         Cli(url=api.url, operator_token=api.operator.token).ok("export", rig.folder / "mail")
-        Cli(journal_url=restored.url).ok("restore", rig.folder / "mail")
+        Cli(journal_url=restored.url, database_url=restored.database_url).ok("restore", rig.folder / "mail")
         assert live_state(restored.client) == live_state(api.redis)
         assert restored.client.hget("postroom:meta", "endings") == api.redis.hget("postroom:meta", "endings")

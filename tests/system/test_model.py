@@ -10,7 +10,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
 from tests.support.api import Api
 from tests.support.cli import Cli
-from tests.support.machines.reservations import ReservationMachine
+from tests.support.machines.teams import TeamMachine
 from tests.support.model.records import OPERATOR, OVERSEER
 from tests.support.model.reservations import Reservation
 from tests.support.replays import live_state
@@ -25,11 +25,21 @@ RULES = {
     *("blocked claim", "unblocked", "prerequisite failed", "started anyway", "delivered"),
     *("renewed", "reservation expired", "freed with its task", "told clear", "told released"),
 }
+TEAM_RULES = {
+    "offered on joining",
+    "came back to a newcomer",
+    "left a group",
+    "copied",
+    "replied to all",
+    "upload dropped",
+}
 
 
 def play(api, deadlines, examples, **options):
     print(f"TEST_SEED={SEED}")
     overseer = api.register("overseer", kind="human", overseer=True)
+    # A random history may miss a rule, so one is written out.
+    play_every_rule_of_teams(TeamMachine(api, overseer, deadlines, **options))
     chosen = settings(
         max_examples=int(os.environ.get("TEST_EXAMPLES", examples)),
         stateful_step_count=50,
@@ -39,13 +49,13 @@ def play(api, deadlines, examples, **options):
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(
-        seed(SEED)(lambda: ReservationMachine(api, overseer, deadlines, **options)), settings=chosen
+        seed(SEED)(lambda: TeamMachine(api, overseer, deadlines, **options)), settings=chosen
     )
 
 
 def assert_replays(cli, redis, rig):
     replayed = rig.journal()
-    Cli(journal_url=replayed.url).ok("restore", "-", stdin=cli.ok("export").encode())
+    Cli(journal_url=replayed.url, database_url=replayed.database_url).ok("restore", "-", stdin=cli.ok("export").encode())
     state = live_state(redis)
     assert len(state) > 100
     assert live_state(replayed.client) == state
@@ -67,7 +77,7 @@ def test_more_histories_agree_with_the_model_where_no_view_is_waited_for(rig):
 def test_every_rule_of_work_agrees_with_the_model(rig):
     """A random history may miss a rule, so this one is written out."""
     api = Timed(rig)
-    run = ReservationMachine(api, api.register("overseer", kind="human", overseer=True), api, has_views=False)
+    run = TeamMachine(api, api.register("overseer", kind="human", overseer=True), api, has_views=False)
     for _ in range(3):
         run.register()
     lead, ann, ben = run.callers
@@ -102,3 +112,28 @@ def test_every_rule_of_work_agrees_with_the_model(rig):
     run.come_due("expire", run.made[-2])
     run.teardown()
     assert RULES - set(+run.model.applied) == set()
+
+
+def play_every_rule_of_teams(run):
+    for in_project in (True, True, False, True):
+        run.register(in_project)
+    lead, ann, ben, cyd = run.callers
+    group = run.groups[0]
+    run.set_member(lead, group, ann)
+    held, waiting = run.write(lead, [group], "task", lease=3600), run.write(lead, [group], "task", cc=[ben])
+    decision = run.write(lead, [group], cc=[cyd], uploads=[run.upload(lead)])
+    run.claim_next(ann)
+    run.set_member(ann, group, ben)
+    run.come_due("lapse", held)
+    run.write(ann, None, parent=waiting, reply_all=True)
+    forward = run.write(ben, [cyd], forward=decision)
+    run.write(cyd, [ben], forward=forward)
+    run.write(ann, [ben], supersedes=run.write(lead, [ann, ben], supersedes=decision))
+    run.set_member(lead, group, ben, member=False)
+    run.drop(unsent := run.upload(ann))
+    run.write(ann, [lead], uploads=[unsent])
+    for who in range(4):
+        run.compare(who)
+    run.withdraw(ben, forward)
+    run.teardown()
+    assert TEAM_RULES - set(+run.model.applied) == set()

@@ -1,13 +1,13 @@
 """Sends, marks, moves, grants and sessions."""
 
 import sys
+import uuid
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from tests.support.api import ids
-from tests.support.model.records import OPERATOR, OVERSEER, Agent, Refused
-from tests.support.model.tasks import Tasks
+from tests.support.model.records import OPERATOR, OVERSEER, Agent, Refused, shown
 
 picks = st.integers(0, 59)
 kinds = st.sampled_from(["task", "question", "note"])
@@ -20,6 +20,17 @@ POLICIES = {"surface": None, "resume": "resumed", "quarantine": "quarantined", "
 has_mail = precondition(lambda self: self.model.mail)
 
 
+def written(writer, addresses):
+    """One address or a list, as this agent writes it: without its own project. `*` alone is its own broadcast."""
+    if not isinstance(addresses, str):
+        return [written(writer, address) if address != "*" else shown(writer, "*") for address in addresses]
+    return (
+        addresses
+        if addresses == "*"
+        else shown(writer, addresses).removesuffix(f"@{writer.partition('@')[2]}")
+    )
+
+
 def _matches(mail, message):
     wanted = (mail.sender, mail.notice, mail.parent and mail.parent.id)
     same = (message["from"], message.get("notice"), message["in_reply_to"]) == wanted
@@ -27,10 +38,11 @@ def _matches(mail, message):
 
 
 class MailMachine(RuleBasedStateMachine):
-    def __init__(self, api, overseer, model=Tasks, *, has_views=True):
+    def __init__(self, api, overseer, *, model, has_views=True):
         super().__init__()
         self.has_views = has_views
         self.api, self.overseer, self.model, self.callers = api, overseer, model(), {}
+        self.project = f"p{uuid.uuid4().hex[:8]}"
         self.earlier = overseer.page(box="all", limit=1)["total"]
 
     def name(self, pick):
@@ -87,17 +99,19 @@ class MailMachine(RuleBasedStateMachine):
             self.model.mail.append(mail)
         assert not made, f"Only the model has {made}"
 
-    @initialize()
-    def found(self):
-        for _ in range(3):
-            self.register()
+    @initialize(abroad=st.sampled_from([(1, 1, 0), (0, 0, 0), (0, 0, 1), (1, 1, 1)]))
+    def found(self, abroad):
+        for in_project in abroad:
+            self.register(in_project)
         self.send(0, 0, "task", "high", broadcast=True)
 
     @precondition(lambda self: len(self.callers) < 5)
-    @rule()
-    def register(self):
+    @rule(in_project=st.booleans())
+    def register(self, in_project=False):
         # Names sort alike in each history, as Hypothesis needs the same steps to give the same state.
-        caller = self.api.agent(f"agent{len(self.callers)}")
+        caller = self.api.register(
+            f"agent{len(self.callers)}-{self.project}" + f"@{self.project}" * in_project
+        )
         self.callers[caller.name], self.model.agents[caller.name] = caller, Agent()
 
     @rule(who=picks, whom=picks, kind=kinds, priority=priorities, broadcast=st.booleans())
@@ -106,7 +120,7 @@ class MailMachine(RuleBasedStateMachine):
         self.step(
             name,
             lambda: self.model.send(name, to, kind, priority=priority),
-            lambda c: c.try_send(to, "mail", kind=kind, priority=priority),
+            lambda c: c.try_send(written(name, to), "mail", kind=kind, priority=priority),
         )
 
     @has_mail
@@ -117,7 +131,7 @@ class MailMachine(RuleBasedStateMachine):
         self.step(
             name,
             lambda: self.model.send(name, self.sender(parent), "note", parent),
-            lambda caller: caller.try_send(self.sender(parent), "mail", in_reply_to=parent.id),
+            lambda caller: caller.try_send(written(name, self.sender(parent)), "mail", in_reply_to=parent.id),
         )
 
     @has_mail
@@ -138,6 +152,8 @@ class MailMachine(RuleBasedStateMachine):
 
     def try_move(self, name, mail, target, *, lease=None, **fields):
         body = {k: v for k, v in {"lease_seconds": lease, **fields}.items() if v is not None}
+        if "to" in body:
+            body["to"] = written(name, body["to"])
         return self.step(
             name,
             lambda: self.model.move(name, mail, target, lease=lease, **fields),
@@ -148,7 +164,9 @@ class MailMachine(RuleBasedStateMachine):
     @rule(who=picks, which=picks)
     def retract(self, who, which):
         mail = self.message(which)
-        name = self.sender(mail) if who % 2 else self.name(who // 2)
+        self.withdraw(self.sender(mail) if who % 2 else self.name(who // 2), mail)
+
+    def withdraw(self, name, mail):
         self.step(
             name,
             lambda: self.model.retract(name, mail),
@@ -164,7 +182,7 @@ class MailMachine(RuleBasedStateMachine):
         self.step(
             name,
             lambda: held.symmetric_difference_update({other}),
-            lambda caller: caller.request(method, f"/permissions/{scope}/{other}"),
+            lambda caller: caller.request(method, f"/permissions/{scope}/{written(name, other)}"),
         )
 
     @rule(
@@ -212,9 +230,11 @@ class MailMachine(RuleBasedStateMachine):
 
     def compare_message(self, name, mail, got):
         task, delivery = got["task"] or {}, mail.deliveries.get(name)
-        assert (got["from"], got["retracted"]) == (mail.sender, mail.retracted), got
-        assert set(got["recipients"]) == set(mail.deliveries) or not mail.deliveries, got
-        assert (task.get("state"), task.get("assignee")) == (mail.task, mail.assignee), got
+        assert (got["from"], got["retracted"]) == (shown(name, mail.sender), mail.retracted), got
+        assert (
+            set(got["recipients"]) == {shown(name, one) for one in mail.deliveries} or not mail.has_arrived
+        ), got
+        assert (task.get("state"), task.get("assignee")) == (mail.task, shown(name, mail.assignee)), got
         standing = (delivery.state, self.model.freshness(name, mail)) if delivery else (None, None)
         assert (got["state"], got["freshness"]) == standing, got
         assert got.get("important", False) == (mail in self.model.important(name)), got
@@ -234,8 +254,11 @@ class MailMachine(RuleBasedStateMachine):
             ({"thread": thread.id}, [mail for mail in readable if mail.thread is thread]),
             ({"priority": "high"}, [mail for mail in inbox if mail.priority == "high"]),
             ({"box": "all", "task_state": "working"}, [mail for mail in readable if mail.task == "working"]),
-            ({"sender": other}, [mail for mail in inbox if mail.sender == other]),
-            ({"sender": other, "kind": "task"}, [m for m in inbox if m.sender == other and m.task]),
+            ({"sender": written(name, other)}, [mail for mail in inbox if mail.sender == other]),
+            (
+                {"sender": written(name, other), "kind": "task"},
+                [m for m in inbox if m.sender == other and m.task],
+            ),
             *(
                 ({"state": s}, [m for m in inbox if m.deliveries[name].state == s])
                 for s in ("unread", "read")

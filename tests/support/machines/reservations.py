@@ -5,15 +5,15 @@ from hypothesis.stateful import precondition, rule
 
 from tests.support.machines.mail import picks
 from tests.support.machines.work import WorkMachine, seldom
-from tests.support.model.records import OPERATOR, OVERSEER, Refused
-from tests.support.model.reservations import COVERS, Reservation, Reservations, files
+from tests.support.model.records import OPERATOR, OVERSEER, Refused, project_of
+from tests.support.model.reservations import COVERS, Reservation, files
 
 patterns = st.frozensets(st.sampled_from(list(COVERS)), min_size=1, max_size=2)
 
 
 class ReservationMachine(WorkMachine):
     def __init__(self, api, overseer, deadlines, **options):
-        super().__init__(api, overseer, deadlines, model=Reservations, **options)
+        super().__init__(api, overseer, deadlines, **options)
         # All that have been made, whether or not they have ended.
         self.made = []
 
@@ -70,6 +70,7 @@ class ReservationMachine(WorkMachine):
             assert [(one["id"], one["holder"], one["mine"], one["task"]) for one in listed] == [
                 (one.id, one.holder, one.holder == name, self._task_id(name, one))
                 for one in self.model.reservations
+                if project_of(one.holder) == project_of(name)
                 if not path or path in files(one.paths)
             ]
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
 from tests.support.api import ids
-from tests.support.machines.mail import MailMachine, kinds, picks, priorities
-from tests.support.model.records import OPEN, OPERATOR, OVERSEER
+from tests.support.machines.mail import MailMachine, kinds, picks, priorities, written
+from tests.support.model.records import OPEN, OPERATOR, OVERSEER, shown
 
 # So long that only `lapse` ends one.
 leases = st.sampled_from([None, 3600, 7200])
@@ -41,11 +41,16 @@ class WorkMachine(MailMachine):
         some = [mail for mail in self.model.mail if test(mail)] or self.model.mail
         return some[-1 - pick % min(len(some), 4)]
 
+    def more_fields(self, name, options):
+        """The fields of a send, for the options that a subclass knows."""
+        return {}
+
     def queue(self, name, to, kind="task", *, parent=None, priority="normal", **options):
         fields = {
             "in_reply_to": parent and parent.id,
             "depends_on": [mail.id for mail in options.get("depends_on", ())] or None,
             "lease_seconds": options.get("lease"),
+            **self.more_fields(name, options),
         }
         if options.get("later"):
             fields["deliver_at"] = (datetime.now(UTC) + timedelta(days=1)).isoformat()
@@ -53,7 +58,9 @@ class WorkMachine(MailMachine):
         self.step(
             name,
             lambda: self.model.send(name, to, kind, parent, priority, **options),
-            lambda caller: caller.try_send(to, "mail", kind=kind, priority=priority, **fields),
+            lambda caller: caller.try_send(
+                to and written(name, to), "mail", kind=kind, priority=priority, **fields
+            ),
         )
         return next(iter(self.model.mail[count:]), None)
 
@@ -129,6 +136,8 @@ class WorkMachine(MailMachine):
             "key": "idempotency_key",
         }
         body, wanted = {"timeout": 0} | {names[k]: v for k, v in options.items() if v}, []
+        if "from" in body:
+            body["from"] = written(name, body["from"])
         claimed = self.step(
             name,
             lambda: wanted.extend(self.model.claim_next(name, **options)),
@@ -195,9 +204,12 @@ class WorkMachine(MailMachine):
         if task := got["task"]:
             assert set(task.get("blocked_by", ())) == (model.blocked_by(name, mail) or set()), got
             assert (task["attempts"], task.get("lease_seconds")) == (mail.attempts, model.lease_of(mail)), got
-            assert sorted(task.get("offered_to", ())) == (mail.offered_to or []), got
+            assert sorted(task.get("offered_to", ())) == sorted(
+                shown(name, one) for one in mail.offered_to or ()
+            ), got
             if "history" in task:
-                assert [(move["by"], move["state"]) for move in task["history"]] == mail.history, got
+                moves = [(shown(name, by), state) for by, state in mail.history]
+                assert [(move["by"], move["state"]) for move in task["history"]] == moves, got
             result = model.result(name, mail)
             assert task["result"].endswith(result) if result else task["result"] is None, got
 
@@ -212,10 +224,11 @@ class WorkMachine(MailMachine):
 
         waking = {
             mail.id
-            for mail in tasks
-            if (d := mail.deliveries.get(name)) and not d.archived and model.freshness(name, mail) == "new"
+            for mail in model.mail
+            if (d := mail.deliveries.get(name)) and d.wakes and d.state == "unread" and not d.archived
+            if model.freshness(name, mail) == "new"
         }
-        assert {message["id"] for message in caller.wait(limit=200) if message["task"]} == waking
+        assert set(ids(caller.wait(limit=200))) == waking
 
     def compare_projections(self, name):
         super().compare_projections(name)

@@ -8,15 +8,20 @@ from tests.support.model.records import (
     OPERATOR,
     OVERSEER,
     POSTROOM,
+    Audience,
     Delivery,
     Mail,
     Refused,
+    broadcast_of,
+    is_group,
 )
 
 
 class Mailbox:
     def __init__(self):
         self.agents, self.mail = {}, []
+        # Each group's members.
+        self.groups = {}
         # It advances whenever mail arrives.
         self.now = 0
         # How often each of the rarer rules has applied.
@@ -24,18 +29,25 @@ class Mailbox:
 
     def may_read(self, name, mail):
         lent = any(name in self._grants(owner, "read_inbox") for owner in mail.deliveries)
+        lent = lent or any(name in self.groups[group] for group in mail.groups)
         return name in (mail.sender, OVERSEER, OPERATOR) or name in mail.deliveries or lent
 
     def is_theirs(self, name, mail):
         """Whether it is work that this recipient could still do."""
         delivery = mail.deliveries[name]
-        if mail.retracted or mail.closed_by or delivery.handed_away or delivery.state in FINISHED:
+        if (
+            mail.retracted
+            or mail.closed_by
+            or delivery.handed_away
+            or delivery.state in FINISHED
+            or delivery.copy
+        ):
             return False
         return mail.kind == "question" or (mail.task in OPEN and mail.assignee in (None, name))
 
     def freshness(self, name, mail):
         delivery = mail.deliveries[name]
-        if mail.kind in ("note", "answer"):
+        if mail.kind in ("note", "answer") or delivery.copy:
             return "history" if delivery.old or mail.retracted or delivery.state == "done" else "new"
         if not self.is_theirs(name, mail) or delivery.state == "quarantined":
             return "history"
@@ -54,34 +66,40 @@ class Mailbox:
         ]
         return sorted(found, key=lambda mail: mail.priority != "urgent")
 
-    def send(self, sender, to, kind, parent=None, priority="normal", *, later=False):
+    def send(self, sender, to, kind, parent=None, priority="normal", *, later=False, cc=()):
         if parent and (not self.may_read(sender, parent) or self._stale(sender, parent)):
             raise Refused
-        names = [name for name in self.agents if name != sender] if to == "*" else [to]
         # A reply would show mail that has not arrived.
-        if parent and not (parent.deliveries or parent.notice):
+        if parent and not parent.has_arrived:
             raise Refused
-        if not (names := self._accepting(sender, names)):
-            raise Refused
+        to = [broadcast_of(sender) if to == "*" else to] if isinstance(to, str) else to
+        cc = [address for address in cc if address not in to]
+        audience = self._addressed(sender, to, cc)
         mail = Mail(sender, kind, parent, priority=priority, task="submitted" if kind == "task" else None)
+        mail.to, mail.cc = to, cc
         self.mail.append(mail)
         if parent and parent.kind in ("question", "task"):
             mail.askers = (parent.sender,)
         if later:
-            mail.scheduled_for = names
+            mail.scheduled_for = audience
         else:
-            self._arrive(mail, names)
+            self._arrive(mail, audience)
         return mail
 
     def deliver(self, mail):
         """Its time has come."""
-        names, mail.scheduled_for = self._accepting(mail.sender, mail.scheduled_for), None
-        self.applied["delivered" if names else "undelivered"] += 1
-        if names:
-            self._arrive(mail, names)
+        audience, mail.scheduled_for = mail.scheduled_for, None
+        if audience.groups:
+            audience = self._audience(mail.sender, mail.to, mail.cc)
+        audience.recipients = self._accepting(mail.sender, audience.recipients)
+        audience.copied = self._accepting(mail.sender, audience.copied)
+        delivered = bool(audience.recipients) or any(map(is_group, mail.to))
+        self.applied["delivered" if delivered else "undelivered"] += 1
+        if delivered:
+            self._arrive(mail, audience)
         else:
             self._notify(POSTROOM, [mail.sender], mail, "undelivered").askers = (mail.sender,)
-        return bool(names)
+        return delivered
 
     def mark(self, name, mail, mark):
         if name not in mail.deliveries:
@@ -123,24 +141,54 @@ class Mailbox:
     def _set_aside(self, name, mail, mark):
         self._notify(name, [mail.sender], mail, mark)
 
-    def _arrive(self, mail, names):
-        self.now += 1
-        mail.deliveries = {name: Delivery(self.now) for name in names}
-        answered = not mail.notice and mail.parent and mail.parent.deliveries.get(mail.sender)
-        if answered and (mail.parent.kind == "question" or answered.state == "unread"):
-            answered.state = "done" if mail.parent.kind == "question" else "read"
+    def _addressed(self, sender, to, cc=()):
+        """The audience of addresses that the sender may write to."""
+        named = [address for address in (*to, *cc) if address in self.agents]
+        unknown = [address for address in (*to, *cc) if is_group(address) and address not in self.groups]
+        if unknown or self._accepting(sender, named) != named:
+            raise Refused
+        audience = self._audience(sender, to, cc)
+        if not (audience.recipients or any(map(is_group, to))):
+            raise Refused(422, "no_recipients")
+        return audience
 
-    def _notify(self, sender, names, parent, notice, *, askers=None, note=None):
+    def _audience(self, sender, to, cc):
+        def behind(addresses):
+            found = set()
+            for address in addresses:
+                wide = self.groups.get(address, {one for one in self.agents if broadcast_of(one) == address})
+                is_agent = not (is_group(address) or address.startswith("*"))
+                found |= {address} if is_agent else set(self._accepting(sender, wide - {sender}))
+            return found
+
+        named = behind(address for address in to if not address.startswith("*"))
+        groups = set(filter(is_group, (*to, *cc)))
+        return Audience(sorted(behind(to)), sorted(behind(cc) - behind(to)), groups, behind(to) - named)
+
+    def _arrive(self, mail, audience):
+        self.now += 1
+        mail.has_arrived, mail.groups = True, audience.groups
+        for name in audience.recipients:
+            wakes = mail.kind in ("question", "task") or name not in audience.quiet
+            mail.deliveries[name] = Delivery(self.now, wakes=wakes)
+        mail.deliveries |= {name: Delivery(self.now, copy=True, wakes=False) for name in audience.copied}
+        if answered := not mail.notice and mail.parent and mail.parent.deliveries.get(mail.sender):
+            if mail.parent.kind == "question" and not answered.copy:
+                answered.state = "done"
+            elif answered.state == "unread":
+                answered.state = "read"
+
+    def _notify(self, sender, names, parent, notice, *, askers=None, note=None, quiet=False):
         """Nobody is told of their own move, or by one whom they block. A note is kept all the same."""
         sender = POSTROOM if sender == OPERATOR else sender
         to = self._accepting(sender, [name for name in names if name and name != sender])
         if not (to or note):
             return None
-        mail = Mail(sender, "answer", parent, notice=notice, note=note)
+        mail = Mail(sender, "answer", parent, notice=notice, note=note, to=list(dict.fromkeys(to)))
         if parent.kind in ("question", "task"):
             mail.askers = (parent.sender,) if askers is None else askers
         self.mail.append(mail)
-        self._arrive(mail, to)
+        self._arrive(mail, Audience(to, quiet=set(to) if quiet else set()))
         return mail
 
     def _stale(self, name, mail):

@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from tests.support.model.records import OPEN, OPERATOR, OVERSEER, POSTROOM, Mail, Refused
+from tests.support.model.records import (
+    OPEN,
+    OPERATOR,
+    OVERSEER,
+    POSTROOM,
+    Audience,
+    Mail,
+    Refused,
+    project_of,
+)
 from tests.support.model.tasks import Tasks
 
 # The files that each pattern covers. Two of these patterns conflict only if one of these files is under both.
@@ -33,7 +42,8 @@ class Reservation:
 
     def conflicts(self, other):
         rivals = self.holder != other.holder and not (self.shared and other.shared)
-        return rivals and bool(files(self.paths) & files(other.paths))
+        together = project_of(self.holder) == project_of(other.holder)
+        return rivals and together and bool(files(self.paths) & files(other.paths))
 
 
 class Reservations(Tasks):
@@ -88,5 +98,5 @@ class Reservations(Tasks):
 
     def _note(self, name, notice):
         self.applied[f"told {notice}"] += 1
-        self.mail.append(Mail(POSTROOM, "note", None, notice=notice))
-        self._arrive(self.mail[-1], [name])
+        self.mail.append(Mail(POSTROOM, "note", None, notice=notice, to=[name]))
+        self._arrive(self.mail[-1], Audience([name]))

@@ -10,6 +10,7 @@ from tests.support.model.records import (
     Claim,
     Delivery,
     Refused,
+    is_group,
 )
 
 MOST_LAPSES = 3
@@ -23,15 +24,13 @@ class Tasks(Mailbox):
         # By (agent, idempotency key), the task that was claimed, and which of its claims that was.
         self._claimed = {}
 
-    def send(
-        self, sender, to, kind, parent=None, priority="normal", *, later=False, depends_on=(), lease=None
-    ):
+    def send(self, sender, to, kind, parent=None, priority="normal", *, depends_on=(), lease=None, **options):
         for prerequisite in depends_on:
             if not self.may_read(sender, prerequisite):
                 raise Refused(404)
             if not prerequisite.task:
                 raise Refused(422)
-        mail = super().send(sender, to, kind, parent, priority, later=later)
+        mail = super().send(sender, to, kind, parent, priority, **options)
         mail.depends_on, mail.lease = list(depends_on), lease
         mail.blocked = bool(self._awaited(mail))
         if any(prerequisite.task not in OPEN for prerequisite in self._awaited(mail)):
@@ -47,7 +46,7 @@ class Tasks(Mailbox):
         return delivered
 
     def retract(self, name, mail):
-        had_read = [one for one, d in mail.deliveries.items() if d.state == "read" and not d.handed_away]
+        had_read = [one for one, d in mail.owing.items() if d.state == "read" and not d.handed_away]
         super().retract(name, mail)
         if mail.task in OPEN:
             self._cancel(name, mail, had_read)
@@ -113,6 +112,7 @@ class Tasks(Mailbox):
         mail.lost_by = mail.assignee
         self._moved(POSTROOM, mail, state)
         if state == "submitted":
+            self._offer_to_newcomers(mail)
             self._offer(mail)
 
     def blocked_by(self, name, mail):
@@ -136,13 +136,36 @@ class Tasks(Mailbox):
             return "scheduled"
         if mail.assignee or mail.blocked:
             return "held" if mail.assignee else "blocked"
+        if self._queues(mail) and not mail.owing:
+            return "ready"
         return "ready" if any(self._ready_for(name, mail) for name in mail.deliveries) else "stale"
+
+    def _queues(self, mail):
+        return list(filter(is_group, mail.offered_to or mail.to))
+
+    def _newcomers(self, mail, among=None):
+        """The members of its groups who have no part in it."""
+        members = {name for group in self._queues(mail) for name in self.groups[group]} - {mail.sender}
+        new = [
+            name
+            for name in among or sorted(members)
+            if name not in mail.owing or mail.owing[name].handed_away
+        ]
+        return self._accepting(mail.sender, [name for name in new if name in members])
+
+    def _offer_to_newcomers(self, mail, among=None):
+        if names := self._newcomers(mail, among):
+            self.applied["offered on joining" if among else "came back to a newcomer"] += 1
+            if mail.depends_on and not mail.blocked:
+                self._notify(POSTROOM, names, mail, "ready")
+            self.now += 1
+            mail.deliveries |= {name: Delivery(self.now) for name in names}
 
     def _holds(self, name, mail, attempt):
         return mail.task in OPEN and (mail.assignee, mail.attempts) == (name, attempt)
 
     def _ready_for(self, name, mail):
-        if mail.task != "submitted" or mail.blocked or name not in mail.deliveries:
+        if mail.task != "submitted" or mail.blocked or name not in mail.owing:
             return False
         return self.freshness(name, mail) in ("new", "pending")
 
@@ -150,11 +173,11 @@ class Tasks(Mailbox):
         return [one for one in mail.depends_on if one.task != "completed"]
 
     def _could_do(self, mail):
-        return [name for name in mail.deliveries if self.freshness(name, mail) != "history"]
+        return [name for name in mail.owing if self.freshness(name, mail) != "history"]
 
     def _take_up(self, name, mail, target, lease):
         """A recipient claims it or declines it."""
-        delivery = mail.deliveries.get(name)
+        delivery = mail.owing.get(name)
         if mail.task != "submitted" or not delivery or delivery.handed_away:
             raise Refused
         if target == "working" and mail.blocked:
@@ -173,7 +196,7 @@ class Tasks(Mailbox):
         mail.assignee, mail.lost_by = name, None if mail.lost_by == name else mail.lost_by
         mail.attempts += 1
         mail.deliveries[name].state, mail.deliveries[name].old = "read", False
-        self._notify(name, [mail.sender], mail, "working", askers=())
+        self._notify(name, [mail.sender], mail, "working", askers=(), quiet=True)
         self._moved(name, mail, "working")
 
     def _work_on(self, name, mail, target, note):
@@ -195,14 +218,17 @@ class Tasks(Mailbox):
         """Also after a recipient has declined it."""
         claim = mail.claim
         if claim:
-            for name, delivery in mail.deliveries.items():
+            for name, delivery in mail.owing.items():
                 if name != by:
                     agent, unread = self.agents[name], delivery.state == "unread"
                     delivery.old = delivery.arrived <= (agent.old_through if unread else agent.began)
-        wanted = any(d.state not in FINISHED and not d.handed_away for d in mail.deliveries.values())
+        wanted = any(d.state not in FINISHED and not d.handed_away for d in mail.owing.values())
+        wanted = wanted or self._newcomers(mail)
         state = "submitted" if wanted else "rejected"
         self._notify(by, [mail.sender], mail, state, note=note)
         self._moved(by, mail, state)
+        if wanted:
+            self._offer_to_newcomers(mail)
         if wanted and claim and claim.lease:
             self.applied["released a lease"] += 1
             self._offer(mail)
@@ -215,8 +241,7 @@ class Tasks(Mailbox):
             raise Refused(409)
         if not (to or mail.assignee or mail.blocked):
             raise Refused
-        if to and self._accepting(mail.sender, to) != to:
-            raise Refused
+        audience = to and self._addressed(mail.sender, to)
         self.applied["handed over" if to else "taken back" if mail.assignee else "started anyway"] += 1
         parties = (mail.sender, mail.assignee)
         self._notify(name, parties, mail, target, askers=parties, note=note)
@@ -224,19 +249,20 @@ class Tasks(Mailbox):
         taken_back = mail.assignee and not to
         self._moved(name, mail, target)
         if to:
-            self._hand_over(mail, to)
+            self._hand_over(mail, to, audience)
         else:
             mail.blocked = False
-        if not taken_back:
+        if taken_back:
+            self._offer_to_newcomers(mail)
+        else:
             self._tell_ready(mail)
         return self._offer(mail)
 
-    def _hand_over(self, mail, to):
-        mail.offered_to = to
-        for name, delivery in mail.deliveries.items():
-            delivery.handed_away = name not in to
-        for name in to:
-            mail.deliveries.setdefault(name, Delivery(self.now)).state = "unread"
+    def _hand_over(self, mail, to, audience):
+        mail.offered_to, mail.groups = to, mail.groups | audience.groups
+        for name, delivery in mail.owing.items():
+            delivery.handed_away = name not in audience.recipients
+        mail.deliveries |= {name: Delivery(self.now) for name in audience.recipients}
 
     def _cancel(self, name, mail, others):
         self.applied[f"canceled by {'sender' if name == mail.sender else name}"] += 1
@@ -250,7 +276,7 @@ class Tasks(Mailbox):
     def _close(self, name, mail):
         if name not in (OVERSEER, OPERATOR) or mail.closed_by or mail.retracted:
             raise Refused
-        if not (mail.scheduled_for or any(d.state not in FINISHED for d in mail.deliveries.values())):
+        if not (mail.scheduled_for or any(d.state not in FINISHED for d in mail.owing.values())):
             raise Refused(409, "task_closed")
         self.applied["closed a question"] += 1
         self._notify(name, [mail.sender, *self._could_do(mail)], mail, "canceled")
@@ -281,7 +307,9 @@ class Tasks(Mailbox):
 
     def _tell_ready(self, mail):
         if mail.depends_on and not mail.blocked:
-            self._notify(POSTROOM, self._could_do(mail), mail, "ready")
+            # One who has set it aside may yet resume it.
+            told = [name for name, d in mail.owing.items() if d.state not in FINISHED and not d.handed_away]
+            self._notify(POSTROOM, told, mail, "ready")
 
     def _offer(self, mail):
         """It is new to all who could claim it."""
@@ -289,3 +317,4 @@ class Tasks(Mailbox):
         for name in self._could_do(mail):
             delivery = mail.deliveries[name]
             delivery.state, delivery.old, delivery.arrived = "unread", False, self.now
+            delivery.archived = False
