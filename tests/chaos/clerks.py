@@ -40,12 +40,12 @@ class Clerks:
     def announce(self, *_):
         pass
 
-    def new(self):
+    def new(self, project="default"):
         """A human, so that broadcasts pass it by. A name whose registration got no reply is given up."""
         while True:
-            asked = {"name": f"{PREFIX}{next(self._names)}", "kind": "human"}
+            asked = {"name": f"{PREFIX}{next(self._names)}@{project}", "kind": "human"}
             if (call := self.operator.change("register", "POST", "/agents", asked)).accepted:
-                return Caller(self, asked["name"], call.answer["token"])
+                return Caller(self, call.answer["name"], call.answer["token"])
 
 
 def kill_producer_between_steps(run):
@@ -55,7 +55,13 @@ def kill_producer_between_steps(run):
     way = next(clerks.ways)
     tasks = [sender.send(to=[holder.name], kind="task").answer["id"] for _ in range(TASKS)]
 
-    with run.load.held(), run.crew.held(), stack.journal() as journal, ThreadPoolExecutor(1) as pool:
+    with (
+        run.team.held(),
+        run.load.held(),
+        run.crew.held(),
+        stack.journal() as journal,
+        ThreadPoolExecutor(1) as pool,
+    ):
         # For a clerk with no tasks, the request only has the producer connect, and the journal load the script.
         asker, *request = _abandoning(way, clerks.new(), clerks)
         asker.change(*request)

@@ -17,7 +17,7 @@ class Connection:
 
     def request(self, port, method, path, body):
         """The status and content of the answer, or NO_REPLY."""
-        content = b"" if body is None else orjson.dumps(body)
+        content = b"" if body is None else body if isinstance(body, bytes) else orjson.dumps(body)
         head = f"{method} /v1{path} HTTP/1.1\r\n{self._headers}Content-Length: {len(content)}\r\n\r\n"
         try:
             if port != self._port:

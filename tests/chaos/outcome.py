@@ -54,7 +54,7 @@ def read(api, callers):
     for entry in _pages(api.operator, "/journal", "entries"):
         event = orjson.loads(entry["event"])
         if (
-            "steps" in event
+            event.keys() & {"steps", "upload"}
             or f'"{clerks.PREFIX}' in entry["event"]
             or event.get("task", {}).get("seq") in aside
         ):

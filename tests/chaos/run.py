@@ -13,7 +13,7 @@ from unittest import mock
 import httpx2
 import redis
 
-from tests.chaos import checker, clerks, crew, outcome, reservations, tasks
+from tests.chaos import checker, clerks, crew, outcome, reservations, tasks, team
 from tests.chaos.history import MOVES, READS
 from tests.chaos.load import Load
 from tests.chaos.processes import CONFIRM_SECONDS, LEASE_SECONDS
@@ -31,6 +31,7 @@ _SETTINGS = {
     "sweep_seconds": 0,
     "sends_per_minute": 0,
     "loop_limit": 0,
+    "unsent_upload_seconds": 30,
     "embedding_threads": 2,
 }
 _CHANGES = ("mark", "grant", "revoke", "retract", "claim", "heartbeat", "release", *MOVES)
@@ -55,7 +56,7 @@ class Run:
         self.random = random.Random(seed)
         self.stack = Stack(folder / "home", **_SETTINGS)
         self.clock = Clock(folder)
-        self.api = self.load = self.clerks = self.crew = None
+        self.api = self.load = self.clerks = self.crew = self.team = None
         self.emptied, self.moves = set(), Counter()
         self._sends, self._kinds = sends, schedule(self.random, faults)
         self._started = time.monotonic()
@@ -74,8 +75,9 @@ class Run:
                 self.load = Load(self.api, self.seed)
                 self.clerks = clerks.Clerks(self.load, self.stack.operator_token)
                 self.crew = crew.Crew(self.clerks, self.stack.url, self.folder / "crew")
+                self.team = team.Team(self.clerks, random.Random(self.seed))
                 with self._reporting():
-                    with self.crew.running():
+                    with self.crew.running(), self.team.running():
                         self._work()
                     found = self._check()
             return found
@@ -120,6 +122,7 @@ class Run:
         stored = outcome.read(self.api, self.load.callers)
         found = [*checker.check_mail(self.load.history, stored), *clerks.unfinished(self.clerks, stored)]
         found += [*tasks.stranded(stored), *reservations.stranded(stored), *crew.results(self.crew, stored)]
+        found += team.results(self.team, stored)
         self.moves = Counter(event["task"]["move"] for event in stored.journal() if "task" in event)
         found += [("untested", f"no task was {move}") for move in _NEEDED_MOVES if not self.moves[move]]
         self.say(f"checked {len(stored.events)} events, with {len(stored.messages)} messages")
@@ -159,6 +162,7 @@ class Run:
                 "\nMoves",
                 *(f"{count:8}  {move}" for move, count in sorted(self.moves.items())),
                 f"\nThe runners were given {len(self.crew.tasks)} tasks.",
+                f"The team did {len(self.team.rounds)} rounds.",
                 f"\nSeed {self.seed}: {len(self.load.acked)} acknowledged sends, {len(history.calls)} "
                 f"requests and {fired.total()} faults in {time.monotonic() - self._started:.0f} s.",
             )

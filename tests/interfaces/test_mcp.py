@@ -71,7 +71,7 @@ def test_definitions_are_flat_and_within_budget_and_unknown_arguments_are_errors
 
     listed = asyncio.run(look())
     definitions = json.dumps(listed.model_dump(by_alias=True, exclude_none=True))
-    assert len(listed.tools) == 15
+    assert len(listed.tools) == 17
     assert len(definitions.encode()) <= 10_000
     assert "anyOf" not in definitions
     assert "$ref" not in definitions

@@ -55,7 +55,9 @@ def play(api, deadlines, examples, **options):
 
 def assert_replays(cli, redis, rig):
     replayed = rig.journal()
-    Cli(journal_url=replayed.url, database_url=replayed.database_url).ok("restore", "-", stdin=cli.ok("export").encode())
+    Cli(journal_url=replayed.url, database_url=replayed.database_url).ok(
+        "restore", "-", stdin=cli.ok("export").encode()
+    )
     state = live_state(redis)
     assert len(state) > 100
     assert live_state(replayed.client) == state
