@@ -12,6 +12,8 @@ RUN useradd --uid 10001 --create-home postroom
 COPY --from=build /opt/postroom /opt/postroom
 USER 10001
 WORKDIR /home/postroom
+# A new volume takes its owner and mode from the folder that it is mounted on.
+RUN mkdir -m 700 database
 
 # With the model in the image, a new worker downloads nothing. Empty means the default model.
 ARG POSTROOM_EMBEDDING_MODEL=

@@ -8,6 +8,11 @@ x-mail-settings: &mail-settings
   <<: *broker-settings
   POSTROOM_JOURNAL_URL: redis://:${JOURNAL_PASSWORD:?set it in .env}@journal:6379/0
 
+x-database-settings: &database-settings
+  POSTROOM_DATABASE_URL: ${POSTROOM_DATABASE_URL:-sqlite:////home/postroom/database/postroom.sqlite3}
+
+x-sqlite: &sqlite ["sqlite:/home/postroom/database"]
+
 x-graph-settings: &graph-settings
   POSTROOM_NEO4J_URL: bolt://neo4j:7687
   POSTROOM_NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it in .env}
@@ -81,6 +86,20 @@ services:
     environment:
       REDISCLI_AUTH: ${BROKER_PASSWORD:?set it in .env}
 
+  # In place of SQLite, for producers on several hosts. .env.example has the lines that turn it on.
+  database:
+    <<: *server
+    profiles: [postgresql]
+    image: postgres:17.10
+    environment:
+      POSTGRES_USER: postroom
+      # The image will not start without one.
+      POSTGRES_PASSWORD: ${DATABASE_PASSWORD:-}
+    volumes: ["postgresql:/var/lib/postgresql/data"]
+    healthcheck:
+      <<: *check
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, postroom]
+
   neo4j:
     <<: *server
     image: neo4j:5.26.30-community
@@ -112,7 +131,7 @@ services:
     <<: *postroom
     command: postroom serve
     environment:
-      <<: [*mail-settings, *graph-settings, *webhook-settings]
+      <<: [*mail-settings, *database-settings, *graph-settings, *webhook-settings]
       POSTROOM_OPERATOR_TOKEN: ${OPERATOR_TOKEN:?set it in .env}
       POSTROOM_SUPERVISOR: compose
       POSTROOM_HOST: 0.0.0.0
@@ -121,6 +140,7 @@ services:
       # For `docker compose exec producer postroom ...`.
       POSTROOM_URL: http://127.0.0.1:8700
     ports: ["${API_ADDRESS:-127.0.0.1}:${API_PORTS:-8700}:8700"]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -c, *get, "http://127.0.0.1:8700/readyz"]
@@ -182,7 +202,8 @@ services:
     <<: *postroom
     command: postroom worker upkeep
     environment:
-      <<: [*mail-settings, *graph-settings]
+      <<: [*mail-settings, *database-settings, *graph-settings]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -Pm, workers.probe, upkeep]
@@ -207,5 +228,7 @@ services:
 
 volumes:
   journal:
+  sqlite:
+  postgresql:
   neo4j:
   qdrant:

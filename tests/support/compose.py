@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from urllib.parse import urlsplit
 
+from postroom.core.config import database_urls
 from postroom.core.config.settings import Settings
 from postroom.home import Home, write_private
 from postroom.stack import fetch
@@ -138,8 +139,10 @@ class Compose(Rig):
             env["POSTROOM_CACHE_DIR"] = str(self._cache)
         if self._edge and env.pop("POSTROOM_QDRANT_URL", None):
             env["POSTROOM_INDEX_DIR"] = str(self.folder / "index")
+        if env.get("POSTROOM_DATABASE_URL", "").startswith("sqlite:"):
+            env["POSTROOM_DATABASE_URL"] = database_urls.of_file(self.folder / "sqlite/postroom.sqlite3")
         for variable, value in env.items():
-            if variable.endswith("_URL"):
+            if variable.endswith("_URL") and not value.startswith("sqlite:"):
                 assert urlsplit(value).hostname == "127.0.0.1", f"{variable} names no service of the file."
         return env
 

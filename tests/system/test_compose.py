@@ -14,7 +14,7 @@ import psutil
 import pytest
 import redis
 
-from postroom.core.config import settings
+from postroom.core.config import database_urls, settings
 from postroom.core.pipeline.health import Health
 from postroom.core.pipeline.queues import QUEUES
 from tests.support.api import Caller, refusal
@@ -62,7 +62,24 @@ def test_images_are_pinned_and_every_store_has_a_volume(project):
     images = {name: service["image"] for name, service in services.items() if "build" not in service}
     assert set(images) == {"journal", "broker", "neo4j", "qdrant"}
     assert all(re.fullmatch(r"[\w/]+:v?\d+\.\d+\.\d+[\w-]*", image) for image in images.values()), images
-    assert {name for name, service in services.items() if "volumes" in service} == set(images) - {"broker"}
+    assert {name for name in images if "volumes" in services[name]} == set(images) - {"broker"}
+
+
+def test_database_is_sqlite_on_a_volume_unless_the_example_s_lines_choose_postgresql(project):
+    services, users = project.services(), ("producer", "worker-upkeep")
+    for service in map(services.get, users):
+        [volume] = service["volumes"]
+        file = database_urls.file_of(service["environment"]["POSTROOM_DATABASE_URL"])
+        assert (volume["source"], volume["target"]) == ("sqlite", str(file.parent))
+
+    example = (ROOT / ".env.example").read_text()
+    lines = dict(re.findall(r"^#(COMPOSE_PROFILES|\w*DATABASE\w*)=(.*)", example, re.M))
+    services = project.services(**lines | {"DATABASE_PASSWORD": "secret"})
+    server = services["database"]
+    assert server["environment"] == {"POSTGRES_USER": "postroom", "POSTGRES_PASSWORD": "secret"}
+    assert server["volumes"] and "ports" not in server
+    urls = {services[name]["environment"]["POSTROOM_DATABASE_URL"] for name in users}
+    assert urls == {"postgresql://postroom:secret@database:5432/postroom"}
 
 
 def test_qdrant_may_open_many_files(project):
