@@ -1,9 +1,11 @@
 """Single servers and processes, for tests that need less than a stack, or need it set up wrongly."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -26,6 +28,28 @@ _ports = Ports()
 def free_port():
     """A port that no outgoing connection can take while its server restarts."""
     return _ports.any()
+
+
+def _seed(file):
+    """Give a new database its schema, which spares each producer a third of a second of importing Alembic."""
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(_empty_database())
+
+
+@functools.cache
+def _empty_database():
+    from postroom.core.database import tables
+    from postroom.core.database.blocking import Database
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "empty")
+        with (
+            contextlib.closing(Database(database_urls.of_file(file), "")) as database,
+            database.writing() as sql,
+        ):
+            sql.execute(tables.stamp.delete())
+        return file.read_bytes()
 
 
 class Process:
@@ -122,6 +146,8 @@ class Rig:
     def serve(self, journal=None, **settings):
         """A producer with no workers. Its Api has `.process`, `.journal` and `.database_url`."""
         port, journal = free_port(), journal or self.journal()
+        if "database_url" not in settings and hasattr(journal, "database_url"):
+            _seed(database_urls.file_of(journal.database_url))
         api = Api(f"http://127.0.0.1:{port}", OPERATOR_TOKEN)
         api.journal, api.process = journal, self.postroom("serve", journal=journal, port=port, **settings)
         api.database_url = api.process.env["POSTROOM_DATABASE_URL"]
