@@ -2,16 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from postroom.core.config.settings import Settings
 from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.journal.script import Script
 from postroom.core.model.tokens import Caller
 from postroom.core.operation import Call
 from postroom.core.pipeline.health import Health
 from producer import metrics
 from producer.graph_reader import GraphReader
 from producer.lags import LagHistory
+from producer.pace import Pace
 from producer.search_queue import SearchQueue
 
 
@@ -22,18 +25,26 @@ class Services:
     health: Health
     search_queue: SearchQueue
     database: AsyncDatabase | None
+    pace: Pace
     # By agent, the bytes of its uploads that are on their way in.
     arriving: Counter[str] = field(default_factory=Counter)
     lags: LagHistory = field(default_factory=LagHistory)
 
     @classmethod
     def build(cls, settings: Settings, journal_id: str) -> "Services":
+        pace = Pace(settings.busy_transfer_bytes_per_second)
+
+        def on_confirmed(script: Script[..., Any], seconds: float) -> None:
+            metrics.observe(script, seconds)
+            pace.note_change(script)
+
         return cls(
-            AsyncJournal(settings, journal_id, on_confirmed=metrics.observe),
+            AsyncJournal(settings, journal_id, on_confirmed),
             GraphReader(settings, journal_id),
             Health(settings),
             SearchQueue(settings),
             AsyncDatabase(settings.database_url, journal_id) if settings.database_url else None,
+            pace,
         )
 
     def call(self, caller: Caller) -> "ServiceCall":

@@ -16,7 +16,7 @@ from postroom.core.attachments.responses import Attachment
 from postroom.core.attachments.uploads import Content, UploadRequest
 from postroom.core.errors import InvalidRequest, PostroomError
 from postroom.core.model.fields import MessageId
-from postroom.core.operation import Call, Who, operation
+from postroom.core.operation import Who, operation
 from producer.api import ranges
 from producer.services import ServiceCall
 
@@ -54,7 +54,9 @@ class Download(StreamingResponse):
 
 async def _content(request: Request) -> Content:
     declared = request.headers.get("content-length")
-    return Content(int(declared) if declared else None, _parts(request.receive))
+    return Content(
+        int(declared) if declared else None, request.app.state.services.pace.paced(_parts(request.receive))
+    )
 
 
 @operation("POST /v1/attachments", who=Who.AGENT, status=201, raw_body=True)
@@ -67,7 +69,7 @@ async def upload_attachment(
 
 @operation("GET /v1/messages/{id}/attachments/{attachment}", who=Who.AGENT, tool=for_models.TOOL)
 async def download_attachment(
-    call: Call,
+    call: ServiceCall,
     id: MessageId,
     attachment: str,
     byte_range: Annotated[str | None, Header(alias="Range")] = None,
@@ -76,7 +78,8 @@ async def download_attachment(
     """The bytes of a message's attachment, or the `Range` of them, as a download."""
     found = await downloads.find(call, id, attachment)
     span = ranges.parse(byte_range, found["size"]) if if_range in (None, _etag(found)) else None
-    return Download(found, span, await downloads.open_range(call, found, span or range(found["size"])))
+    chunks = await downloads.open_range(call, found, span or range(found["size"]))
+    return Download(found, span, call.services.pace.paced(chunks))
 
 
 async def _parts(receive: Receive) -> AsyncIterator[bytes]:

@@ -122,6 +122,9 @@ class Settings(BaseSettings):
     )
     max_agent_attachment_bytes: Size = _setting("2GiB", "Limit on all of one agent's uploads: its quota.")
     max_agent_uploads: Count = _setting(100_000, "Limit on their number.")
+    busy_transfer_bytes_per_second: Size = _setting(
+        "32MiB", "Limit on a producer's uploads and downloads together, while it also serves mail."
+    )
     unsent_upload_seconds: float = Field(
         86400, gt=0, le=10**9, description="How long an upload that no message names is kept."
     )
