@@ -72,6 +72,18 @@ def test_forward_is_found_by_the_text_that_it_shows_until_that_is_retracted(api)
     assert api.faults() == []
 
 
+def test_file_is_found_by_its_name_in_its_message_and_in_a_forward(api):
+    ann, ben, cyd = api.agents("ann", "ben", "cyd")
+    sent = ann.send(ben, "See this", attachments=[ann.upload(b"...", "Flamegraph-checkout_v2.svg")["id"]])
+    forwarded = ben.send(cyd, "And this", forward=sent["id"])
+    for reader in (ben, cyd):
+        ann.send(reader, "A graph of the checkout, as a picture")
+    api.settle()
+    for query in ("flamegraph-checkout_v2.svg", "flamegraph"):
+        assert (ann.found(query)[0], cyd.found(query)[0]) == (sent["id"], forwarded["id"])
+    assert "svg" not in cyd.search("flamegraph")["hits"][0]["snippet"]
+
+
 def test_search_puts_the_newest_readable_successor_above_what_it_replaces(api):
     lead, everyone, early, gap = api.agents("lead", "everyone", "early", "gap")
     old = lead.send([everyone, early, gap], "Decision: store sessions in memcached")
