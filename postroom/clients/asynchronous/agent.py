@@ -231,20 +231,21 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _Async
             supersedes=supersedes,
             attachments=attachments,
         )
-        copied = await self._copied(sent["id"]) if cc else set()
-        expected, after = set(sent["recipients"]) - copied, 0
+        expected, copied, after = set(sent["recipients"]), set[str](), 0
         while True:
             try:
                 waited = await self.wait(
                     timeout=deadline - time.monotonic(), after=after, in_reply_to=sent["id"]
                 )
+                if cc and waited["messages"]:
+                    copied = await self._copied(sent["id"])
             except TryLater:
                 waited = {"messages": [], "next_after": after}
                 await sleep(0.25)
             after = waited["next_after"]
             for reply in waited["messages"]:
                 expected.discard(reply["from"])
-                if reply["from"] not in copied and ("notice" not in reply or not expected):
+                if reply["from"] not in copied and ("notice" not in reply or expected <= copied):
                     await self.mark(reply["id"])
                     return reply
             if time.monotonic() >= deadline:

@@ -44,6 +44,11 @@ class _AsyncAttachments(_AsyncConnection):
                 failure.__cause__ = error
             except TryLater as error:
                 failure = self._explained(error)
+            except InvalidRequest as error:
+                detail = f"Cannot attach {name[:100]!r}. {error.detail}"
+                raise InvalidRequest(
+                    detail, code=error.code, status=error.status, extra=error.extra
+                ) from None
             await sleep(retries.pause_after(failure))
 
     async def download(
@@ -122,7 +127,7 @@ class _AsyncAttachments(_AsyncConnection):
             left = size
             while left:
                 if not (chunk := content.read(min(left, _CHUNK_BYTES))):
-                    raise InvalidRequest(f"{name!r} shrank while it was uploaded. Attach it again.")
+                    raise InvalidRequest("It shrank while it was uploaded.")
                 left -= len(chunk)
                 yield chunk
 

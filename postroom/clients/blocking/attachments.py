@@ -44,6 +44,11 @@ class _Attachments(_Connection):
                 failure.__cause__ = error
             except TryLater as error:
                 failure = self._explained(error)
+            except InvalidRequest as error:
+                detail = f"Cannot attach {name[:100]!r}. {error.detail}"
+                raise InvalidRequest(
+                    detail, code=error.code, status=error.status, extra=error.extra
+                ) from None
             sleep(retries.pause_after(failure))
 
     def download(self, message_id: str | int, attachment: answers.Attachment | str) -> Iterator[bytes]:
@@ -116,7 +121,7 @@ class _Attachments(_Connection):
             left = size
             while left:
                 if not (chunk := content.read(min(left, _CHUNK_BYTES))):
-                    raise InvalidRequest(f"{name!r} shrank while it was uploaded. Attach it again.")
+                    raise InvalidRequest("It shrank while it was uploaded.")
                 left -= len(chunk)
                 yield chunk
 

@@ -14,7 +14,7 @@ from postroom.integrations.proxy.protocol import Json, dumps
 # An object with more keys than this and no id is a map, such as the presence of each recipient.
 _RECORD_KEYS = 16
 _MOST_NAMED = 3
-_NAMING = ("id", "seq", "from", "subject", "kind", "priority")
+_NAMING = ("id", "seq", "from", "subject", "kind", "priority", "copy")
 _NAMED_CHARS = 64
 
 
