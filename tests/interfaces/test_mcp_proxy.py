@@ -41,6 +41,15 @@ async def within(chars, client, tool, **arguments):
     return result.structured_content
 
 
+async def passed_on(proxy):
+    """Its offer, without the arguments that it adds in a connected repository."""
+    tools = (await proxy.list_tools()).tools
+    for tool in tools:
+        for added in ("files", "save_to"):
+            tool.input_schema["properties"].pop(added, None)
+    return proxy.instructions, tools
+
+
 def launched(project, *command, mode="auto", agent="ada"):
     env = clean_env(home=project.home, agent=agent)
     return Client(
@@ -63,11 +72,7 @@ def test_proxy_passes_on_the_servers_offer_and_outlives_a_restart_and_a_new_toke
     async def play():
         async with connected(ada) as direct, project.proxy() as proxy:
             offer = direct.client.instructions, (await direct.client.list_tools()).tools
-            tools = (await proxy.list_tools()).tools
-            for tool in tools:
-                for added in ("files", "save_to"):
-                    tool.input_schema["properties"].pop(added, None)
-            assert all(offer) and (proxy.instructions, tools) == offer
+            assert all(offer) and await passed_on(proxy) == offer
 
             waiting = asyncio.create_task(error(proxy, "wait_for_messages", timeout=50))
             await asyncio.to_thread(eventually, lambda: is_waiting(quick, "ada"))
@@ -76,7 +81,7 @@ def test_proxy_passes_on_the_servers_offer_and_outlives_a_restart_and_a_new_toke
             assert "postroom up" in await error(proxy, "list_agents")
 
             async with project.proxy(mode="legacy") as late:
-                assert (late.instructions, (await late.list_tools()).tools) == offer
+                assert await passed_on(late) == offer
                 project.point_at(moved := await asyncio.to_thread(rig.serve, quick.journal))
                 assert await call(late, "list_agents")
 
