@@ -138,8 +138,9 @@ def test_outage_is_named_holds_up_no_mail_and_is_made_up_for(rig):
         server.stop()
         answers = [try_upload(alice, b"more"), download(alice, *kept)]
         assert {refusal(one) for one in answers} == {(503, "database_down")}
-        answers.append(api.operator.request("DELETE", f"/messages/{purged['id']}", purge=True))
-        assert refusal(answers[-1]) == (503, "unconfirmed")
+        for _ in "first", "repeated":
+            answers.append(api.operator.request("DELETE", f"/messages/{purged['id']}", purge=True))
+            assert refusal(answers[-1]) == (503, "unconfirmed")
         assert all("POSTROOM_DATABASE_URL" in one.text for one in answers)
         status = api.status()
         assert "database" in [fault["part"] for fault in status["faults"]]

@@ -33,8 +33,8 @@ def _checked(connection: Connection, journal_id: str) -> tuple[int, bool]:
     """The schema's version, and whether the database has its stamp."""
     if not inspect(connection).has_table(VERSION_TABLE):
         return 0, False
-    version = int(connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE))) or 0)
-    if version > VERSION:
+    version = str(connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE))) or 0)
+    if not version.isdecimal() or int(version) > VERSION:
         raise SetupError(
             f"The database's schema is version {version}, and this Postroom reads up to {VERSION}. Upgrade Postroom.",
             code="newer_format",
@@ -42,7 +42,7 @@ def _checked(connection: Connection, journal_id: str) -> tuple[int, bool]:
     if owner_id := connection.scalar(select(stamp.c.journal_id)):
         hint = "Name this journal's database, or an empty one, in POSTROOM_DATABASE_URL."
         check_owner(owner_id, journal_id, what="the database", hint=hint)
-    return version, owner_id is not None
+    return int(version), owner_id is not None
 
 
 def _migrate(connection: Connection) -> None:
