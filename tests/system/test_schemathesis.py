@@ -8,6 +8,7 @@ import itertools
 import schemathesis
 from schemathesis.engine import events, from_schema
 
+from tests.support.attachments import send_file
 from tests.support.rig import free_port
 
 _ENDLESS = "/v1/events"
@@ -36,13 +37,14 @@ class Guide:
         self._target = f"http://127.0.0.1:{free_port()}/"
         self._turns = itertools.count()
         self._other = bob.name
+        self._attached = send_file(self.agent, "@me", b"A file")
 
     def map_case(self, context, case):
         if case.path == "/v1/wait":
             case.query = {"timeout": 0.01} | dict(case.query or {})
         # Generated values come from answers too, and the guide's own agent must keep its token.
         if self.agent.name in str((case.path_parameters or {}).get("name")).lower():
-            case.path_parameters = {"name": self._other}
+            case.path_parameters |= {"name": self._other}
         if (turn := next(self._turns)) % 2:
             case.path_parameters = {
                 name: self._existing(case.path, name) or value for name, value in case.path_parameters.items()
@@ -52,10 +54,17 @@ class Guide:
         return case
 
     def _existing(self, path, parameter):
+        if path.endswith("/{attachment}"):
+            return self._attached[parameter == "attachment"]["id"]
         if parameter != "id":
             return self._other if parameter in ("name", "agent") else None
         if path.startswith("/v1/messages"):
-            return self.agent.send("@me", kind="task")["id"]
+            task = self.agent.send("@me", kind="task")
+            if path.endswith("/heartbeat"):
+                self.agent.move(task, "working")
+            return task["id"]
+        if path.startswith("/v1/reservations"):
+            return self.agent.ok("POST", "/reservations", {"paths": ["guide"], "shared": True})["id"]
         if path.startswith("/v1/webhooks"):
             held = self.agent.ok("GET", "/webhooks")["webhooks"]
             return (held[0] if held else self.agent.ok("POST", "/webhooks", {"url": self._target}))["id"]
@@ -65,6 +74,7 @@ class Guide:
         return {
             "POST /v1/messages": {"to": self._other, "subject": "", "in_reply_to": None, "expires_at": None},
             "POST /v1/messages/{id}/task": {"state": "working", "expected": None},
+            "POST /v1/messages/{id}/heartbeat": {"attempt": 1},
             "POST /v1/webhooks": {"url": self._target, "from": []},
             "POST /v1/messages/mark": {"ids": None, "through_seq": 1, "as": "read"},
             "POST /v1/search": {"query": "mail", "from": None, "limit": None, "thread": None},
