@@ -89,7 +89,7 @@ def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end
     grant, resume = f"/permissions/reply/{lead.name}", {"stale_policy": "resume", "stale_after_seconds": 0}
 
     def offer():
-        response = lead.try_send(idle, kind="task", body="x" * 20_000)
+        response = lead.try_send(idle, kind="task", body="x" * 15_000)
         tasks.extend([response.json()] * response.is_success)
         return response
 

@@ -117,6 +117,17 @@ def test_joining_offers_exactly_the_unclaimed_tasks(timed):
     assert ben.claim()["id"] == blocked["id"]
 
 
+def test_members_of_every_age_get_the_results_of_a_tasks_prerequisites(timed):
+    lead, builder, early, late = timed.agents("lead", "builder", "early", "late")
+    group, build = timed.group(early), lead.send(builder, kind="task")
+    builder.move(build, "working")
+    builder.move(build, "completed", note="It is in dist/.")
+    task = lead.send(group, kind="task", depends_on=[build["id"]])
+    early.add(group, late)
+    for member in (early, late):
+        assert "It is in dist/." in member.get({"id": member.get(task)["task"]["ready_notice"]})["body"]
+
+
 @pytest.mark.parametrize("how", ["lapse", "release", "take back", "abandon", "disable"])
 def test_task_that_comes_back_is_offered_to_one_who_joined_while_it_was_held(timed, how):
     lead, first, second = timed.agents("lead", "first", "second")

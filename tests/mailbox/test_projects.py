@@ -131,7 +131,9 @@ def test_name_at_default_is_the_bare_name(timed):
 def test_import_goes_to_the_default_project_alone(timed):
     _, coder = timed.project("coder")
     timed.agent()
-    records = [{"from": "old-lead", "to": to, "subject": "s"} for to in ("*", coder.name, "group:x")]
+    records = [
+        {"from": "old-lead", "to": to, "subject": "s"} for to in ("*", "old@default", coder.name, "group:x")
+    ]
     results = timed.operator.ok("POST", "/import", {"records": records})["results"]
-    assert [result["status"] for result in results] == ["imported", "refused", "refused"]
+    assert [result["status"] for result in results] == ["imported", "imported", "refused", "refused"]
     assert coder.ids() == []

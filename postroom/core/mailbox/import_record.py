@@ -37,7 +37,10 @@ def _not_reserved(name: str) -> str:
 
 _Agent = Annotated[Name, AfterValidator(_not_reserved)]
 _States = Annotated[
-    dict[Annotated[str, AfterValidator(names.address)], Annotated[State, any_case]],
+    dict[
+        Annotated[str, AfterValidator(names.address), AfterValidator(names.stored)],
+        Annotated[State, any_case],
+    ],
     BeforeValidator(lambda value: {names.BROADCAST: value} if isinstance(value, str) else value),
 ]
 
@@ -46,7 +49,9 @@ class ImportRecord(Request):
     """One message of a history. `id` and `in_reply_to` are that history's own ids."""
 
     sender: _Agent = Field(alias="from")
-    to: Annotated[Addresses, AfterValidator(lambda to: list(dict.fromkeys(map(_not_reserved, to))))]
+    to: Annotated[
+        Addresses, AfterValidator(lambda to: list(dict.fromkeys(map(_not_reserved, map(names.stored, to)))))
+    ]
     subject: Text | None = None
     body: Text = ""
     id: Label = None

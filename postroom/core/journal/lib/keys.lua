@@ -36,7 +36,8 @@ end
 --                             scheduled (until it is delivered), reached (when it last gained a recipient), closed_by;
 --                             of a notice, about (its task) and results (the bytes that it points to);
 --                             of a task, attempts, lapses, lease_ms, claim_ms (its claim's lease), lost:NAME (who lost a
---                             claim), offered_to, queues, needs, blocked, ready_notice and settled (see work/lib/apply.lua);
+--                             claim), offered_to, queues, needs, blocked, ready_notice, ready:NAME (a later one) and settled
+--                             (see work/lib/apply.lua);
 --                             listing (its bytes), forwards (the seqs that it shows) and forwards_size, supersedes,
 --                             superseded. A RECIPIENT may be a group.
 --   uploads                   sorted set of the uploads' ids, by seq

@@ -75,7 +75,10 @@ local function apply_message(m, seq, text)
     if m.notice and kind == 'task' then call('HSET', name, 'about', m.parent) end
     if m.results then
       call('HSET', name, 'results', m.results_size)
-      call('HSET', key('message', m.parent), 'ready_notice', seq)
+      -- One who joins a group gets a notice of its own, which the earlier members cannot read.
+      local earlier, queues = message_fields(m.parent, 'ready_notice', 'queues')
+      for _, agent in ipairs(earlier and queues and m.to or {}) do call('HSET', key('message', m.parent), 'ready:' .. agent, seq) end
+      if not (earlier and queues) then call('HSET', key('message', m.parent), 'ready_notice', seq) end
     end
     -- The one quiet notice is that of a claim, which is no answer. A damping notice never replies to work.
     asker = WORK[kind] and (m.wake or not m.notice) and sender

@@ -34,6 +34,7 @@ end
 local function describe_task(seq, scope, full, brief)
   local state, assignee, attempts, claim_ms, lease_ms, offered_to, ready_notice, needs, blocked = message_fields(seq,
     'task', 'assignee', 'attempts', 'claim_ms', 'lease_ms', 'offered_to', 'ready_notice', 'needs', 'blocked')
+  ready_notice = ready_notice and (message_fields(seq, 'ready:' .. scope.agent) or ready_notice)
   local task = {
     state = state, assignee = assignee or nil, attempts = tonumber(attempts), lease_ms = tonumber(claim_ms or lease_ms),
     offered_to = offered_to and cjson.decode(offered_to) or nil,
