@@ -50,6 +50,16 @@ def test_looking_into_an_agents_mailbox_makes_none_of_its_mail_old(api):
     assert bob.attach()["counts"]["new"] == 1
 
 
+def test_copy_of_a_task_offers_no_claim_and_a_superseded_message_leads_to_its_successor(api):
+    _, lead, doer, watcher = api.project("lead", "doer", "watcher")
+    task = lead.send(doer, kind="task", cc=[watcher.name])
+    successor = lead.send(watcher, supersedes=task["id"])
+    doers, watchers = (form_session(agent)[0].get(f"/mail/{task['id']}").text for agent in (doer, watcher))
+    assert f"cc {watcher.name}" in doers
+    assert [">Claim<" in page for page in (doers, watchers)] == [True, False]
+    assert [f"/mail/{successor['id']}" in page for page in (doers, watchers)] == [False, True]
+
+
 def test_table_with_far_more_cells_than_characters_is_shown_as_typed(api):
     alice = api.agent()
     http = form_session(alice)[0]
