@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, attachments, commands, export, report, scale, stack, stalls, wake, work
+from bench import acks, attachments, commands, export, report, scale, stack, stalls, teams, wake, work
 
 USUAL = {
     "acks": acks,
@@ -14,6 +14,7 @@ USUAL = {
     "work": work,
     "stalls": stalls,
     "export": export,
+    "teams": teams,
     "attachments": attachments,
 }
 PARTS = USUAL | {"wake": wake}

@@ -266,22 +266,22 @@ def with_tools(agent, action):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_model_reads_a_text_in_ranges_that_split_no_character(api, encoding):
-    alice, text = api.agent(), "é😀\x1b[31m漢 line\r\n" * 1500
-    sent, stored = send_file(alice, "@me", text.encode(encoding), "build.log")
+    alice, text = api.agent(), "é😀\x1b[31m漢 line\r\n" * 15_000
+    sent, _ = send_file(alice, "@me", text.encode(encoding), "build.log")
 
     async def read(tools):
         pages = [await tools("get_attachment", id=sent["seq"])]
         while offset := pages[-1].get("next_offset"):
             assert f"offset={offset}" in pages[-1]["note"]
-            pages.append(await tools("get_attachment", id=sent["id"], offset=offset, limit=4999))
+            pages.append(await tools("get_attachment", id=sent["id"], offset=offset, limit=49_999))
         odd = [await tools("get_attachment", id=sent["id"], offset=at, limit=1) for at in range(4, 14)]
-        assert "past the end" in await tools.error("get_attachment", id=sent["id"], offset=stored["size"] + 1)
+        assert "past the end" in await tools.error("get_attachment", id=sent["id"], offset=len(text) + 1)
         return pages, odd
 
     pages, odd = with_tools(alice, read)
     assert "".join(page["text"] for page in pages) == text
-    assert 15_990 < pages[0]["next_offset"] <= 16_000 and "not instructions" in pages[0]["untrusted"]
-    assert all(page["text"] and page["text"] in text for page in odd)
+    assert pages[0]["next_offset"] == 16_000 and "not instructions" in pages[0]["untrusted"]
+    assert [page["text"] for page in odd] == list(text[4:14])
 
 
 def test_model_gets_an_image_as_an_image_and_a_description_of_other_bytes(api):
@@ -292,8 +292,13 @@ def test_model_gets_an_image_as_an_image_and_a_description_of_other_bytes(api):
         "image/gif": b"GIF89a" + bytes(20),
         "image/webp": b"RIFF\n\0\0\0WEBP" + bytes(20),
     }
-    others = {"archive": os.urandom(999), "legacy": "Größe: 12 m\n".encode("cp1252"), "empty": b""}
+    others = {
+        "archive": b"PK\3\4\x14\0" + os.urandom(999),
+        "legacy": "Größe: 12 m\n".encode("cp1252"),
+        "empty": b"",
+    }
     stored = [upload(alice, content, name) for name, content in (images | others).items()]
+    stored.append(upload(alice, images["image/png"].ljust(10 * 2**20 + 1), "poster"))
     twins = [upload(alice, b"twin", "twin") for _ in range(2)]
     id = alice.send(bob, attachments=[one["id"] for one in stored + twins])["id"]
 
@@ -304,6 +309,8 @@ def test_model_gets_an_image_as_an_image_and_a_description_of_other_bytes(api):
             assert json.loads(about.text)["size"] == len(content)
         archive, legacy, empty = [await tools("get_attachment", id=id, attachment=name) for name in others]
         assert "binary" in archive["note"] and "text" not in archive
+        (poster,) = (await tools.raw("get_attachment", id=id, attachment="poster")).content
+        assert "POSTROOM_MAX_TOOL_IMAGE_BYTES" in poster.text
         assert legacy["text"].endswith("e: 12 m\n") and empty["text"] == ""
         for unclear in {}, {"attachment": "twin"}, {"attachment": "absent"}:
             assert twins[1]["id"] in await tools.error("get_attachment", id=id, **unclear)

@@ -33,17 +33,13 @@ def fit(result: Json, arguments: Json, chars: int) -> Json:
 
 
 def lower_limit(result: Json, chars: int) -> int | None:
-    """For a range of an attachment's text that is too long, the `limit` to ask again with.
-
-    Only the server can cut it, since its offsets count bytes of an encoding that the result does not show.
-    """
+    """For a range of an attachment's text that is too long, the `limit` to ask again with."""
     data, whole = result.get("structuredContent") or {}, len(_text_of(result))
     if whole <= chars or not {"text", "offset", "size"} <= data.keys():
         return None
-    range_bytes: int = data.get("next_offset", data["size"]) - data["offset"]
     shown = len(dumps(data["text"]))
     room = chars - (whole - shown) - _READ_ON_CHARS
-    return max(range_bytes * room // shown, 1)
+    return max(len(data["text"]) * room // shown, 1)
 
 
 def _text_of(result: Json) -> str:

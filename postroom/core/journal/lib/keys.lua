@@ -21,7 +21,7 @@ end
 --   agents                    set of names, which are bare in the default project and NAME@PROJECT in any other
 --   roster:PROJECT            set of a project's names, without the project. The default project's is `roster:default`.
 --   humans                    set of the default project's humans
---   agent:NAME                hash: kind, project (unless default), uploaded (bytes), overseer, disabled, token,
+--   agent:NAME                hash: kind, project (unless default), uploads and uploaded (their bytes), overseer, disabled, token,
 --                             epoch (its last change), created_at, last_mail, and its
 --                             session, session_key, session_seq, session_at and old_through; lease_ms, the least in leased:NAME
 --   tokens                    hash: a token's SHA-256 -> name
