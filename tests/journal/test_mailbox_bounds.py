@@ -48,13 +48,16 @@ def office(tmp_path_factory):
         yield Office(rig)
 
 
-def test_joining_a_group_with_a_long_queue_offers_it_in_steps(office):
+def test_joining_and_leaving_a_group_with_a_long_queue_go_in_steps(office):
     founder, joiner = office.person(), office.person()
     group = office.api.group(founder)
     tasks = office.fleet.send([(office.lead, group)] * 1200, kind="task")
     with office.bounded():
         founder.add(group, joiner)
     assert joiner.page(freshness="new")["total"] == len(tasks)
+    with office.bounded():
+        founder.remove(group, joiner)
+    assert joiner.page(freshness="history")["total"] == len(tasks)
 
 
 def test_moves_and_history_of_a_broadcast_task_cost_one_delivery_each(office):

@@ -94,6 +94,13 @@ def test_reply_to_all_reaches_the_sender_the_addresses_and_the_copies(timed):
     assert lead.reply(lead.send("@me"), reply_all=True)["recipients"] == [lead.name]
 
 
+def test_reply_to_all_goes_to_the_copies_if_nobody_else_is_left(timed):
+    lead, ann, watcher = timed.agents("lead", "ann", "watcher")
+    sent = lead.send(ann, cc=[watcher.name])
+    timed.operator.ok("POST", f"/agents/{lead.name}/disable")
+    assert ann.reply(sent, reply_all=True)["recipients"] == [watcher.name]
+
+
 def test_reply_to_all_keeps_each_name_in_its_own_project(timed):
     lead = timed.agent("lead")
     shop, ann, ben = timed.project("ann", "ben")

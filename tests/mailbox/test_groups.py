@@ -146,6 +146,49 @@ def test_task_that_comes_back_is_offered_to_one_who_joined_while_it_was_held(tim
     assert ids(second.wait()) == [second.claim()["id"]] == [task["id"]]
 
 
+def test_leaver_finishes_what_it_holds_and_gets_nothing_more_from_the_queue(timed):
+    lead, builder, ann, ben = timed.agents("lead", "builder", "ann", "ben")
+    group, other, build = timed.group(ann, ben), timed.group(ben), lead.send(builder, kind="task")
+    finished, released, lapsed, anns, waiting = (lead.send(group, kind="task") for _ in range(5))
+    blocked = lead.send(group, kind="task", depends_on=[build["id"]])
+    kept = [lead.send(to, kind="task") for to in ([group, ben], [group, other])]
+    for task in (finished, released, lapsed):
+        ben.move(task, "working", lease_seconds=3600 if task is lapsed else None)
+    ann.move(anns, "working")
+    ann.remove(group, ben)
+
+    assert ben.move(finished, "completed")["state"] == "completed"
+    ben.move(released, "submitted")
+    timed.lapse(ben, lapsed)
+    lead.move(anns, "submitted")
+    builder.move(build, "working")
+    builder.move(build, "completed", note="Sesame")
+    assert [ids([ben.claim(), ben.claim()]), ben.claim()] == [ids(kept), None]
+    assert refusal(ben.try_move(waiting, "working")) == (409, "handed_over")
+    assert readable(ben, blocked) and "Sesame" not in str(ben.page(box="all", full=True))
+    assert ann.move(waiting, "rejected")["state"] == "rejected"
+    ann.add(group, ben)
+    assert ids(iter(ben.claim, None)) == ids([released, lapsed, anns, blocked])
+
+
+@pytest.mark.parametrize("pause", ["disable", "block"])
+def test_queue_waits_for_a_member_who_is_disabled_or_blocks_its_sender(timed, pause):
+    lead, ann = timed.agents("lead", "ann")
+    group = timed.group(ann)
+    tasks = [lead.send(group, kind="task", lease_seconds=seconds) for seconds in (3600, None, None)]
+    if pause == "disable":
+        ann.claim(), ann.claim()
+        timed.operator.ok("POST", f"/agents/{ann.name}/disable")
+    else:
+        ann.grant("block", lead)
+    tasks.append(lead.send(group, kind="task"))
+    assert ids(lead.ok("GET", "/tasks")["ready"]) == ids(tasks)
+    timed.operator.ok("POST", f"/agents/{ann.name}/enable") if pause == "disable" else ann.revoke(
+        "block", lead
+    )
+    assert ids(iter(ann.claim, None)) == ids(tasks)
+
+
 def test_task_handed_from_one_group_to_another_follows_its_new_members(timed):
     lead, ann, ben, late_ann, late_ben = timed.agents("lead", "ann", "ben", "ann", "ben")
     old, new = timed.group(ann), timed.group(ben)
@@ -155,6 +198,8 @@ def test_task_handed_from_one_group_to_another_follows_its_new_members(timed):
     ben.add(new, late_ben)
     assert (ann.claim(), late_ann.claim(), ben.ids(mailbox=new)) == (None, None, [task["id"]])
     assert late_ben.claim()["id"] == task["id"]
+    lead.move(task, "submitted", to=[timed.group(lead)])
+    assert ids(lead.ok("GET", "/tasks")["ready"]) == [task["id"]]
 
 
 def test_scheduled_mail_goes_to_the_members_of_the_moment_that_it_is_due(timed):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.api import refusal
+from tests.support.api import ids, refusal
 from tests.support.timed import LATER
 
 
@@ -56,6 +56,9 @@ def test_retraction_reaches_every_forward_of_a_chain(timed, ending):
     got = dan.get(last)
     assert (got["subject"], got["body"][-11:]) == ("Fwd: [retracted]", "[retracted]")
     assert ("From Ben" in got["body"]) == (ending != "retract the middle")
+    dan.reply(last)
+    forward(dan, dan, last, kind="task")
+    dan.move(dan.claim(), "completed", note="Its notice names it.")
     assert "Sesame" not in all_that_is_shown(dan) + all_that_is_shown(cyd)
 
 
@@ -114,12 +117,24 @@ def test_each_side_of_a_supersession_is_shown_only_to_one_who_may_read_it(timed)
     assert [one.get(old).get("superseded_by") for one in (ann, early)] == [new["id"], None]
 
 
+def test_preview_of_a_chain_names_only_its_first_attachments(timed):
+    ann = timed.agent()
+    uploads = [[ann.upload(b"", "n" * 1000)["id"] for _ in range(8)] for _ in range(2)]
+    last = forward(ann, ann, forward(ann, ann, ann.send(ann, attachments=uploads[1]), attachments=uploads[0]))
+    assert ids(ann.page(limit=1)["messages"][0]["attachments"]) == uploads[0]
+    assert ids(ann.get(last)["attachments"]) == uploads[0] + uploads[1]
+
+
 def test_each_count_of_links_has_its_limit(rig):
     api = rig.serve(max_forwards=3, max_forward_depth=2, max_successors=1, max_recipients=2)
     ann, ben, cyd = api.agents("ann", "ben", "cyd")
     original = ann.send([ben, cyd])
     second = forward(ann, ann, forward(ann, ann, original))
+    ben.send(ben, supersedes=original["id"])
+    ann.retract(ann.send(ann, supersedes=original["id"]))
     ann.send(ann, supersedes=original["id"])
+    assert refusal(cyd.try_send(cyd, supersedes=original["id"])) == (422, "limit_exceeded")
+    assert refusal(ann.try_send(ann, None, forward=ann.reply(second)["id"])) == (422, "limit_exceeded")
     refused = {"max_forward_depth": ann.try_send(ann, forward=second["id"])}
     forward(ann, ann, original)
     refused["max_forwards"] = ann.try_send(ann, forward=original["id"])

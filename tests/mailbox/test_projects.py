@@ -35,6 +35,7 @@ def test_every_name_in_an_answer_means_the_same_agent_when_it_is_written_back(ti
     assert task["recipients"] == [abroad, namesake.name]
     assert task["presence"].keys() == task["connected"].keys() == {abroad, namesake.name}
     coder.move(task, "working")
+    assert lead.try_move(task, "canceled", expected="submitted").json()["task"]["assignee"] == abroad
     got = lead.get(task)
     assert (got["to"], got["cc"], got["task"]["assignee"]) == ([abroad], [namesake.name], abroad)
     assert [move["by"] for move in got["task"]["history"]] == [abroad]
@@ -65,7 +66,7 @@ def test_broadcast_and_roster_stay_in_the_callers_project(timed):
     assert told["recipients"] == [coder.name, lead.name]
     assert (outsider.get(told)["to"], coder.wait()) == ([f"*@{shop}"], [])
     assert f"{outsider.name}@default" in lead.send("*@default")["recipients"]
-    assert refusal(lead.try_send("*@nowhere")) == (422, "no_recipients")
+    assert refusal(lead.try_send([coder, "*@nowhere"])) == (422, "no_recipients")
 
     listed = lead.ok("GET", "/agents")["agents"]
     assert [one["name"] for one in listed if one["kind"] == "agent"] == [coder.name, lead.name]

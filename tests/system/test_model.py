@@ -29,6 +29,7 @@ TEAM_RULES = {
     "offered on joining",
     "came back to a newcomer",
     "left a group",
+    "withdrawn on leaving",
     "copied",
     "replied to all",
     "upload dropped",

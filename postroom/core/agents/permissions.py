@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from postroom.core.agents import scripts
 from postroom.core.agents.responses import Grants, Permissions
 from postroom.core.errors import InvalidRequest
-from postroom.core.journal.script import Reply
+from postroom.core.journal import steps
 from postroom.core.model.fields import NameOrMe, Request, any_case
+from postroom.core.model.naming import Naming
 from postroom.core.model.vocabulary import Permission
 from postroom.core.operation import Call, Tool, Who, operation
 
@@ -39,19 +40,26 @@ _TOOL = Tool(
 @operation("GET /v1/permissions", who=Who.AGENT, tool=_TOOL)
 async def list_permissions(call: Call) -> Permissions:
     """Who holds each scope over your mail, and whose inboxes you may read."""
-    return _shape(await call.read(scripts.list_permissions()))
+    reply = await call.read(scripts.list_permissions())
+    return _shape(reply.result, reply.naming)
 
 
 @operation("PUT /v1/permissions/{scope}/{agent}", who=Who.AGENT)
 async def grant(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
     """Give an agent a scope over your mail."""
-    return _shape(await call.change(scripts.set_permission(scope=scope, agent=agent, held=True)))
+    return await _set(call, scope, agent, held=True)
 
 
 @operation("DELETE /v1/permissions/{scope}/{agent}", who=Who.AGENT)
 async def revoke(call: Call, scope: _Permission, agent: NameOrMe) -> Permissions:
     """Take that scope back."""
-    return _shape(await call.change(scripts.set_permission(scope=scope, agent=agent, held=False)))
+    return await _set(call, scope, agent, held=False)
+
+
+async def _set(call: Call, scope: str, agent: str, *, held: bool) -> Permissions:
+    reply = await steps.run_whole(call.change, scripts.set_permission(scope=scope, agent=agent, held=held))
+    await steps.finish(call.journal, reply.result)
+    return _shape(reply.result["permissions"], reply.naming)
 
 
 def shape_grants(found: scripts.Holders) -> Grants:
@@ -62,6 +70,6 @@ def shape_grants(found: scripts.Holders) -> Grants:
     }
 
 
-def _shape(reply: Reply[scripts.Holders]) -> Permissions:
-    found = {scope: reply.naming.all(holders) for scope, holders in reply.result.items()}
+def _shape(stored: scripts.Holders, naming: Naming) -> Permissions:
+    found = {scope: naming.all(holders) for scope, holders in stored.items()}
     return {**shape_grants(found), "readable": found["readable"]}

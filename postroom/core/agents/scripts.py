@@ -16,6 +16,10 @@ class Disabling(Progress):
     agent: Described
 
 
+class Permitting(Progress):
+    permissions: Holders
+
+
 class Credential(TypedDict):
     agent: Described
     token: str
@@ -47,7 +51,7 @@ def list_permissions() -> Holders: ...
 
 
 @script("agents/set_permission.lua")
-def set_permission(*, scope: str, agent: str, held: bool) -> Holders: ...
+def set_permission(*, scope: str, agent: str, held: bool, paused: object = None) -> Permitting: ...
 
 
 @script("agents/store_credential.lua")

@@ -1,5 +1,5 @@
--- Disables or enables an agent, and abandons the tasks of a disabled one. Arguments: name, disabled, paused.
--- Result: agent, and the progress of the plan that abandons them; or only `paused`.
+-- Disables or enables an agent, abandons the tasks of a disabled one, and offers an enabled one those of its groups.
+-- Arguments: name, disabled, paused. Result: agent, and the progress of the plan that does so; or only `paused`.
 -- Bound: a STEP of work, one task's deliveries more, and the agent's reservations. The rest is a plan.
 --
 -- @include agents/lib/agents.lua
@@ -11,6 +11,7 @@
 -- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/marking.lua
 -- @include reservations/lib/freeing.lua
+-- @include work/lib/queues.lua
 
 local name = args.name
 if known_agent(name).disabled ~= args.disabled then
@@ -19,6 +20,6 @@ if known_agent(name).disabled ~= args.disabled then
   free_reservations_of('agent', name, 'disabled')
 end
 local plan = { does = 'mark', agent = name, disabled = true, mark = 'abandoned', among = 'tasks', through = head }
-local result = args.disabled and begin_plan_if_needed(plan, mark_step) or {}
+local result = args.disabled and begin_plan_if_needed(plan, mark_step) or begin_plan_if_needed(follow_plan(name, SYSTEM), follow_step)
 if not result.paused then result.agent = describe_agent(load_agent(name)) end
 return result

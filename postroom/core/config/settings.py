@@ -113,7 +113,9 @@ class Settings(BaseSettings):
     max_groups: Count = _setting(200, "Limit on the groups that one agent is in.")
     max_forwards: Count = _setting(1000, "Limit on the messages that forward one message.")
     max_forward_depth: Count = _setting(8, "Limit on a chain of forwards.")
-    max_successors: Count = _setting(100, "Limit on the messages that directly supersede one message.")
+    max_successors: Count = _setting(
+        100, "Limit on the messages that directly supersede one message, from each side."
+    )
     max_attachments: Count = _setting(16, "Limit on a message's own attachments.")
     max_attachment_bytes: Size = _setting("25MiB", "Limit on one of those.")
     max_attachment_name_chars: Count = _setting(1000, "Limit on its name.")

@@ -70,7 +70,7 @@ async def add_member(call: Call, name: GroupAddress, agent: NameOrMe) -> Group:
 
 @operation("DELETE /v1/groups/{name}/members/{agent}", who=Who.AGENT_OR_OPERATOR)
 async def remove_member(call: Call, name: GroupAddress, agent: NameOrMe) -> Group:
-    """Remove an agent from a group. It keeps what was delivered to it."""
+    """Remove an agent from a group. It can still read what was delivered to it, but claims no more tasks."""
     return await _set_member(call, name, agent, member=False)
 
 

@@ -1,6 +1,6 @@
--- Adds an agent to a group, which the first call makes, or removes it. A new member is offered the unclaimed tasks.
+-- Adds an agent to a group, which the first call makes, or removes it. The group's tasks follow.
 -- Arguments: group, agent, member, limits, invite_only, sends_per_minute, paused.
--- Result: group, and the progress of the plan that offers the tasks; or only `paused`.
+-- Result: group, and the progress of the plan that offers or withdraws the tasks; or only `paused`.
 -- Bound: two events, the group's members, and a STEP of its tasks. The rest is a plan.
 --
 -- @include agents/lib/caller.lua
@@ -14,6 +14,7 @@
 -- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/addresses.lua
 -- @include mailbox/lib/rate.lua
+-- @include work/lib/queues.lua
 
 local group = args.member and stored_name(args.group) or known_group(args.group, 404)
 local agent, by, exists = known_agent(args.agent), caller and caller.name or SYSTEM, call('ZSCORE', key('groups'), group)
@@ -50,7 +51,6 @@ elseif changes then
   record_membership(agent.name)
 end
 
-local plan = { does = 'offer', agent = agent.name, group = group, by = by }
-local result = args.member and begin_plan_if_needed(plan, offer_step) or {}
+local result = begin_plan_if_needed(follow_plan(agent.name, by, { group }), follow_step)
 if not result.paused then result.group = describe_group(group) end
 return result

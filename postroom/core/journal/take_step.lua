@@ -3,7 +3,6 @@
 -- Bound: a STEP of work, and one task's deliveries more.
 --
 -- @include agents/lib/agents.lua
--- @include groups/lib/members.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -13,13 +12,15 @@
 -- @include mailbox/lib/marking.lua
 -- @include mailbox/lib/sessions.lua
 -- @include pipeline/lib/timers.lua
+-- @include work/lib/queues.lua
 
 -- The step of each kind of plan.
-local STEPS = { mark = mark_step, start = start_step, offer = offer_step }
+local STEPS = { mark = mark_step, start = start_step, follow = follow_step }
 
--- A plan is dropped once what it was made for is over: the agent's session, its being disabled, or its membership.
+-- A plan is dropped once what it was made for is over: the agent's session, or its being disabled.
+-- One that follows groups looks at the agent's membership at each step.
 local function still_wanted(plan)
-  if plan.group then return is_member(plan.agent, plan.group) end
+  if plan.groups then return true end
   local agent = load_agent(plan.agent)
   if plan.disabled then return agent.disabled end
   return agent.session == plan.session

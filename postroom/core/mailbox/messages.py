@@ -24,7 +24,7 @@ def shape(rendered: Rendered, reply: Reply[Any], *, full: bool) -> Message:
     sent, naming = stored.decode(rendered), reply.naming
     subject, body = _text(sent, rendered)
     if sent.forwarded:
-        subject, body = _with_forwarded(sent, rendered, naming, subject)
+        body = _with_forwarded(sent, rendered, naming)
     message: Message = {
         "id": sent.id,
         "seq": sent.seq,
@@ -125,14 +125,12 @@ def _text(sent: StoredMessage, rendered: Rendered) -> tuple[str, str]:
     ) if "results" in rendered else sent.body
 
 
-def _with_forwarded(sent: StoredMessage, rendered: Rendered, naming: Naming, subject: str) -> tuple[str, str]:
+def _with_forwarded(sent: StoredMessage, rendered: Rendered, naming: Naming) -> str:
     sections = []
     for one, found in zip(sent.forwarded, rendered["forwarded"], strict=True):
         its_subject, its_body = _text(one, found)
         sections.append(forwards.section(one, sender=naming(one.sender), subject=its_subject, body=its_body))
-    if sent.forwarded[0].retracted and "inherited" in rendered and not sent.in_reply_to:
-        subject = f"Fwd: {RETRACTED}"
-    return subject, forwards.joined(sent.body, sections)
+    return forwards.joined(sent.body, sections)
 
 
 def _result(found: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@
 -- @include mailbox/lib/recipients.lua
 -- @include mailbox/lib/render.lua
 -- @include work/lib/dependencies.lua
+-- @include work/lib/moves.lua
 -- @include work/lib/ready.lua
 
 local DAY_MS, BATCH = 86400000, 200
@@ -27,12 +28,13 @@ local function column_of(seq)
   if state == 'working' or state == 'input_required' then return 'held' end
   if state ~= 'submitted' then return 'failed' end
   if scheduled or blocked then return scheduled and 'scheduled' or 'blocked' end
-  local task = message_state(seq)
+  local task, anyone = message_state(seq), false
   for _, d in pairs(task.deliveries) do
     if may_claim(d) then return 'ready' end
+    anyone = anyone or not out_of_task(d)
   end
-  -- One that waits for its group's first member has not gone stale for anyone.
-  return task.queues and #task.recipients == 0 and 'ready' or 'stale'
+  -- One that waits for a new member of its group has not gone stale for anyone.
+  return task.queues and not anyone and 'ready' or 'stale'
 end
 
 local function put(column, seq)

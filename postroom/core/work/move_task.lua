@@ -63,7 +63,7 @@ local function move_unclaimed()
   if task['lost:' .. by] and (d.standing == 'withdrawn' or (target ~= 'working' and target ~= 'rejected')) then
     refuse_lost(task)
   elseif d.standing == 'withdrawn' then
-    conflict('handed_over', 'This task has been handed to others. Leave it to them.')
+    conflict('handed_over', 'This task has been handed to others, or you have left its group. Leave it to them.')
   elseif target == 'working' then
     if task.blocked then conflict('blocked', 'This task waits for others. You will be woken when it can start.') end
     check_limits(2 * #task.recipients) -- A release would change each of them again.

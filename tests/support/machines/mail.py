@@ -181,7 +181,7 @@ class MailMachine(RuleBasedStateMachine):
         method = "DELETE" if other in held else "PUT"
         self.step(
             name,
-            lambda: held.symmetric_difference_update({other}),
+            lambda: self.model.set_grant(name, scope, other),
             lambda caller: caller.request(method, f"/permissions/{scope}/{written(name, other)}"),
         )
 

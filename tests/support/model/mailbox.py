@@ -125,6 +125,10 @@ class Mailbox:
             raise Refused
         mail.retracted, mail.scheduled_for = True, None
 
+    def set_grant(self, name, scope, other):
+        """Gives it, or takes it back if it is held."""
+        self.agents[name].grants[scope] ^= {other}
+
     def attach(self, name, key, mark, *, all_old):
         agent = self.agents[name]
         if key and key == agent.session_key:
@@ -145,7 +149,12 @@ class Mailbox:
         """The audience of addresses that the sender may write to."""
         named = [address for address in (*to, *cc) if address in self.agents]
         unknown = [address for address in (*to, *cc) if is_group(address) and address not in self.groups]
-        if unknown or self._accepting(sender, named) != named:
+        empty = [
+            one
+            for one in (*to, *cc)
+            if one[0] == "*" and one not in map(broadcast_of, (*self.agents, OVERSEER))
+        ]
+        if unknown or empty or self._accepting(sender, named) != named:
             raise Refused
         audience = self._audience(sender, to, cc)
         if not (audience.recipients or any(map(is_group, to))):

@@ -10,6 +10,7 @@ from tests.support.model.records import (
     Claim,
     Delivery,
     Refused,
+    broadcast_of,
     is_group,
 )
 
@@ -136,7 +137,7 @@ class Tasks(Mailbox):
             return "scheduled"
         if mail.assignee or mail.blocked:
             return "held" if mail.assignee else "blocked"
-        if self._queues(mail) and not mail.owing:
+        if self._queues(mail) and all(d.state in FINISHED or d.handed_away for d in mail.owing.values()):
             return "ready"
         return "ready" if any(self._ready_for(name, mail) for name in mail.deliveries) else "stale"
 
@@ -160,6 +161,15 @@ class Tasks(Mailbox):
                 self._notify(POSTROOM, names, mail, "ready")
             self.now += 1
             mail.deliveries |= {name: Delivery(self.now) for name in names}
+
+    def _withdraw_if_left(self, name, mail):
+        addresses, delivery = mail.offered_to or mail.to, mail.owing.get(name)
+        reached = any(
+            one in (name, broadcast_of(name)) or name in self.groups.get(one, ()) for one in addresses
+        )
+        if self._queues(mail) and delivery and delivery.state not in FINISHED and not reached:
+            self.applied["withdrawn on leaving"] += not delivery.handed_away
+            delivery.handed_away = True
 
     def _holds(self, name, mail, attempt):
         return mail.task in OPEN and (mail.assignee, mail.attempts) == (name, attempt)
@@ -285,6 +295,8 @@ class Tasks(Mailbox):
     def _moved(self, by, mail, state):
         mail.task = state
         mail.history.append((by, state))
+        if state == "submitted" and mail.assignee:
+            self._withdraw_if_left(mail.assignee, mail)
         if state in ("submitted", "rejected"):
             mail.assignee = None
         if state not in ("working", "input_required"):

@@ -1,6 +1,6 @@
 """The rules of docs/teams.md and docs/attachments.md. Whom an address reaches is in mailbox.py."""
 
-from tests.support.model.records import OPERATOR, OVERSEER, POSTROOM, Refused
+from tests.support.model.records import OPEN, OPERATOR, OVERSEER, POSTROOM, Refused
 from tests.support.model.reservations import Reservations
 
 
@@ -41,12 +41,23 @@ class Teams(Reservations):
             members = self.groups[group] = {name} - {OPERATOR}
         if not member:
             self.applied["left a group"] += changes
-            return members.discard(agent)
-        members.add(agent)
-        for mail in list(self.mail):
-            if mail.task == "submitted" and not mail.scheduled_for and group in self._queues(mail):
+            members.discard(agent)
+        else:
+            members.add(agent)
+        self._follow(agent, group)
+
+    def set_grant(self, name, scope, other):
+        super().set_grant(name, scope, other)
+        if scope == "block" and other not in self.agents[name].grants[scope]:
+            for group in sorted(group for group, members in self.groups.items() if name in members):
+                self._follow(name, group)
+
+    def _follow(self, agent, group):
+        for mail in [mail for mail in self.mail if mail.task in OPEN and group in self._queues(mail)]:
+            if agent not in self.groups[group] and agent != mail.assignee:
+                self._withdraw_if_left(agent, mail)
+            elif agent in self.groups[group] and mail.task == "submitted" and not mail.scheduled_for:
                 self._offer_to_newcomers(mail, [agent])
-        return None
 
     def drop(self, upload):
         """It has been unsent for a day."""
@@ -74,6 +85,8 @@ class Teams(Reservations):
             self._accepting(sender, [one for one in dict.fromkeys(given) if one not in (sender, POSTROOM)])
             for given in ([parent.sender, *addresses], parent.cc)
         )
+        if not to and parent.sender != sender:
+            to, cc = cc, []
         if not to and parent.sender == POSTROOM:
             raise Refused(422, "no_recipients")
         return to or (addresses if parent.sender == sender else [parent.sender]), cc

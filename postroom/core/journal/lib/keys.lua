@@ -38,8 +38,8 @@ end
 --                             of a task, attempts, lapses, lease_ms, claim_ms (its claim's lease), lost:NAME (who lost a
 --                             claim), offered_to, queues, needs, blocked, ready_notice, ready:NAME (a later one) and settled
 --                             (see work/lib/apply.lua);
---                             listing (its bytes), forwards (the seqs that it shows) and forwards_size, supersedes,
---                             superseded. A RECIPIENT may be a group.
+--                             listing (its bytes), forwards (the seqs that it shows) with forwards_size and
+--                             subject_via, supersedes, superseded. A RECIPIENT may be a group.
 --   uploads                   sorted set of the uploads' ids, by seq
 --   upload:SEQ                hash: id, owner, size, sha256, messages (how many name it)
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)

@@ -57,7 +57,8 @@ local function addressees(sender, given_to, given_cc, invite_only)
       if name == SYSTEM then
         refuse(422, 'no_recipients', SYSTEM .. ' only sends notices, and takes no mail. Name an agent in `to`.')
       elseif name:sub(1, 1) == '*' then
-        wide = true
+        wide = call('EXISTS', key('roster', project_of(name))) == 1
+          or refuse(422, 'no_recipients', 'The project ' .. project_of(name) .. ' has no agents. Check its name.')
       elseif is_group(name) then
         wide = call('ZSCORE', key('groups'), name) or refuse_unknown(name, 422)
       elseif not seen[name] then

@@ -97,6 +97,7 @@ local function apply_message(m, seq, text)
   if m.listing then call('HSET', name, 'listing', m.listing) end
   if m.forwards then
     call('HSET', name, 'forwards', table.concat(m.forwards, ' '), 'forwards_size', m.forwards_size)
+    if m.subject_via then call('HSET', name, 'subject_via', m.subject_via) end
     for _, shown in ipairs(m.forwards) do index(seq, 'forwards', shown) end
   end
   if m.replaces then
@@ -215,7 +216,8 @@ end
 local function apply_retracted(seq, event)
   call('HSET', key('message', seq), 'retracted', event.seq)
   end_delay(seq, 'scheduled')
-  local priority, asker = message_fields(seq, 'priority', 'asker')
+  local priority, asker, supersedes = message_fields(seq, 'priority', 'asker', 'supersedes')
+  if supersedes then call('ZREM', key('successors', supersedes), seq) end
   for field in pairs((priority or asker) and all_message_fields(seq) or {}) do
     local important = field:sub(1, 1) == '@' and important_key(field:sub(2), priority, asker)
     if important then call('ZREM', important, seq) end

@@ -4,7 +4,8 @@
 -- `standing` is the freshness as stored: new, pending, stale or history, or one of these three. freshness.lua gives the true one.
 --   late        new, counted from when it was offered and not from its seq (see offers.lua)
 --   blocked     a task that waits for others. It is pending, but never goes stale.
---   withdrawn   a task that was handed to others. It is history, and cannot be taken up again.
+--   withdrawn   a task that was handed to others, or whose group its recipient has left. It is history, and only an
+--               offer brings it back.
 -- `kind` is the message's, after COPY if the recipient has it by `cc`. So a copy of a task is no work, and ages like a note.
 -- A group has a delivery too, which stays read and history. That is what lets its members read the message.
 --

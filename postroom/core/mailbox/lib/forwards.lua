@@ -5,6 +5,8 @@
 -- @include journal/lib/events.lua
 -- @include mailbox/lib/messages.lua
 
+local PREVIEW_LISTING_BYTES = 8192
+
 -- The seqs of the messages whose text this one shows, itself first. A retracted one ends the chain, and is left out.
 local function shown_by(seq)
   local retracted, forwards = message_fields(seq, 'retracted', 'forwards')
@@ -18,10 +20,13 @@ local function shown_by(seq)
 end
 
 -- What `read_message` gives for each seq in a field `forwards`, through the first that is retracted, and their bytes.
+-- Without `full` it gives no more listings once they have come to PREVIEW_LISTING_BYTES.
 local function read_forwarded(forwards, full)
-  local chain, bytes = {}, 0
+  local chain, bytes, listed = {}, 0, 0
   for seq in forwards:gmatch('%d+') do
     local one = read_message(seq, full)
+    if not full and listed >= PREVIEW_LISTING_BYTES then one.listing = nil end
+    listed = listed + #(one.listing or '')
     chain[#chain + 1] = {
       seq = tonumber(seq), event = brief_entry(one.event), text = one.text, listing = one.listing, retracted = one.retracted,
     }

@@ -39,16 +39,29 @@ local function link_forward(m, scope, limits)
     check_limit(limits, 'max_forwards', call('ZCARD', key('forwards', shown)) + 1, 'The number of its forwards', 'Forward it to a group.')
     m.forwards_size = m.forwards_size + HEADING_BYTES + text_size(shown) + (message_fields(shown, 'results') or 0)
   end
-  if not args.has_subject then m.subject_from = event_at(seq).message.subject_from or seq end
+  if args.has_subject or m.in_reply_to then return end
+  local via, source = message_fields(seq, 'subject_via', 'subject_from')
+  m.subject_via, m.subject_from = seq, not via and tonumber(source) or seq
+  -- Replies between forwards could make the way to the subject longer than any one chain.
+  local hops, at = 1, m.subject_from
+  while message_fields(at, 'subject_via') do hops, at = hops + 1, message_fields(at, 'subject_from') end
+  check_limit(limits, 'max_forward_depth', hops, 'The number of forwards that pass this subject on', 'Give a `subject`.')
 end
 
 -- Fills in `replaces`.
 local function link_superseded(m, scope, limits)
   local seq = linked_seq(m, 'supersedes', scope)
-  if not (scope.everything or message_fields(seq, 'from') == caller.name or delivery(seq, caller.name)) then
+  local author = message_fields(seq, 'from')
+  if not (scope.everything or author == caller.name or delivery(seq, caller.name)) then
     refuse(403, 'not_party', 'Only its author, a recipient or an overseer can supersede a message. Reply to it instead.')
   end
-  check_limit(limits, 'max_successors', call('ZCARD', key('successors', seq)) + 1, 'The number of its successors', 'Supersede the newest of them.')
+  -- The recipients' are counted apart, so that they cannot keep its author or an overseer from superseding it.
+  local count, in_charge = 1, scope.everything or author == caller.name
+  for _, later in ipairs(call('ZRANGE', key('successors', seq), 0, -1)) do
+    local sender = message_fields(later, 'from')
+    if (sender == author or call('HGET', key('agent', sender), 'overseer') == '1') == in_charge then count = count + 1 end
+  end
+  check_limit(limits, 'max_successors', count, 'The number of its successors', 'Supersede one of those, or send a new message.')
   m.replaces = seq
 end
 
@@ -70,6 +83,7 @@ local function everyone_on(seq, to, cc, limits)
   to = with(to, append({ parent.from }, offered_to and cjson.decode(offered_to) or parent.to))
   cc = with(cc, parent.cc or {})
   check_limit(limits, 'max_recipients', #to + #cc, 'The number of recipients', 'Name fewer, in place of `reply_all`.')
+  if #to == 0 and parent.from ~= me then to, cc = cc, to end
   -- With nobody else, it is refused or sent just as a plain reply would be.
   return #to > 0 and to or nil, #cc > 0 and cc or nil
 end

@@ -30,7 +30,7 @@ local function commit_with_notice(event, about, notice)
     id = 'MESSAGE:' .. next_uuid(), from = event.by, to = to, kind = 'answer', notice = notice.state,
     parent = about, in_reply_to = parent.id, thread = parent.thread or parent.id,
     wake = not notice.quiet and 'all' or nil, session = call('HGET', key('agent', event.by), 'session') or nil,
-    subject_from = notice.state ~= 'damped' and (parent.subject_from or about) or nil,
+    subject_from = notice.state ~= 'damped' and (not parent.subject_via and parent.subject_from or about) or nil,
     important = notice.important, results = notice.results, results_size = notice.results_size,
   }
   local text = notice.subject .. '\0' .. notice.text

@@ -9,9 +9,13 @@
 -- The most text that one answer takes from Redis, which serves nobody else while it encodes a reply.
 local REPLY_BYTES = 2097152
 
--- A message's own subject, or false once it is retracted.
+-- A message's own subject, or false once it is retracted. A forward that has none has that of the message in its field
+-- `subject_via`, for as long as that is not retracted. POSTROOM_MAX_FORWARD_DEPTH bounds such a chain.
 local function subject_of(seq)
-  return not message_fields(seq, 'retracted') and (text_of(seq) or ''):match('^%Z*')
+  local retracted, via, source = message_fields(seq, 'retracted', 'subject_via', 'subject_from')
+  if retracted or (via and message_fields(via, 'retracted')) then return false end
+  if via then return subject_of(source) end
+  return (text_of(seq) or ''):match('^%Z*')
 end
 
 -- The note that a notice ends with, or nil. Past `most` bytes it is cut, and the second result is true.
@@ -44,8 +48,8 @@ local function results_of(notice, full)
   local share = full and fair_share(sizes) or PREVIEW_BYTES
   for i = 1, full and #pointers or math.min(#pointers, 2) do
     local one = pointers[i]
-    local subject_from, retracted = message_fields(one.seq, 'subject_from', 'retracted')
-    one.subject = not retracted and subject_of(subject_from or one.seq)
+    local subject_from, via, retracted = message_fields(one.seq, 'subject_from', 'subject_via', 'retracted')
+    one.subject = not retracted and subject_of(not via and subject_from or one.seq)
     if one.result and not retracted then one.note, one.cut = note_of(one.result, share) end
     shown[i], work = one, work + 1
   end

@@ -18,8 +18,8 @@ local function receipt(seq, agent, d)
 end
 
 -- Adds what a message shows of others: a subject, or the results of prerequisites.
-local function add_pointed(shown, subject_from, results, full)
-  if subject_from and not shown.retracted then shown.inherited = subject_of(subject_from) end
+local function add_pointed(shown, subject_from, via, results, full)
+  if subject_from and not shown.retracted then shown.inherited = subject_of(via and shown.seq or subject_from) end
   if results and not shown.retracted then shown.results = results_of(shown.seq, full) end
 end
 
@@ -28,13 +28,13 @@ local function render_message(seq, scope, how)
   local shown, forwards = read_message(seq, how.full)
   shown.seq, shown.event, shown.sum = seq, how.full and without('deliveries', shown.event or '') or brief_entry(shown.event), nil
   work = work + 1 + #(shown.text or '') / BYTES_PER_WORK
-  local subject_from, priority, asker, results, closed_by, supersedes, superseded =
-    message_fields(seq, 'subject_from', 'priority', 'asker', 'results', 'closed_by', 'supersedes', 'superseded')
-  add_pointed(shown, subject_from, results, how.full)
+  local subject_from, via, priority, asker, results, closed_by, supersedes, superseded =
+    message_fields(seq, 'subject_from', 'subject_via', 'priority', 'asker', 'results', 'closed_by', 'supersedes', 'superseded')
+  add_pointed(shown, subject_from, via, results, how.full)
   shown.forwarded = forwards and read_forwarded(forwards, how.full) or nil
   for _, one in ipairs(shown.forwarded or {}) do
-    local its_subject, its_results = message_fields(one.seq, 'subject_from', 'results')
-    add_pointed(one, its_subject, its_results, how.full)
+    local its_subject, its_via, its_results = message_fields(one.seq, 'subject_from', 'subject_via', 'results')
+    add_pointed(one, its_subject, its_via, its_results, how.full)
   end
   shown.sees_superseded = supersedes and may_read(scope, supersedes) or nil
   local successor = superseded and successors_of(seq, scope)()

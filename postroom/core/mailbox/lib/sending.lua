@@ -105,7 +105,7 @@ local function follow_parent(m)
   extend_chain(m, above)
   m.thread = m.thread or parent.thread or parent.id
   -- The subject is pointed to, not copied, so that retracting or purging the parent leaves none behind.
-  if not args.has_subject then m.subject_from = parent.subject_from or m.parent end
+  if not args.has_subject then m.subject_from = not parent.subject_via and parent.subject_from or m.parent end
   local to = { parent.from }
   if parent.from == me then
     local offered_to = parent.kind == 'task' and message_fields(m.parent, 'offered_to')

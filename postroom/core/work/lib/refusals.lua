@@ -1,11 +1,14 @@
 -- Why a task cannot be moved. `task` is a message_state.
 --
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include work/lib/tasks.lua
 
 local function refuse_move(task, code, detail)
-  refuse(409, code, detail, { task = { state = task.task, assignee = task.assignee or cjson.null } })
+  local assignee = task.assignee
+  if assignee and stored_name(assignee) ~= assignee then assignee = assignee .. '@default' end
+  refuse(409, code, detail, { task = { state = task.task, assignee = assignee or cjson.null } })
 end
 
 local function refuse_unless_open(task, expected)

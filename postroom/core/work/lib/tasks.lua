@@ -34,12 +34,22 @@ local function commit_move(task, move)
   end
 end
 
+-- How a task's delivery ends for a disabled agent. One from a queue is withdrawn, so that enabling can offer it again.
+local function given_up(task)
+  return { state = 'abandoned', standing = task.queues and 'withdrawn' or 'history' }
+end
+
+-- The change for a holder who gives a task back after it has left the task's groups, or nil for any other agent.
+local function after_leaving(task, agent)
+  return task.queues and agent == task.assignee and has_left(task.seq, agent) and { standing = 'withdrawn' } or nil
+end
+
 -- How a delivery stands once its task is free again. If an earlier session received it, it comes back as stale.
 local function reopened(task, agent, d)
   if is_open(d) or out_of_task(d) or d.state == 'quarantined' then return nil end
   local unread = d.state == 'unread'
   local disabled, old_through = unpack(call('HMGET', key('agent', agent), 'disabled', unread and 'old_through' or 'session_seq'))
-  if disabled == '1' then return { state = 'abandoned' } end
+  if disabled == '1' then return given_up(task) end
   -- Only an import has a date of its own.
   local old = (task.sent_at and not task.offered) or tonumber(task.offered or task.seq) <= (tonumber(old_through) or 0)
   return { standing = old and 'stale' or not unread and 'pending' or task.offered and 'late' or 'new' }
@@ -77,14 +87,15 @@ local function offer_again(task, move, leaving)
   local names, gone = {}, {}
   for _, agent in ipairs(task.recipients) do
     local d = task.deliveries[agent]
-    if agent == leaving then
-      gone[agent] = true
-    elseif not out_of_task(d) and d.state ~= 'quarantined' then
-      if call('HGET', key('agent', agent), 'disabled') == '1' then gone[agent] = true else names[#names + 1] = agent end
+    if agent == leaving or not (out_of_task(d) or d.state == 'quarantined') then
+      gone[agent] = call('HGET', key('agent', agent), 'disabled') == '1' and given_up(task)
+        or agent == leaving and { state = 'abandoned', standing = 'history' } or nil
     end
+    gone[agent] = gone[agent] or after_leaving(task, agent)
+    if not (gone[agent] or out_of_task(d) or d.state == 'quarantined') then names[#names + 1] = agent end
   end
   move.state = 'submitted'
-  move.decide = next(gone) and function(agent) return gone[agent] and { state = 'abandoned', standing = 'history' } or nil end
+  move.decide = next(gone) and function(agent) return gone[agent] end
   commit_move(task, move)
   offer(task.seq, move.by, names)
 end
@@ -94,13 +105,15 @@ local function release_task(task, by, note)
   if task.claim_ms then return offer_again(task, { by = by, name = 'released', note = note }) end
   commit_move(task, {
     by = by, name = 'released', state = 'submitted', note = note,
-    decide = function(agent, d) return agent == by and TAKEN_UP or reopened(task, agent, d) end,
+    decide = function(agent, d) return after_leaving(task, agent) or agent == by and TAKEN_UP or reopened(task, agent, d) end,
   })
 end
 
 -- Declines a task for one recipient, releasing it first if that is its assignee. `as` is done or abandoned.
 local function decline_task(task, by, as, note)
-  local wanted = task.queues and #newcomers(task) > 0
+  -- A queue outlasts a member who is disabled, as when one worker is replaced by another.
+  local disabled = task.queues and load_agent(by).disabled
+  local wanted = disabled or (task.queues and #newcomers(task) > 0)
   for agent, d in pairs(task.deliveries) do
     wanted = wanted or (agent ~= by and not out_of_task(d) and not load_agent(agent).disabled)
   end
@@ -108,7 +121,7 @@ local function decline_task(task, by, as, note)
   commit_move(task, {
     by = by, name = as == 'done' and 'declined' or as, state = wanted and 'submitted' or 'rejected', note = note,
     decide = function(agent, d)
-      if agent == by then return { state = as, standing = 'history' } end
+      if agent == by then return disabled and given_up(task) or { state = as, standing = 'history' } end
       if not wanted then return CLOSED end
       return reopened(task, agent, d)
     end,
