@@ -38,10 +38,20 @@ def names_in(repository: Path) -> set[str]:
     return {names.stored(name.decode()) for name in found}
 
 
+def projects_in(repository: Path) -> set[str]:
+    return {names.project_of(name) for name in names_in(repository) if "@" in name}
+
+
 def project_of(repository: Path) -> str | None:
     """None unless its settings name exactly one project."""
-    projects = {names.project_of(name) for name in names_in(repository) if "@" in name}
+    projects = projects_in(repository)
     return projects.pop() if len(projects) == 1 else None
+
+
+def meaning_of(name: str) -> str:
+    """The agent that a proxy's bare `--as` means. A name that `connect` wrote there is the default project's."""
+    project = project_here()
+    return names.within(name, project) if project and name not in names_in(meant(Path.cwd())) else name
 
 
 def project_here() -> str | None:

@@ -59,6 +59,11 @@ def connect(
     if shared := repositories.sharing(found, repository, name):
         terminal.warn(shared)
     if not dry_run:
+        if len(projects := connected.projects_in(repository)) > 1:
+            terminal.warn(
+                f"This repository now has the projects {' and '.join(sorted(projects))}, so a bare name here is the "
+                "default project's. Write NAME@PROJECT, or connect each client with the same --project."
+            )
         for obstacle in obstacles.find(client, repository, plan.setup):
             terminal.warn(obstacle)
         click.echo(plan.setup.next_step)

@@ -1,8 +1,11 @@
 """The two commands that `connect` has a coding agent's client run."""
 
+from contextlib import suppress
+
 import click
 
 from postroom.cli import options
+from postroom.core.errors import InvalidRequest
 from postroom.integrations import hooks
 from postroom.integrations.dialects import DIALECTS
 from postroom.integrations.hooks.session import Hook
@@ -66,6 +69,11 @@ def mcp(
     client: str | None, name: str | None, home: str | None, url: str | None, result_chars: int | None
 ) -> None:
     """Serve Postroom's MCP tools on standard input and output."""
+    from postroom import connected, locating
     from postroom.integrations import proxy
 
+    if name and not client and locating.is_bare(name):
+        # A name that is malformed is left for the proxy, which tells its client.
+        with suppress(InvalidRequest):
+            name = connected.meaning_of(locating.agent_name(name))
     proxy.run(Identity(name, home, url), client=client, result_chars=result_chars)

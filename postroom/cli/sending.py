@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -47,6 +48,8 @@ def _drafting(command: Any) -> Any:
 
 
 def _send(client: Client, body: str, draft: dict[str, Any]) -> None:
+    if draft["attachments"] and os.path.isfile(body):  # noqa: PTH113 (Path's raises for a long name)
+        terminal.warn(f"{body} was taken for the BODY, and is not attached. Give --attach before each file.")
     if draft["depends_on"] and (body.removeprefix("#").isdecimal() or body.startswith("MESSAGE:")):
         terminal.warn(
             f"{body[:50]!r} is taken as the body. If it is a prerequisite, join the ids with commas."

@@ -28,6 +28,19 @@ def tree(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*")}
 
 
+def test_common_slips_in_attaching_are_named(api, tmp_path):
+    ann = api.agent()
+    for name in ("a.log", "b.log"):
+        (tmp_path / name).write_text(name)
+    done = cli_of(ann).run("send", "@me", "Logs", "--attach", "a.log", "b.log", cwd=tmp_path)
+    assert done.returncode == 0 and "b.log was taken for the BODY" in done.stderr
+    with client(ann) as mail, (tmp_path / "a.log").open() as text:
+        with pytest.raises(postroom.InvalidRequest, match="what `upload` gave"):
+            mail.send("@me", "Bytes", attachments=[b"bytes"])
+        with pytest.raises(postroom.InvalidRequest, match="open as text"):
+            mail.upload(text, "a.log")
+
+
 def test_files_go_from_one_command_line_to_another_and_a_repeated_send_is_one_message(api, tmp_path):
     ann, ben, stranger = api.agents("ann", "ben", "stranger")
     contents = {"Zoë's log.txt": LARGE, "empty": b""}

@@ -52,6 +52,11 @@ def test_group_is_made_written_to_joined_and_left(cli, api):
     cli.ok("group", "remove", "reviewers", "--as", cy.name)
     assert cli.ok("group", "list", "--project", shop) == f"{address}: {ann.name}, {ben.name}\n"
 
+    # To the operator, a bare name is first of the group's project. What was done before a refusal is shown.
+    outsider = api.agent()
+    done = cli.run("group", "add", f"devs@{shop}", "Cy", outsider.name, "nobody")
+    assert (done.returncode, done.stdout) == (4, f"group:devs@{shop}: {outsider.name}, {cy.name}\n")
+
 
 def test_copies_forwards_and_supersessions_are_sent_and_shown(cli, api, tmp_path):
     ann, ben, cy, dee = agents = agents_of(api, new_project(), "ann", "ben", "cy", "dee")

@@ -56,6 +56,12 @@ def test_bare_names_in_a_projects_repository_are_of_that_project(api, tmp_path):
     )
 
 
+def test_second_project_in_one_repository_brings_a_warning(api, tmp_path):
+    repository, (shop, web) = Project(tmp_path, api), (new_project(), new_project("web"))
+    assert "now has the projects" not in repository.connect("claude", f"ada@{shop}").stderr
+    assert f"now has the projects {shop} and {web}" in repository.connect("gemini", f"ben@{web}").stderr
+
+
 def test_watcher_serves_a_project_damps_a_group_and_calls_no_copy_owed(api, tmp_path):
     with Workplace(tmp_path, api) as place:
         ada = place.connected("claude", f"ada@{(shop := new_project())}")

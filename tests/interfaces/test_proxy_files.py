@@ -31,8 +31,16 @@ def repository(api, tmp_path):
 
 
 @asynccontextmanager
-async def proxy_in(repository, *options, folder=None, **env):
-    words = [*POSTROOM[1:], "mcp", "--as", repository.ada.name, "--home", str(repository.home), *options]
+async def proxy_in(repository, *options, folder=None, name=None, **env):
+    words = [
+        *POSTROOM[1:],
+        "mcp",
+        "--as",
+        name or repository.ada.name,
+        "--home",
+        str(repository.home),
+        *options,
+    ]
     launch = StdioServerParameters(
         command=POSTROOM[0], args=words, env=repository.env | env, cwd=folder or repository.folder
     )
@@ -139,6 +147,18 @@ def test_no_path_is_taken_outside_a_connected_repository_or_in_the_users_home(re
                 await tools("add_message", to="@me", subject="s", files=[])
 
     asyncio.run(play())
+
+
+def test_proxy_started_with_a_bare_name_is_of_the_repositorys_project_unless_connect_wrote_that_name(
+    repository,
+):
+    repository.connect("gemini", (plain := new_project("plain")), "--project", "default")
+
+    async def agent(name):
+        async with proxy_in(repository, name=name) as tools:
+            return (await tools("attach"))["agent"]
+
+    assert [asyncio.run(agent(name)) for name in ("Ada", plain)] == [repository.ada.name, plain]
 
 
 def test_budget_leaves_an_image_whole_and_a_text_readable_to_its_end(repository):

@@ -85,6 +85,7 @@ def test_group_passes_over_the_disabled_and_blockers_and_wakes_beside_a_quiet_br
     assert (ids(ann.wait()), other.wait()) == ([sent["id"]], [])
     refused = lead.try_send("group:taem")
     assert (refusal(refused), refused.json()["nearest"][0]) == ((422, "unknown_group"), f"group:team@{shop}")
+    assert lead.try_send("team").json()["nearest"][0] == f"group:team@{shop}"
     assert refusal(lead.try_send("group:team", kind="task", wake=False)) == (422, "must_wake")
     assert refusal(lead.try_add("own", ben)) == (403, "blocked")
     assert refusal(lead.try_add("own", gone)) == (409, "recipient_disabled")

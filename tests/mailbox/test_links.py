@@ -69,7 +69,7 @@ def test_link_needs_a_message_that_the_sender_may_read_and_that_has_arrived(time
     before = timed.seq()
     hidden, missing = (eve.try_send(ben, **{field: seq}) for seq in (sent["seq"], 10**9))
     assert refusal(hidden) == (404, "not_found")
-    assert hidden.text.replace(str(sent["seq"]), "") == missing.text.replace(str(10**9), "")
+    assert hidden.text == missing.text
     assert refusal(ann.try_send(eve, **{field: later["id"]})) == (409, "not_delivered")
     assert timed.seq() == before
     assert ben.get(ben.send(eve, **{field: sent["seq"]}))[field] == sent["id"]

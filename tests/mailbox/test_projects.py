@@ -73,6 +73,7 @@ def test_broadcast_and_roster_stay_in_the_callers_project(timed):
     assert {one["project"] for one in listed} == {shop, "default"}
     assert person.name in roster(lead)
     assert not any("@" in name for name in roster(outsider))
+    assert refusal(lead.request("GET", "/agents", project="nowhere")) == (404, "unknown_project")
     assert roster(outsider, project=shop.upper()) == roster(lead)
     assert {f"{outsider.name}@default", person.name, coder.name} <= set(roster(lead, project="*"))
     assert {outsider.name, coder.name} <= set(roster(timed.operator))

@@ -23,6 +23,15 @@ def test_each_address_and_link_has_its_edge(api, neo):
     )
 
 
+def test_hit_names_the_recipients_behind_its_addresses(api):
+    _, lead, ann, ben = api.project("lead", "ann", "ben")
+    ann.add("reviewers", "@me")
+    sent = [lead.send("*"), lead.send("group:reviewers", cc=[ben.name])]
+    api.settle()
+    found = {hit["id"]: hit["recipients"] for hit in lead.search("subject")["hits"]}
+    assert found == {one["id"]: [ann.name, ben.name] for one in sent}
+
+
 def test_joining_and_leaving_change_what_the_views_show_and_write_nothing_to_them(api, neo, stack):
     lead, ann, ben = api.agents("lead", "ann", "ben")
     group = api.group(ann)

@@ -29,6 +29,8 @@ class _AsyncAttachments(_AsyncConnection):
         if not name:
             raise InvalidRequest("Give the attachment a `name`.")
         content = io.BytesIO(source) if isinstance(source, bytes | bytearray) else source
+        if isinstance(content, io.TextIOBase):
+            raise InvalidRequest(f"Cannot attach {name[:100]!r}: it is open as text. Open it with 'rb'.")
         start, retries = content.tell(), policy.Retries(self._retry_seconds, repeatable=True)
         # A log may grow meanwhile, so only what it holds now is sent.
         size = content.seek(0, os.SEEK_END) - start
@@ -97,7 +99,11 @@ class _AsyncAttachments(_AsyncConnection):
 
     async def _upload_ids(self, given: answers.Attachable | Sequence[answers.Attachable]) -> list[str]:
         """Every path is opened before any is uploaded."""
-        items = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
+        items = [given] if isinstance(given, str | bytes | os.PathLike | Mapping) else list(given)
+        if not all(isinstance(item, str | os.PathLike | Mapping) for item in items):
+            raise InvalidRequest(
+                "Give `attachments` paths, or what `upload` gave, which also takes bytes and open files."
+            )
         with ExitStack() as stack:
             opened = {
                 place: stack.enter_context(files.open_regular(files.expanded(item)))

@@ -10,6 +10,9 @@
 
 local project, agents = listed_project(args.project), {}
 local names = project and roster_of(project) or members(key('agents'))
-if project and project ~= 'default' then table.sort(append(names, members(key('humans')))) end
+if project and project ~= 'default' then
+  if #names == 0 then refuse(404, 'unknown_project', 'The project ' .. project .. ' has no agents. Check its name, or list them all with `*`.') end
+  table.sort(append(names, members(key('humans'))))
+end
 for i, name in ipairs(names) do agents[i] = describe_agent(load_agent(name)) end
 return agents

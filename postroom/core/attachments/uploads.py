@@ -69,7 +69,8 @@ async def describe(call: Call, ids: Sequence[str]) -> list[Attachment]:
     found = await call.require_database().read(files.find, ids, owner)
     if unknown := [id for id in ids if id not in found]:
         raise NotFound(
-            f"You have no upload {unknown[0][:80]}. Upload the file first. One that no message names is soon dropped."
+            f"You have no upload {unknown[0][:80]}. Upload the file first, or over the MCP proxy give its path in "
+            "`files`. An upload that no message names is soon dropped."
         )
     return [found[id] for id in ids]
 
@@ -111,7 +112,8 @@ def _quota(settings: Settings) -> scripts.Quota:
 
 
 def _check_size(settings: Settings, size: int) -> None:
-    limits.check(settings, "max_attachment_bytes", "The size of the upload in bytes", size)
+    advice = "Compress the file, or split it."
+    limits.check(settings, "max_attachment_bytes", "The size of the upload in bytes", size, advice)
 
 
 def _check_arriving(settings: Settings, size: int) -> None:

@@ -19,7 +19,7 @@ local taken = read_portion(args.wanted, function(wanted)
   local checking = 50 * #scope.inboxes
   if not may_read(scope, seq) then return checking end
   local forwarded, before = offset and message_fields(seq, 'forwards_size'), work
-  local shown = render_message(seq, scope, { full = forwarded })
+  local shown = render_message(seq, scope, { full = forwarded, audience = offset })
   if offset and shown.text and not forwarded then shown.text = excerpt_of(seq, shown.text, offset, bytes) end
   messages[#messages + 1] = shown
   return checking + (work - before) * BYTES_PER_WORK / 8 + #(shown.event or '') + #(shown.text or '') + (forwarded or 0)

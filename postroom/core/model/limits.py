@@ -4,11 +4,13 @@ from postroom.core.config.settings import Settings, variable
 from postroom.core.errors import InvalidRequest
 
 
-def check(settings: Settings, limit: str, what: str, size: float) -> None:
+def check(
+    settings: Settings, limit: str, what: str, size: float, advice: str = "Ask for less or send less."
+) -> None:
     allowed = int(getattr(settings, limit))
     if size > allowed:
         raise InvalidRequest(
-            f"{what} is {size}, over the limit of {allowed} ({variable(limit)}). Ask for less or send less.",
+            f"{what} is {size}, over the limit of {allowed} ({variable(limit)}). {advice}",
             code="limit_exceeded",
             status=413 if limit.endswith("_bytes") else 422,
             extra={"limit": limit, "allowed": allowed},

@@ -41,10 +41,10 @@ end
 
 -- `name` is a stored name, of an agent or a group.
 local function refuse_unknown(name, status)
-  local group = is_group(name)
+  local group, known = is_group(name), call('ZRANGE', key('groups'), -1000, -1)
   refuse(status, group and 'unknown_group' or 'unknown_agent', 'No ' .. (group and 'group' or 'agent') .. ' is named ' .. name .. '.', {
     unknown = name, project = caller and caller.project,
-    roster = group and call('ZRANGE', key('groups'), -1000, -1) or members(key('agents')),
+    roster = group and known or append(known, members(key('agents'))),
   })
 end
 

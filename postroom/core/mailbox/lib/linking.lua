@@ -20,7 +20,7 @@ local HEADING_BYTES = 256
 local function linked_seq(m, field, scope)
   local seq = seq_of(m[field])
   if not (seq and may_read(scope, seq)) then
-    refuse(404, 'not_found', '`' .. field .. '` is ' .. m[field] .. ', and no message that you may read has this id.')
+    refuse(404, 'not_found', 'No message that you may read has the id in `' .. field .. '`. Give a message\'s id or seq.')
   end
   if not has_arrived(seq) then
     refuse(409, 'not_delivered', 'The message that `' .. field .. '` names has not been delivered. Send a new message in its place.')

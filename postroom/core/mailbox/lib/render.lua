@@ -23,10 +23,11 @@ local function add_pointed(shown, subject_from, via, results, full)
   if results and not shown.retracted then shown.results = results_of(shown.seq, full) end
 end
 
--- `how.full` asks for the whole body, `how.outcome` for the start of a task's result, and `how.owner` for that recipient's receipt.
+-- `how.full` asks for the whole body and the recipients, `how.audience` for the recipients alone,
+-- `how.outcome` for the start of a task's result, and `how.owner` for that recipient's receipt.
 local function render_message(seq, scope, how)
-  local shown, forwards = read_message(seq, how.full)
-  shown.seq, shown.event, shown.sum = seq, how.full and without('deliveries', shown.event or '') or brief_entry(shown.event), nil
+  local audience, shown, forwards = how.full or how.audience, read_message(seq, how.full)
+  shown.seq, shown.event, shown.sum = seq, audience and without('deliveries', shown.event or '') or brief_entry(shown.event), nil
   work = work + 1 + #(shown.text or '') / BYTES_PER_WORK
   local subject_from, via, priority, asker, results, closed_by, supersedes, superseded =
     message_fields(seq, 'subject_from', 'subject_via', 'priority', 'asker', 'results', 'closed_by', 'supersedes', 'superseded')
@@ -40,7 +41,7 @@ local function render_message(seq, scope, how)
   local successor = superseded and successors_of(seq, scope)()
   if successor then shown.superseded_by = event_at(successor).message.id end
   if shown.task then shown.task = describe_task(seq, scope, how.full, how.outcome) end
-  if shown.reached and how.full then shown.recipients = message_state(seq, true).recipients end
+  if shown.reached and audience then shown.recipients = message_state(seq, true).recipients end
   shown.closed_by = closed_by or nil
   local d = delivery(seq, scope.agent)
   if d then
