@@ -41,7 +41,8 @@ for i = 4, #ARGV, 2 do
     local deliveries = deliveries_touched(event)
     -- Twice, since the append-only file's buffer holds a copy until the script ends.
     check_fit(2 * (#stored + #text) + (deliveries + 1) * UNIT_MEMORY)
-    record(event, stored, text ~= '' and text or nil)
+    record_mail(event, stored, text ~= '' and text or nil)
+    apply_other_parts(event)
     touched = touched + deliveries
   elseif entry(event.seq) ~= stored then
     refuse(409, 'journal_not_empty', 'This journal already holds other events. Restore into an empty one.')

@@ -7,7 +7,8 @@
 -- its project, and a group at each member.
 --
 -- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
 -- @include mailbox/lib/addresses.lua
 -- @include mailbox/lib/sending.lua
 
-return earlier_send(args.message) or accepted(commit_send(args.message, 0, stored_names(args.to)))
+return earlier_send(args.message) or accepted(commit_send(args.message, commit_mail, 0, stored_names(args.to)))

@@ -7,6 +7,7 @@
 -- @include agents/lib/caller.lua
 -- @include attachments/lib/uploads.lua
 -- @include journal/lib/base.lua
+-- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/addresses.lua
@@ -50,7 +51,7 @@ local function send()
   if m.forward then link_forward(m, scope, extras.limits) end
   if m.supersedes then link_superseded(m, scope, extras.limits) end
   m.uploads = extras.attachments and own_uploads(extras.attachments)
-  local event = commit_send(m, m.needs and #m.needs + 1 or 0, to, cc)
+  local event = commit_send(m, commit, m.needs and #m.needs + 1 or 0, to, cc)
   if #dead > 0 then tell_of_dead_end(event.seq, dead) end
   if not m.deliver_at then tell_of_results(event.seq, m.recipients or m.to) end
   return accepted(event)

@@ -1,5 +1,4 @@
 -- Applies an event's `upload` part. See journal/lib/commit.lua.
--- This is one function, since every send makes each function that `commit` can reach.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

@@ -12,21 +12,11 @@
 -- @include webhooks/lib/apply.lua
 -- @include work/lib/apply.lua
 
--- Appends an event and applies it. `stored` is its JSON, and `text` is its message's text, if it has a message.
-local function record(event, stored, text)
-  local seq = string.format('%d', event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
-  call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
-  call('HSET', key('meta'), 'seq', seq, 'at', event.at)
-  if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end
-  head, meta.at = event.seq, event.at
+-- Every part but `message` and `deliveries`. A plain send has none of them, and so its script is spared their functions.
+local function apply_other_parts(event)
   if event.agent then apply_agent(event.agent, event) end
   if event.grant then apply_grant(event.grant, event) end
   if event.session then apply_session(event.session, event) end
-  if event.message then
-    apply_message(event.message, seq, text)
-    if event.message.kind == 'task' then apply_new_task(event.message, seq) end
-  end
-  if event.deliveries then apply_deliveries(event.deliveries, event) end
   if event.offered then apply_offered(event.offered, event) end
   if event.task then apply_task(event.task, event) end
   if event.settled then apply_settled(event.settled, event) end
@@ -39,12 +29,32 @@ local function record(event, stored, text)
   if event.steps then apply_steps(event.steps, event) end
 end
 
--- Records what a script has decided, as the next event. Gives its seq.
-local function commit(event, text)
+-- Appends an event, and applies its `message` and `deliveries`. `stored` is its JSON, and `text` is its message's text.
+local function record_mail(event, stored, text)
+  local seq = string.format('%d', event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
+  call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
+  call('HSET', key('meta'), 'seq', seq, 'at', event.at)
+  if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end
+  head, meta.at = event.seq, event.at
+  if event.message then
+    apply_message(event.message, seq, text)
+    if event.message.kind == 'task' then apply_new_task(event.message, seq) end
+  end
+  if event.deliveries then apply_deliveries(event.deliveries, event) end
+end
+
+-- As `commit`, for an event that has no other part.
+local function commit_mail(event, text)
   event.v, event.seq, event.at = FORMAT, head + 1, now
   if event.deliveries and #event.deliveries == 0 then event.deliveries = nil end
   if text then event.message.hash, event.message.size = redis.sha1hex(text), #text end
-  record(event, cjson.encode(event), text)
+  record_mail(event, cjson.encode(event), text)
+end
+
+-- Records what a script has decided, as the next event. Gives its seq.
+local function commit(event, text)
+  commit_mail(event, text)
+  apply_other_parts(event)
   return head
 end
 

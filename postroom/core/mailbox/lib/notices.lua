@@ -17,14 +17,15 @@ local function reachable(names, sender)
   return to
 end
 
--- Commits `event` with a notice in reply to the message whose seq is `about`. `notice` has to, state, subject and
+-- Gives `event` a notice in reply to the message whose seq is `about`. `notice` has to, state, subject and
 -- text, which is one paragraph. It may have note, quiet, important (for all who get it), and results with results_size.
 -- It quotes nothing of that message, since a purge would not reach the copy. It points to its subject.
-local function commit_with_notice(event, about, notice)
+-- The result is its text, or nil if there is none to write.
+local function add_notice(event, about, notice)
   local to, note = reachable(notice.to, event.by), notice.note or ''
   work = work + 5 -- An event and a message cost about as much as five deliveries.
   -- With nobody to tell, a note is still kept, in its writer's outbox.
-  if #to == 0 and note == '' then return commit(event) end
+  if #to == 0 and note == '' then return nil end
   local parent = event_at(about).message
   event.message = {
     id = 'MESSAGE:' .. next_uuid(), from = event.by, to = to, kind = 'answer', notice = notice.state,
@@ -34,5 +35,9 @@ local function commit_with_notice(event, about, notice)
     important = notice.important, results = notice.results, results_size = notice.results_size,
   }
   local text = notice.subject .. '\0' .. notice.text
-  return commit(event, note == '' and text or text .. '\n\n' .. note)
+  return note == '' and text or text .. '\n\n' .. note
+end
+
+local function commit_with_notice(event, about, notice)
+  return commit(event, add_notice(event, about, notice))
 end

@@ -85,11 +85,12 @@ local function extend_chain(m, above)
 end
 
 local function tell_of_damping(m, seq)
-  commit_with_notice({ type = 'damped', by = SYSTEM }, seq, {
+  local event = { type = 'damped', by = SYSTEM }
+  commit_mail(event, add_notice(event, seq, {
     to = append({ m.from }, m.recipients or m.to), state = 'damped', subject = 'Replies in this thread no longer wake',
     text = args.loop_limit .. ' replies have gone back and forth with no question or task, which looks like a loop. ' ..
       'Later ones are kept but wake nobody. Do not answer this. If there is more to do, send a question or a task.',
-  })
+  }))
 end
 
 -- Fills in what a reply inherits. Gives its default recipients, and what it does to its parent.
@@ -116,8 +117,8 @@ local function follow_parent(m)
 end
 
 -- Checks a message and commits it. Gives its event. `endings` is the room that it needs beyond a message of its kind.
--- `to` and `cc` are stored names.
-local function commit_send(m, endings, to, cc)
+-- `to` and `cc` are stored names. `commit_event` is `commit_mail`, or `commit` if the message may have uploads.
+local function commit_send(m, commit_event, endings, to, cc)
   local me = caller.name
   check_rate(me)
   if m.expires_at and m.expires_at <= now then
@@ -133,7 +134,7 @@ local function commit_send(m, endings, to, cc)
   check_room(#ARGV[4] + RECIPIENT_BYTES * (recipients + (m.copied and #m.copied or 0)),
     endings + ((WORK[m.kind] or m.deliver_at) and recipients + 1 or 0))
 
-  commit(event, ARGV[4])
+  commit_event(event, ARGV[4])
   if damped and m.chain == args.loop_limit then tell_of_damping(m, event.seq) end
   if args.retry_key then call('SET', key('retry', me, args.retry_key), event.seq .. ':' .. args.fingerprint, 'EX', 86400) end
   count_send(me)

@@ -1,6 +1,6 @@
 -- Applies an event's `reservation` part. See journal/lib/commit.lua.
 -- A refusal is kept like a reservation, with no `expires_at`, until nothing is in its way.
--- This is one function, since every send makes each function that `commit` can reach.
+-- This is one function, since most changes make each function that `commit` can reach.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
