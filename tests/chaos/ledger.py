@@ -41,6 +41,7 @@ class Task:
     started_anyway: bool = False
     # Whether its recipients were made to wait for its prerequisites, and have not been told to stop.
     blocked: bool = False
+    in_queue: bool = False
     claims: list = field(default_factory=list, repr=False)
 
     @property
@@ -82,6 +83,9 @@ class Ledger:
                 for delivery in event["deliveries"]:
                     if task := self._by_seq.get(delivery["seq"]):
                         task.delivered = True
+                        # One who joins a task's group is offered it too.
+                        if task.in_queue:
+                            task.offered_to = [*task.offered_to, delivery["agent"]]
             if "task" in event:
                 yield event, (task := self._by_seq[event["task"]["seq"]])
                 task.apply(event)
@@ -90,5 +94,5 @@ class Ledger:
         prerequisites = [self.tasks[id_] for id_ in message.get("depends_on", ())]
         to = message.get("recipients", message["to"])
         task = Task(message["id"], message["from"], to, prerequisites, "deliver_at" not in message)
-        task.blocked = bool(task.awaited)
+        task.blocked, task.in_queue = bool(task.awaited), "groups" in message
         self.tasks[task.id] = self._by_seq[seq] = task

@@ -42,7 +42,9 @@ def release(caller, reservation):
 
 def look_up(caller, path):
     headers = {"Authorization": f"Bearer {caller.token}"}
-    return caller.api.http.get("/v1/reservations", params={"path": path} if path else {}, headers=headers)
+    # The operator would get every project's.
+    query = {"project": "default"} | ({"path": path} if path else {})
+    return caller.api.http.get("/v1/reservations", params=query, headers=headers)
 
 
 def listed(caller, path=None):

@@ -139,7 +139,7 @@ def test_checker_catches_two_holders_of_a_path_and_one_that_outlives_its_task(ri
     assert bare.bob.reserve("src/**", task=task["id"]).accepted
     assert not bare.carol.reserve("*.py").accepted
     assert bare.found() == set()
-    bare.redis.delete("postroom:reservations", f"postroom:reservations:task:{task['seq']}")
+    bare.redis.delete(*(f"postroom:reservations:{of}" for of in ("project:default", f"task:{task['seq']}")))
     assert bare.alice.reserve("src/b.py").accepted
     assert bare.found() == {"two holders"}
     assert bare.alice.move(task["id"], "submitted", "canceled", "cancel").accepted

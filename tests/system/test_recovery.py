@@ -20,7 +20,7 @@ def test_restored_home_has_the_same_mail_and_wakes_nobody(rig, receiver, tmp_pat
     Cli(url=source.url, operator_token=source.operator.token).ok("export", file)
     assert file.stat().st_mode & 0o777 == 0o600
     assert "sk-1" not in file.read_text()
-    assert Cli().json("restore", file, "--home", home) == {"events": source.seq()}
+    assert Cli().json("restore", file, "--home", home) == {"events": source.seq(), "uploads": 0}
     assert "already holds" in Cli().run("restore", file, "--home", home).stderr
     with Stack(home) as stack:
         api = Api(stack.url, stack.operator_token)
