@@ -86,7 +86,7 @@ class Mail:
 
     async def _take(self, listed: Message) -> MessageJob | None:
         trusted = {names.stored(sender) for sender in self._orders.senders}
-        if listed.get("copy") or (trusted and names.stored(listed["from"]) not in trusted):
+        if trusted and names.stored(listed["from"]) not in trusted:
             return None
         if not self._turns.take(listed["seq"]):
             self._passed.append(listed)
@@ -110,7 +110,7 @@ class Mail:
 
 
 def _announces_task(message: Message) -> bool:
-    return (message["kind"] == "task" and not message.get("copy")) or message.get("notice") == "ready"
+    return message["kind"] == "task" or message.get("notice") == "ready"
 
 
 def _is_waiting(message: Message) -> bool:

@@ -62,6 +62,16 @@ def test_retraction_reaches_every_forward_of_a_chain(timed, ending):
     assert "Sesame" not in all_that_is_shown(dan) + all_that_is_shown(cyd)
 
 
+def test_forward_of_a_reply_loses_the_inherited_subject_when_that_reply_is_retracted(timed):
+    ann, ben, cyd = timed.agents("ann", "ben", "cyd")
+    reply = ben.reply(ann.send(ben, "Sesame subject"))
+    sent = forward(ben, cyd, reply)
+    assert cyd.get(sent)["subject"] == "Fwd: Sesame subject"
+    ben.retract(reply)
+    cyd.reply(sent)
+    assert "Sesame" not in all_that_is_shown(cyd)
+
+
 @pytest.mark.parametrize("field", ["forward", "supersedes"])
 def test_link_needs_a_message_that_the_sender_may_read_and_that_has_arrived(timed, field):
     ann, ben, eve = timed.agents("ann", "ben", "eve")

@@ -1,5 +1,6 @@
 -- Applies an event's `agent` and `grant` parts. See journal/lib/commit.lua.
 --
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 
@@ -31,5 +32,5 @@ local function apply_grant(grant, event)
   if not group then return end
   call(command, key('joined', grant.agent), group)
   call('ZADD', key('groups'), 'NX', event.seq, group)
-  call('ZADD', key('groups', group:match('@(.+)') or 'default'), 'NX', event.seq, group)
+  call('ZADD', key('groups', project_of(group)), 'NX', event.seq, group)
 end

@@ -2,6 +2,7 @@
 -- A refusal is kept like a reservation, with no `expires_at`, until nothing is in its way.
 -- This is one function, since most changes make each function that `commit` can reach.
 --
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include pipeline/lib/deadlines.lua
@@ -11,7 +12,7 @@ local function apply_reservation(part, event)
   local function file(seq, listed)
     local holder, task, expires_at = unpack(call('HMGET', key('reservation', seq), 'holder', 'task', 'expires_at'))
     local sort = expires_at and 'reservations' or 'refusals'
-    local of_project = key(sort, 'project', holder:match('@(.+)') or 'default')
+    local of_project = key(sort, 'project', project_of(holder))
     for _, name in ipairs({ key(sort), of_project, key(sort, 'agent', holder), task and key(sort, 'task', task) or nil }) do
       if listed then call('ZADD', name, seq, seq) else call('ZREM', name, seq) end
     end

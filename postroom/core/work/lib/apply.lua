@@ -1,6 +1,7 @@
 -- Applies an event's `task`, `settled` and `closed` parts, and the rest of a `message` that is a task.
 -- See journal/lib/commit.lua.
 --
+-- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/apply.lua
@@ -13,7 +14,7 @@
 local function requeue(seq, queues, addresses)
   for group in (queues or ''):gmatch('%S+') do call('ZREM', key('queue', group), seq) end
   local groups = {}
-  for _, address in ipairs(addresses) do groups[#groups + 1] = address:match('^group:.+') end
+  for _, address in ipairs(addresses) do groups[#groups + 1] = is_group(address) and address or nil end
   for _, group in ipairs(groups) do index(seq, 'queue', group) end
   if #groups == 0 then return call('HDEL', key('message', seq), 'queues') end
   call('HSET', key('message', seq), 'queues', table.concat(groups, ' '))
