@@ -19,7 +19,8 @@ Transaction = neo4j.ManagedTransaction
 # The seq and its checksum are one property, since a read of two could fall on both sides of a write.
 _READ_CHECKPOINT = "MATCH (s:Postroom {id: 'stamp'}) RETURN s.journal_id, s.format, split(s.reached, ':')"
 _SET_CHECKPOINT = """
-MERGE (s:Postroom {id: 'stamp'}) ON CREATE SET s.journal_id = $journal_id, s.format = $format, s.reached = '0:'
+MERGE (s:Postroom {id: 'stamp'}) ON CREATE SET s.journal_id = $journal_id, s.reached = '0:'
+SET s.format = $format
 SET s.lock = true REMOVE s.lock
 WITH s WHERE toInteger(split(s.reached, ':')[0]) < $seq
 SET s.reached = toString($seq) + ':' + $sum

@@ -1,10 +1,12 @@
 """No view is written to before it is known to be this journal's, and none loses data unnoticed."""
 
 import logging
+from dataclasses import replace
 from typing import Protocol
 
 from postroom.core.errors import TryLater, WrongJournal
 from postroom.core.journal.blocking import Journal
+from postroom.core.journal.formats import FORMAT
 from postroom.core.model.vocabulary import View
 from postroom.core.pipeline import scripts
 from postroom.core.pipeline.checkpoints import Checkpoint
@@ -38,14 +40,17 @@ def claim(journal: Journal, view: View, store: Checkpointed, *, through_seq: int
             raise TryLater(f"The {view} is about to be rebuilt.", code="rebuilding") from None
         raise
     reached = checkpoint.seq if checkpoint else 0
-    if reached < known["written_through"]:
+    # A view of an earlier format goes on serving, while a backfill compares each message and rewrites what differs.
+    outdated = checkpoint is not None and checkpoint.format < FORMAT
+    if (had := known["written_through"]) > (0 if outdated else reached):
         job = backfill_of(view)
-        if journal.run(scripts.note_view_lost(view=view, written_through=known["written_through"], job=job)):
-            log.warning(
-                "view_behind view=%s has=%s had=%s job=%s", view, reached, known["written_through"], job["id"]
-            )
+        if journal.run(scripts.note_view_lost(view=view, written_through=had, job=job)):
+            what = "view_outdated" if outdated else "view_behind"
+            log.warning("%s view=%s has=%s had=%s job=%s", what, view, reached, had, job["id"])
     if not checkpoint or through_seq > reached:
         store.set_checkpoint(Checkpoint(journal.id, seq=through_seq, sum=known["sum"]))
+    elif outdated:
+        store.set_checkpoint(replace(checkpoint, format=FORMAT))
 
 
 def _own_checkpoint(journal: Journal, view: str, store: Checkpointed) -> Checkpoint | None:
