@@ -20,9 +20,8 @@ from postroom.core.model.access import Scope
 from search import filters, keywords
 from search.documents import Query
 from search.edge import EdgeStore
-from search.embedder import Embedder
-from search.fetch import model_key
 from search.index import Index
+from search.local_embedder import LocalEmbedder
 from tests.support.api import Api
 from tests.support.stack import Stack, alive, eventually
 from workers.index_view import document
@@ -59,7 +58,7 @@ class Office:
         )
 
 
-class Synthetic(Embedder):
+class Synthetic(LocalEmbedder):
     """Random dense vectors, kept for the exact search that recall is measured against. Keywords stay real."""
 
     def __init__(self, settings):
@@ -70,7 +69,7 @@ class Synthetic(Embedder):
         for _ in texts:
             vector = self._numbers.standard_normal(self.model().dimension, dtype=np.float32)
             self.made.append(vector / np.linalg.norm(vector))
-            yield self.made[-1]
+        return [vector.tolist() for vector in self.made[len(self.made) - len(texts) :]]
 
 
 def run(folder):
@@ -106,7 +105,7 @@ def run(folder):
 def _fill_index(office):
     journal, settings = Journal.open(Settings(journal_url=office.stack.info["journal_url"])), Settings()
     embedder, readable = Synthetic(settings), {}
-    index = Index(EdgeStore(office.stack.home / "index", model_key(settings.embedding_model)), embedder)
+    index = Index(EdgeStore(office.stack.home / "index", embedder.key), embedder)
     for start in range(1, office.api.seq() + 1, 1000):
         messages = stored.load(journal, range(start, start + 1000), full=True)
         first = len(embedder.made)
@@ -124,7 +123,8 @@ def _search(office, copy, vectors, readable):
     stack, settings, reader = office.stack, Settings(), office.reader
     shutil.copytree(stack.home / "index", copy)
     stack.process.send_signal(signal.SIGCONT)
-    store, model = EdgeStore(copy, model_key(settings.embedding_model)), Embedder(settings).model()
+    embedder = LocalEmbedder(settings)
+    store, model = EdgeStore(copy, embedder.key), embedder.model()
     scope, queries = Scope(reader.name, (reader.name,)), [load.prose(60) for _ in range(20)]
     where, corpus = filters.wanted(Query("", scope, 10), except_seqs=[]), filters.readable(scope)
 

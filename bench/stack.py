@@ -13,7 +13,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
 from postroom.core.mailbox import stored
 from search import chunks
-from search.embedder import Embedder
+from search.local_embedder import LocalEmbedder
 from tests.support.api import Api
 from tests.support.neo import Neo
 from tests.support.stack import Stack, eventually
@@ -124,7 +124,7 @@ def skip(stack, stage):
 
 def _backlog(stack, api, alice, bob):
     """The graph's messages now wait to be embedded."""
-    journal, model = stack.journal(), Embedder(Settings()).model()
+    journal, model = stack.journal(), LocalEmbedder(Settings()).model()
 
     def owed():
         return journal.scard("postroom:owed:index")

@@ -161,7 +161,7 @@ def _step(text: str) -> None:
 def _stack(home: Home) -> Iterator[Callable[[Callable[[], object]], None]]:
     """Runs `postroom up`, and gives a way to wait that ends if it does."""
     kept = {
-        k: v for k, v in environment.variables().items() if k.endswith(("_CACHE_DIR", "_EMBEDDING_MODEL"))
+        k: v for k, v in environment.variables().items() if k.endswith("_CACHE_DIR") or "_EMBEDDING_" in k
     }
     click.echo("Starting a throwaway stack. A first run fetches Redis, Neo4j and the model.")
     up = subprocess.Popen(

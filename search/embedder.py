@@ -1,63 +1,41 @@
-"""Decides where the model runs: queries on the caller's thread, mail on threads of lower priority."""
+"""What turns text into vectors: a model in this process, or an embedding server."""
 
-import os
-import sys
-import threading
-from collections.abc import Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Sequence
+from typing import Protocol
 
 from postroom.core.config.settings import Settings
-from postroom.core.errors import SetupError, TryLater
-from search.fetch import fetch
-from search.model import Model, Vector
-
-NICENESS = 10
 
 
-class Embedder:
-    """Loads the model, and starts its threads, at first use: so it may be built before a fork."""
+class Embedder(Protocol):
+    """Thread-safe. No error quotes mail, a query or a secret."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._model: Model | None = None
-        self._loading = threading.Lock()
-        self._pool = ThreadPoolExecutor(settings.embedding_threads, "embed-mail", _lower_priority)
+    @property
+    def key(self) -> str:
+        """Names the collection. Vectors that cannot be compared have different keys."""
 
-    def model(self) -> Model:
-        """The model, fetched if need be. Raises TryLater, and tries again at the next call."""
-        with self._loading:
-            if self._model is None:
-                self._model = self._load()
-            return self._model
+    @property
+    def piece(self) -> int:
+        """How many texts to give `embed_mail` at once."""
 
-    def embed_query(self, text: str) -> Vector:
-        return self.model().embed(text)
+    def embed_query(self, text: str) -> list[float]:
+        """Any failure is TryLater, within about 3 s, and at once during a known outage."""
 
-    def embed_mail(self, texts: Iterable[str]) -> Generator[Vector, None, None]:
-        """The vectors in order. Later texts are embedded while the caller stores the earlier ones."""
-        yield from self._pool.map(self.model().embed, texts)
+    def embed_mail(self, texts: Sequence[str]) -> list[list[float]]:
+        """A vector for each text, in order. Raises TryLater, or Rejected if one of the texts is at fault."""
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def warm(self) -> None:
+        """Raises TryLater if embedding cannot work. Cheap enough to call at any rate."""
 
-    def _load(self) -> Model:
-        try:
-            folder = fetch(self._settings)
-        except SetupError as error:
-            # No message is at fault, so none may use up its attempts.
-            raise TryLater(error.detail) from error
-        try:
-            return Model(folder)
-        except Exception as error:
-            raise TryLater(
-                f"The model in {folder} does not load ({type(error).__name__}). "
-                "Replace its files, or delete the folder if Postroom fetched it."
-            ) from error
+    def close(self) -> None: ...
 
 
-def _lower_priority() -> None:
-    # Only on Linux does a thread have a priority of its own. Elsewhere this would slow the searches too.
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.nice(NICENESS)
+def open_embedder(settings: Settings) -> Embedder:
+    """Loads no model, starts no thread and calls no server, so it may come before a fork."""
+    # Each has large imports that the other has no use for.
+    if settings.embedding_url:
+        from search.endpoint_embedder import EndpointEmbedder
+
+        return EndpointEmbedder(settings)
+    from search.local_embedder import LocalEmbedder
+
+    return LocalEmbedder(settings)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self
@@ -13,8 +12,7 @@ from postroom.core.pipeline.checkpoints import Checkpoint
 from search import keywords, points, ranking
 from search.documents import Document, Point, Query, Ranked
 from search.edge import EdgeStore
-from search.embedder import Embedder
-from search.fetch import model_key
+from search.embedder import Embedder, open_embedder
 from search.filters import Among, Between, Where, not_newer_than
 from search.points import Repair, pages
 from search.store import Record, Store
@@ -36,16 +34,17 @@ class Index:
     @classmethod
     def open(cls, settings: Settings) -> Self:
         """Changes no data and loads no model. Raises SetupError if another process holds the Edge folder."""
-        name = model_key(settings.embedding_model)
+        embedder = open_embedder(settings)
+        name = embedder.key
         if settings.qdrant_url is None:
-            return cls(EdgeStore(Path(settings.require("index_dir")), name), Embedder(settings))
+            return cls(EdgeStore(Path(settings.require("index_dir")), name), embedder)
         # qdrant-client is slow to import and large, and Edge has no use for it.
         from search.server import ServerStore, connect
 
         # A collection's name may not have a colon. This escape keeps different prefixes apart.
         prefix = re.sub(r"[^a-zA-Z0-9-]", lambda mark: f"_{ord(mark[0]):x}_", settings.key_prefix)
         client = connect(settings.qdrant_url, settings.qdrant_api_key)
-        return cls(ServerStore(client, prefix + name), Embedder(settings))
+        return cls(ServerStore(client, prefix + name), embedder)
 
     def checkpoint(self) -> Checkpoint | None:
         for record in self._store.retrieve([CHECKPOINT_ID]):
@@ -116,17 +115,17 @@ class Index:
         """Best first, one hit for a message. No score depends on mail outside the query's scope."""
         if not query.text.strip():
             return []
-        return ranking.search(self._store, query, self._embedder.embed_query(query.text).tolist())
+        return ranking.search(self._store, query, self._embedder.embed_query(query.text))
 
     def warm(self) -> None:
-        self._embedder.model()
+        self._embedder.warm()
 
     def close(self) -> None:
         self._embedder.close()
         self._store.close()
 
     def _create(self) -> None:
-        self._store.create(self._embedder.model().dimension)
+        self._store.create(len(self._embedder.embed_mail(["dimension"])[0]))
 
     def _bury(self, repair: Repair) -> None:
         for slots in pages(repair.tombstones):
@@ -134,16 +133,14 @@ class Index:
             self._store.upsert(tombstones, not_newer_than(repair.document.version))
 
     def _embed(self, repairs: list[Repair]) -> None:
-        texts = [slot.text or "" for repair in repairs for slot in repair.texts]
-        # Closing cancels the rest of the embedding if the store fails.
-        with closing(self._embedder.embed_mail(texts)) as vectors:
-            for repair in repairs:
-                for slots in pages(repair.texts, recipients=len(repair.document.recipients)):
-                    records = [
-                        Record(s.id, s.payload, next(vectors).tolist(), keywords.of_document(s.text or ""))
-                        for s in slots
-                    ]
-                    self._store.upsert(records, not_newer_than(repair.document.version))
+        for repair in repairs:
+            for slots in pages(repair.texts, recipients=len(repair.document.recipients)):
+                vectors = self._embedder.embed_mail([slot.text or "" for slot in slots])
+                records = [
+                    Record(slot.id, slot.payload, vector, keywords.of_document(slot.text or ""))
+                    for slot, vector in zip(slots, vectors, strict=True)
+                ]
+                self._store.upsert(records, not_newer_than(repair.document.version))
 
 
 def _summary(faults: list[str]) -> str:

@@ -24,7 +24,7 @@ _RULE = re.compile(r"([\W_])\1{3,}")
 class Model:
     """Thread-safe. A text runs alone, unpadded, on the caller's thread, so its vector depends on no other."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, precision: str) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -36,7 +36,7 @@ class Model:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every length of text.
         self._session = onnxruntime.InferenceSession(
-            str(weights(folder)), options, providers=["CPUExecutionProvider"]
+            str(weights(folder, precision)), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name

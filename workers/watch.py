@@ -16,7 +16,12 @@ log = logging.getLogger("postroom.workers")
 # With a heartbeat's second, these two bound how late a hang shows.
 REST_SECONDS = 5
 _PATIENCE_SECONDS = 6
-_SERVER_AT_FAULT = {"journal_down": "journal", "graph_down": "neo4j", "index_down": "qdrant"}
+_SERVER_AT_FAULT = {
+    "journal_down": "journal",
+    "graph_down": "neo4j",
+    "index_down": "qdrant",
+    "embedding_down": "embedding",
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +34,18 @@ class Probe:
 
 def _probes_of(queue: str, stores: Stores) -> list[Probe]:
     journal = Probe("The journal", "journal", lambda: stores.journal.run(check_journal()))
-    model = Probe("The embedding model", None, lambda: stores.index.index.warm())
+    # It comes last: the index works without it, and a round ends at the first failure.
+    embedder = Probe("The embedding model", None, lambda: stores.index.index.warm())
+    if stores.settings.embedding_url:
+        embedder = Probe("The embedding server", "embedding", embedder.run)
     index, server = ("Qdrant", "qdrant") if stores.settings.qdrant_url else ("The index", None)
     match queue:
         case "graph" | "concepts":
             return [journal, Probe("Neo4j", "neo4j", lambda: stores.graph.claim())]
         case "index":
-            return [journal, model, Probe(index, server, lambda: stores.index.claim())]
+            return [journal, Probe(index, server, lambda: stores.index.claim()), embedder]
         case "search":
-            return [journal, model, Probe(index, server, lambda: stores.index.index.checkpoint())]
+            return [journal, Probe(index, server, lambda: stores.index.index.checkpoint()), embedder]
     return [journal]
 
 

@@ -83,7 +83,8 @@ class Plan:
 
     def workers(self) -> list[Service]:
         return [
-            self.module("model", "search.fetch", once=True, talks=True, nice=10),
+            # The index worker waits for this. With full weights to serve, it fetches the int8 ones itself.
+            self.module("model", "search.fetch", "--any-precision", once=True, talks=True, nice=10),
             self.module("relay", "workers.relay", nice=10),
             *(self._worker(name, served) for name, served in queues.LOCAL_WORKERS.items()),
             self.module("flower", "workers.flower", nice=10),
@@ -134,7 +135,8 @@ class Plan:
     def _settle_index(self) -> None:
         self.set(index_dir=self.settings.index_dir or self.home.path / "index")
         # Children run in the home, where a relative path would name something else.
-        if (model := Path(self.settings.embedding_model).expanduser()).is_dir():
+        model = Path(self.settings.embedding_model).expanduser()
+        if not self.settings.embedding_url and model.is_dir():
             self.set(embedding_model=str(model.absolute()))
 
     def _settle_flower(self) -> None:

@@ -11,15 +11,16 @@ import pytest
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
-from search.embedder import Embedder
 from search.fetch import fetch
+from search.local_embedder import LocalEmbedder
 from search.model import WINDOW_TOKENS
+from search.weights import weights
 from tests.support.paths import ROOT
 
 
 @pytest.fixture(scope="module")
 def embedder():
-    embedder = Embedder(Settings())
+    embedder = LocalEmbedder(Settings())
     yield embedder
     embedder.close()
 
@@ -52,7 +53,7 @@ def test_fetch_needs_the_hub_only_for_a_model_that_is_not_cached(tmp_path):
 
 def test_broken_model_folder_is_an_outage_until_it_is_mended(tmp_path):
     real = fetch(Settings())
-    embedder = Embedder(Settings(embedding_model=str(tmp_path)))
+    embedder = LocalEmbedder(Settings(embedding_model=str(tmp_path)))
     with pytest.raises(TryLater, match="has no tokenizer"):
         embedder.embed_query("hello")
 
@@ -62,7 +63,7 @@ def test_broken_model_folder_is_an_outage_until_it_is_mended(tmp_path):
         embedder.embed_query("hello")
 
     (tmp_path / "model.onnx").unlink()
-    (tmp_path / "model.onnx").symlink_to(real / "onnx/model.onnx")
+    (tmp_path / "model.onnx").symlink_to(weights(real, "int8"))
     assert embedder.model().dimension == len(embedder.embed_query("hello")) == 384
 
 
@@ -76,7 +77,7 @@ def test_text_past_the_token_limit_is_embedded(embedder):
         [filler + "puppies and kittens " * 9, filler + "income tax form " * 9]
     )
     pets = embedder.embed_query("pets")
-    assert pets @ puppies > pets @ taxes
+    assert np.dot(pets, puppies) > np.dot(pets, taxes)
 
 
 def test_vector_does_not_depend_on_its_batch(embedder):
@@ -86,7 +87,7 @@ def test_vector_does_not_depend_on_its_batch(embedder):
 
 def test_only_mail_is_embedded_at_a_lower_priority(embedder):
     before = os.getpriority(os.PRIO_PROCESS, 0)
-    list(embedder.embed_mail(["hello"]))
+    embedder.embed_mail(["hello"])
     assert os.getpriority(os.PRIO_PROCESS, 0) == before
     if sys.platform == "linux":
         threads = [each for each in threading.enumerate() if each.name.startswith("embed-mail")]

@@ -19,10 +19,10 @@ from postroom.core.pipeline.checkpoints import Checkpoint
 from search import points
 from search.documents import Document, Point, Query
 from search.edge import EdgeStore
-from search.embedder import Embedder
 from search.fetch import fetch
 from search.filters import Where
 from search.index import Index
+from search.local_embedder import LocalEmbedder
 from search.points import point_id
 from search.server import ServerStore, connect
 from search.snippets import snippet
@@ -40,7 +40,8 @@ SPARSE_FILLER = "The nightly build went as usual." + " " * 1100 + "\n"
 
 @pytest.fixture(scope="module")
 def embedder():
-    embedder = Embedder(Settings())
+    embedder = LocalEmbedder(Settings())
+    embedder.warm()
     yield embedder
     embedder.close()
 
@@ -217,7 +218,7 @@ def test_retraction_wins_in_either_order(index, store, retraction_first):
 def test_retraction_wins_over_an_embedding_in_flight(index, store):
     checked, retracted = threading.Event(), threading.Event()
 
-    class Held(Embedder):
+    class Held(LocalEmbedder):
         def embed_mail(self, texts):
             checked.set()
             assert retracted.wait(30)

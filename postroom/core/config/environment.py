@@ -16,12 +16,18 @@ _INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
 _OURS = re.compile(rf"\s*(?![\s#;]|//)[^=\n#]*(?<!\w){PREFIX}", re.IGNORECASE)
 _SWALLOWED = re.compile(rf"\n\s*(export +)?{PREFIX}", re.IGNORECASE)
 _CURLY_QUOTED = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
+# A model's prefix, such as "query: ", ends with a space.
+_SPACES_COUNT = (f"{PREFIX}EMBEDDING_QUERY_PREFIX", f"{PREFIX}EMBEDDING_DOCUMENT_PREFIX")
 
 
 def variables() -> dict[str, str]:
     """Every non-empty POSTROOM_* variable, by its upper-case name."""
     found = _file_variables() | {name.upper(): value for name, value in os.environ.items()}
-    return {name: value.strip() for name, value in found.items() if name.startswith(PREFIX) and value.strip()}
+    return {
+        name: value if name in _SPACES_COUNT else value.strip()
+        for name, value in found.items()
+        if name.startswith(PREFIX) and value.strip()
+    }
 
 
 def _file_variables() -> dict[str, str]:
@@ -49,7 +55,10 @@ def _parse(text: str, path: Path) -> dict[str, str]:
                 raise ValueError("Close its quote, which hides the settings below it.")
             if _OURS.match(raw):
                 name, value = _setting(binding.key, binding.value)
-                quoted = raw.partition("=")[2].lstrip().startswith("'")
+                written = raw.partition("=")[2].lstrip().rstrip("\n")
+                if name in _SPACES_COUNT and written.rstrip(" ") == value:
+                    value = written  # The parser trims what has no quotes.
+                quoted = written.startswith("'")
                 found[name] = value if quoted else _expand(value, found | dict(os.environ))
             elif binding.key and binding.value is not None:
                 found[binding.key] = binding.value

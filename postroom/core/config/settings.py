@@ -5,7 +5,15 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from postroom.core.config import database_urls, environment, spelling, webhook_urls
@@ -20,6 +28,12 @@ def _url(*schemes: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def _header_value(value: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("it has a line break, or a character that is not ASCII")
+    return value
 
 
 RedisUrl = Annotated[str, _url("redis", "rediss")]
@@ -76,8 +90,22 @@ class Settings(BaseSettings):
     qdrant_url: HttpUrl | None = _setting(None, "A Qdrant server. Without it, the index is Qdrant Edge.")
     qdrant_api_key: str | None = _setting(None, "That server's API key.")
     index_dir: Folder | None = _setting(None, "The folder of the Qdrant Edge index.")
-    embedding_model: str = _setting("Xenova/all-MiniLM-L6-v2", "A Hugging Face name, or a model's folder.")
-    embedding_threads: Count = _setting(1, "Cores that one index worker embeds mail on.")
+    embedding_model: str = _setting(
+        "Xenova/all-MiniLM-L6-v2", "A Hugging Face name, a model's folder, or the embedding server's model."
+    )
+    embedding_precision: Annotated[Literal["int8", "full"], lower_case] = _setting(
+        "int8", "A local model's weights: `int8` where it has them, or `full`."
+    )
+    embedding_threads: Count = _setting(1, "Cores that one index worker runs a local model on.")
+    embedding_url: HttpUrl | None = _setting(
+        None, "An OpenAI-compatible server, in place of a local model. It is sent all mail and queries."
+    )
+    embedding_api_key: Annotated[str, AfterValidator(_header_value)] | None = _setting(
+        None, "That server's API key."
+    )
+    embedding_batch_size: int = Field(16, ge=1, le=2048, description="The most texts in one request to it.")
+    embedding_query_prefix: str = _setting("", "Put before each query, for a model that needs it.")
+    embedding_document_prefix: str = _setting("", "Put before each text of mail, likewise.")
     sweep_seconds: float = Field(300, ge=0, description="Between steps of the sweep of each view. 0 is off.")
     lease_seconds: float = Field(10, ge=1, description="How long a silent worker keeps its batch.")
     run_grace_seconds: float = Field(
@@ -159,6 +187,13 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         # The library's sources pass over a misspelt variable, and misread a file with a BOM.
         return (init_settings,)
+
+    @field_validator("embedding_api_key")
+    @classmethod
+    def _has_one_login(cls, api_key: str | None, info: ValidationInfo) -> str | None:
+        if api_key and "@" in urlsplit(info.data.get("embedding_url") or "").netloc:
+            raise ValueError(f"{variable('embedding_url')} has a login too, and a request can carry only one")
+        return api_key
 
     def require(self, name: str) -> str:
         """The value of a setting that this process cannot run without."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from postroom.core.pipeline.queues import LOCAL_WORKERS
 
 # The servers that a user may bring, as their settings name them.
-SERVERS = ("journal", "broker", "database", "neo4j", "qdrant")
+SERVERS = ("journal", "broker", "database", "neo4j", "qdrant", "embedding")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,12 @@ class ByHand:
     def part(self, name: str) -> Part:
         if name in SERVERS:
             log = f"that of the server in POSTROOM_{name.upper()}_URL"
-            return Part(name, log, "If it has stopped or hangs, restart it.")
+            remedy = "If it has stopped or hangs, restart it."
+            if name == "embedding":
+                remedy += (
+                    " Until it works, search goes by keywords alone. The vectors then follow by themselves."
+                )
+            return Part(name, log, remedy)
         command = "postroom " + ("serve" if name == "producer" else name.replace("-", " "))
         return Part(
             name, f"the standard error of `{command}`", f"Start `{command}`, or restart it if it hangs."
@@ -45,6 +50,8 @@ class Compose(ByHand):
     """A part's name is its service's in compose.yaml."""
 
     def part(self, name: str) -> Part:
+        if name == "embedding":  # compose.yaml has no such service.
+            return super().part(name)
         remedy = f"If it has stopped or hangs, run `docker compose restart {name}`."
         return Part(name, f"`docker compose logs {name}`", remedy)
 
