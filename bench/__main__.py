@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, attachments, commands, export, report, scale, stack, stalls, teams, wake, work
+from bench import acks, attachments, commands, export, index, report, scale, stack, stalls, teams, wake, work
 
 USUAL = {
     "acks": acks,
     "commands": commands,
     "stack": stack,
+    "index": index,
     "scale": scale,
     "work": work,
     "stalls": stalls,

@@ -24,7 +24,7 @@ def run(folder):
         api = rig.serve(sends_per_minute=0)
         project, bob = Project(folder, api), api.agent("bob")
         project.connected("claude", "ada")
-        today, released = project.env, project.env | {"PYTHONPATH": str(_first_release(folder))}
+        today, released = project.env, project.env | {"PYTHONPATH": str(first_release(folder))}
 
         def seconds(command, env=today, said=b"", quiet=False):
             def once(_):
@@ -66,9 +66,10 @@ def run(folder):
         )
 
 
-def _first_release(folder):
+def first_release(folder):
     """Its source, from git. It runs on this environment's dependencies."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "postroom"], capture_output=True, check=True)
+    packages = ("postroom", "producer", "workers", "graph", "search")
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE, *packages], capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
         source.extractall(folder / "released", filter="data")
     return folder / "released"

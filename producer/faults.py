@@ -7,7 +7,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.pipeline import parts
 from postroom.core.pipeline.health import Pulse
 from postroom.core.pipeline.parts import Part, Parts
-from postroom.core.pipeline.queues import QUEUES
+from postroom.core.pipeline.queues import LANES, QUEUES
 from postroom.core.pipeline.responses import Fault
 
 
@@ -42,7 +42,8 @@ def _troubles(pulses: Mapping[str, Pulse], known: Parts) -> Iterator[Fault]:
         pulse = pulses[queue]
         yield from (fault(known.part(one.server), one.text) for one in pulse.troubles if one.server)
         # A batch's report counts only where no probe has found the cause.
-        own = [one.text for one in pulse.troubles if not one.server] if pulse.troubles else [pulse.problem]
+        reports = [pulse.problem, *(pulses[f"index:{kind}"].problem for kind in LANES if queue == "index")]
+        own = [one.text for one in pulse.troubles if not one.server] if pulse.troubles else reports
         for problem in filter(None, own):
             remedy = "Its worker runs, and goes on by itself once the cause is gone."
             yield fault(known.worker(queue), f"The {queue} queue cannot work: {problem}", remedy=remedy)

@@ -22,8 +22,8 @@ class SearchQueue:
         self._settings = settings
         self._broker: Any = connections.connect_async(settings.require("broker_url"))
 
-    async def ask(self, query: documents.Query) -> tuple[list[documents.Ranked], int]:
-        """The hits, and the seq of the index's checkpoint."""
+    async def ask(self, query: documents.Query) -> tuple[documents.Answer, int]:
+        """The answer, and the seq of the index's checkpoint."""
         ticket = uuid.uuid4().hex
         question, answer = search_keys(self._settings.key_prefix, ticket)
         with connections.translated("broker"):
@@ -34,7 +34,8 @@ class SearchQueue:
                 reply = await self._await_answer(answer)
         if "problem" in reply:
             raise from_problem(reply["problem"])
-        return [documents.Ranked(**hit) for hit in reply["hits"]], reply["reached"]
+        hits = [documents.Ranked(**hit) for hit in reply["answer"].pop("hits")]
+        return documents.Answer(hits, **reply["answer"]), reply["reached"]
 
     async def close(self) -> None:
         await self._broker.aclose()

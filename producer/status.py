@@ -1,6 +1,7 @@
 """The pipeline's state, read afresh at each request."""
 
 import asyncio
+import math
 from collections.abc import Awaitable
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ from postroom.core.journal.scripts import check_journal
 from postroom.core.operation import Who, operation
 from postroom.core.pipeline.health import Pulse
 from postroom.core.pipeline.parts import Part, Parts
-from postroom.core.pipeline.queues import QUEUES, STAGES
+from postroom.core.pipeline.queues import LANES, QUEUES, STAGES
 from postroom.core.pipeline.responses import StageStatus, Status
 from postroom.core.pipeline.scripts import StageProgress, read_progress
 from postroom.core.webhooks import subscriptions
@@ -17,8 +18,9 @@ from producer import faults
 from producer.services import ServiceCall
 
 _TIMERS = [f"{queue}:timer" for queue in QUEUES]
+_LANES = [f"index:{kind}" for kind in LANES]
 # `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
-_ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS)
+_ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS, *_LANES)
 # The share of the journal's memory that is left for mail when the warning begins.
 _WARN_LEFT = 0.15
 # The journal, the broker and the database are asked at the same time, so this bounds the whole answer.
@@ -117,7 +119,8 @@ def _when_idle(owed: int) -> str:
 
 def _obstacles(name: str, lag: int, pulses: dict[str, Pulse]) -> list[str]:
     workers, cause = pulses[name], pulses[f"{name}:cause"].problem
-    found = [one.text for one in workers.troubles] or ([workers.problem] if workers.problem else [])
+    reports = [workers.problem, *(pulses[role].problem for role in _LANES if name == "index")]
+    found = [one.text for one in workers.troubles] or [problem for problem in reports if problem]
     if not workers.processes:
         found.append(f"No {name} worker is running; the lag is {lag}.")
     if found and cause:
@@ -132,7 +135,7 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
     obstacles = _obstacles(name, lag, pulses) if pulses else ["It waits for the broker."]
     if dead:
         obstacles.append(f"Dead letters: {dead}. `postroom dead list` shows why.")
-    return {
+    status: StageStatus = {
         "ok": not obstacles,
         "lag": lag,
         "dead": dead,
@@ -140,3 +143,29 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
         "workers": pulses[name].processes if pulses else 0,
         "oldest_seconds": progress["oldest_ms"] / 1000,
     }
+    return _with_backlog(status, progress, stalled=len(obstacles) > bool(dead)) if name == "index" else status
+
+
+def _with_backlog(status: StageStatus, progress: StageProgress, *, stalled: bool) -> StageStatus:
+    words, vectors = progress["owed"], progress["owed"] + progress["unembedded"]
+    seconds = None if vectors else 0.0
+    if vectors and not stalled and "chunk_ms" in progress:
+        seconds = round(progress["chunks"] * progress["chunk_ms"] / 1000, 1)
+    detail = status["detail"]
+    if progress["unembedded"]:
+        left = f", for about {_roughly(seconds)}" if seconds else ""
+        waiting = (
+            f"Messages found by their words alone, until they are embedded: {progress['unembedded']}{left}."
+        )
+        detail = waiting if status["ok"] and not words else f"{detail} {waiting}"
+    return {
+        **status,
+        "detail": detail,
+        "keywords_owed": words,
+        "vectors_owed": vectors,
+        "seconds_left": seconds,
+    }
+
+
+def _roughly(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -1,5 +1,6 @@
 """What goes into the index and what comes out. Importing this loads neither Qdrant nor a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postroom.core.model.access import Scope
@@ -26,6 +27,7 @@ class Document:
     file_names: tuple[str, ...] = ()
     # It has lost the end of its body, which it forwarded from a message that is now retracted.
     shortened: bool = False
+    kind: str = "note"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,11 @@ class Query:
     thread: str | None = None
     since_ms: int | None = None
     until_ms: int | None = None
+    kind: str | None = None
+    # A group's stored address.
+    group: str | None = None
+    # Only these messages are ranked.
+    seqs: Sequence[int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +58,19 @@ class Ranked:
     end: int
     # The chunk's start in bytes. The points of an index that release 0.1 wrote do not have it.
     offset: int | None = None
+    # That chunk has keywords, and no dense vector yet.
+    unembedded: bool = False
+    # Those of the answer's `words` that the message has, in any chunk.
+    words: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    hits: Sequence[Ranked]
+    # The query's words as it wrote them, less the commonest. A path or a ticket is one word.
+    words: Sequence[str]
+    # The query could not be embedded, so meaning had no part in the ranking.
+    keywords_only: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The store on Qdrant Edge: a folder, which one process owns."""
 
+import json
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,7 @@ _BAD_DATA = (
     "Validation failed",
     "Wrong usage of",
 )
+_DROPPED = "The index was dropped during a write. Try again."
 
 
 class EdgeStore:
@@ -42,18 +44,34 @@ class EdgeStore:
         with self._use() as shard:
             return shard is not None
 
-    def create(self, dimension: int) -> None:
+    def create(self) -> None:
         with self._use() as shard:
             if shard is None:
                 self._discard_files()
-                _create(self._scratch, dimension)
+                _create(self._scratch)
                 self._scratch.rename(self._folder)
+            else:
+                _index_fields(shard)
+
+    def dimension(self) -> int | None:
+        with self._use() as shard:
+            # A shard has no call that gives its configuration.
+            config = json.loads((self._folder / "edge_config.json").read_bytes()) if shard else {}
+        size: int | None = config.get("vectors", {}).get(DENSE, {}).get("size")
+        return size
+
+    def add_dense(self, dimension: int) -> None:
+        with self._use() as shard:
+            if shard is None:
+                raise TryLater(_DROPPED)
+            shard.update(edge.UpdateOperation.create_dense_vector(DENSE, dimension, edge.Distance.Cosine))
+            shard.flush()
 
     def upsert(self, records: Sequence[Record], guard: Where) -> None:
         points = [edge.Point(record.id, _vectors(record), record.payload) for record in records]
         with self._use() as shard:
             if shard is None:
-                raise TryLater("The index was dropped during a write. Try again.")
+                raise TryLater(_DROPPED)
             self._unflushed = True
             shard.update(edge.UpdateOperation.upsert_points(points, condition=_filter(guard)))
 
@@ -86,6 +104,20 @@ class EdgeStore:
     def nearest(
         self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
     ) -> list[tuple[float, dict[str, Any]]]:
+        return [(point.score, point.payload or {}) for point in self._query(vector, where, corpus, limit)]
+
+    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
+        return [to_record(point) for point in self._query(terms, where, corpus, limit, with_terms=True)]
+
+    def _query(
+        self,
+        vector: list[float] | Terms,
+        where: Where,
+        corpus: Where,
+        limit: int,
+        *,
+        with_terms: bool = False,
+    ) -> list[edge.ScoredPoint]:
         if isinstance(vector, dict):
             query, idf = edge.Query.Nearest(_sparse(vector), SPARSE), edge.IdfParams(_filter(corpus))
         else:
@@ -96,10 +128,10 @@ class EdgeStore:
             filter=_filter(where),
             params=edge.SearchParams(exact=True, idf=idf),
             with_payload=store.MATCH_FIELDS,
+            with_vector=[SPARSE] if with_terms else False,
         )
         with self._use() as shard:
-            points = shard.query(request) if shard else []
-        return [(point.score, point.payload or {}) for point in points]
+            return shard.query(request) if shard else []
 
     def drop(self) -> None:
         # It does not load the shard, so that a damaged one can be dropped too.
@@ -178,21 +210,23 @@ def _own(index_dir: Path) -> FileLock:
     return lock
 
 
-def _create(folder: Path, dimension: int) -> None:
+def _create(folder: Path) -> None:
     folder.mkdir(parents=True)
-    config = edge.EdgeConfig(
-        vectors={DENSE: edge.EdgeVectorParams(dimension, edge.Distance.Cosine)},
-        sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
-    )
+    config = edge.EdgeConfig(sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)})
     shard = edge.EdgeShard.create(str(folder), config)
     try:
-        for name in store.KEYWORD_FIELDS:
-            shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Keyword))
-        for name in store.INTEGER_FIELDS:
-            shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Integer))
-        shard.flush()
+        _index_fields(shard)
     finally:
         shard.close()
+
+
+def _index_fields(shard: edge.EdgeShard) -> None:
+    """A field that has its index is left as it is."""
+    for name in store.KEYWORD_FIELDS:
+        shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Keyword))
+    for name in store.INTEGER_FIELDS:
+        shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Integer))
+    shard.flush()
 
 
 def _vectors(record: Record) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """Payload filters, written once for both stores. The scope filter is built here and nowhere else."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from postroom.core.model.access import Scope
 from search.documents import Query
 
 DIRECT, BROADCAST, RETRACTED = "direct", "broadcast", "retracted"
+# In the payload of a point that has only keywords so far. A search can read this without reading the vectors.
+UNEMBEDDED = {"lacks": "vector"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +50,20 @@ def readable(scope: Scope) -> Where:
 def wanted(query: Query, *, except_seqs: list[int]) -> Where:
     """The readable chunks that pass the query's own filters."""
     must: list[Condition] = [readable(query.scope)]
-    if query.sender is not None:
-        must.append(Among("sender", [query.sender]))
-    if query.thread is not None:
-        must.append(Among("thread", [query.thread]))
+    named = {"sender": query.sender, "thread": query.thread, "kind": query.kind, "recipients": query.group}
+    must += [Among(key, [value]) for key, value in named.items() if value is not None]
+    if query.seqs is not None:
+        must.append(Among("seq", list(query.seqs)))
     if query.since_ms is not None or query.until_ms is not None:
         must.append(Between("sent_at_ms", query.since_ms, query.until_ms))
     return Where(must=tuple(must), must_not=(Among("seq", except_seqs),) if except_seqs else ())
 
 
-def not_newer_than(version: int) -> Where:
-    """The version guard. It lets the same version through, so that a damaged point can be mended."""
-    return Where(must_not=(Between("version", least=version + 1),))
+def unembedded(seqs: list[int]) -> Where:
+    return Where(must=(Among("seq", seqs), Among("lacks", [UNEMBEDDED["lacks"]])))
+
+
+def not_newer_than(versions: Iterable[tuple[int, int]]) -> Where:
+    """The guard of a write, by seq and version. The same version passes, so that damage can be mended."""
+    newer = (Where(must=(Among("seq", [seq]), Between("version", least=ours + 1))) for seq, ours in versions)
+    return Where(must_not=tuple(newer))

@@ -1,20 +1,21 @@
 """The search index: a view of the journal that holds vectors and who may read them, and no text."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import Rejected, TryLater
 from postroom.core.pipeline.checkpoints import Checkpoint
-from search import keywords, points, ranking
-from search.documents import Document, Point, Query, Ranked
+from search import keywords, matching, points, ranking
+from search.documents import Answer, Document, Point, Query
 from search.edge import EdgeStore
 from search.embedder import Embedder, open_embedder
 from search.filters import Among, Between, Where, not_newer_than
-from search.points import Repair, pages
+from search.points import pages
 from search.store import Record, Store
 
 __all__ = ["Index", "Point"]
@@ -53,12 +54,12 @@ class Index:
         return None
 
     def set_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """Makes the collection if need be, which loads the model. A journal's seq never moves back."""
+        """Makes the collection and its payload indexes if need be. A journal's seq never moves back."""
         current = self.checkpoint()
         if current == checkpoint:
             return
-        if current is None:
-            self._create()
+        if current is None or current.format != checkpoint.format:
+            self._store.create()
         ahead = Where(
             must=(
                 Among("stamp.journal_id", [checkpoint.journal_id]),
@@ -73,27 +74,37 @@ class Index:
             # No message is at fault, so none may use up its attempts.
             raise TryLater(f"The index takes no checkpoint. {error.detail}") from error
 
-    def write(self, documents: Sequence[Document]) -> int:
-        """Brings the messages up to date, on disk, and returns how many of them needed the model."""
-        repairs = [repair for repair in points.repairs(self._store, documents) if repair.faults]
-        if repairs and not self._store.exists():
-            self._create()
-        for repair in repairs:
-            for ids in pages(repair.extra_ids):
-                self._store.delete(ids)
-        # Retractions go first, since they need no model and should not wait for it.
-        for repair in repairs:
-            self._bury(repair)
-        live = [repair for repair in repairs if repair.texts]
-        if live:
-            self._embed(live)
-        self._store.flush()
-        return len(live)
-
-    def faults(self, documents: Sequence[Document]) -> dict[int, str]:
-        """By seq, what `write` would repair. A message that is newer in the index has no fault."""
+    def write(self, documents: Sequence[Document]) -> dict[int, int]:
+        """Brings the messages up to date on disk, with no model. Gives by seq how many chunks then wait for `embed`."""
         repairs = points.repairs(self._store, documents)
-        return {repair.document.seq: _summary(repair.faults) for repair in repairs if repair.faults}
+        if any(repair.faults for repair in repairs) and not self._store.exists():
+            self._store.create()
+        for ids in pages(each for repair in repairs for each in repair.extra_ids):
+            self._store.delete(ids)
+        self._upsert(slot.record(dense) for repair in repairs for slot, dense in repair.slots)
+        return {repair.document.seq: repair.unembedded for repair in repairs if repair.unembedded}
+
+    @property
+    def piece(self) -> int:
+        return self._embedder.piece
+
+    def embed(self, documents: Sequence[Document]) -> dict[int, int]:
+        """Embeds the first `piece` of their chunks that wait for it. Gives by seq how many wait still."""
+        slots = points.unembedded(self._store, documents)
+        if now := slots[: self.piece]:
+            vectors = self._embedder.embed_mail([slot.text or "" for slot in now])
+            if not self._takes(vectors[0]):
+                self._store.add_dense(len(vectors[0]))
+            self._upsert(slot.record(vector) for slot, vector in zip(now, vectors, strict=True))
+        return dict(Counter(slot.payload["seq"] for slot in slots[self.piece :]))
+
+    def faults(self, documents: Sequence[Document], *, in_line: Collection[int] = ()) -> dict[int, str]:
+        """By seq, what is wrong. A message may be newer in the index, and one `in_line` may lack vectors."""
+        found = {
+            repair.document.seq: repair.faults + ([] if repair.document.seq in in_line else repair.waiting)
+            for repair in points.repairs(self._store, documents)
+        }
+        return {seq: _summary(faults) for seq, faults in found.items() if faults}
 
     def scan(self, cursor: str | None, limit: int) -> tuple[list[Point], str | None]:
         """A page of every point but the checkpoint, tombstones included. The walk ends when the cursor is None."""
@@ -111,11 +122,18 @@ class Index:
         """Deletes every point and the checkpoint. The next `set_checkpoint` or `write` starts afresh."""
         self._store.drop()
 
-    def search(self, query: Query) -> list[Ranked]:
+    def search(self, query: Query) -> Answer:
         """Best first, one hit for a message. No score depends on mail outside the query's scope."""
         if not query.text.strip():
-            return []
-        return ranking.search(self._store, query, self._embedder.embed_query(query.text))
+            return Answer([], [], keywords_only=False)
+        try:
+            vector = self._embedder.embed_query(query.text)
+            usable, keywords_only = vector if self._takes(vector) else None, False
+        except TryLater:
+            usable, keywords_only = None, True
+        hits, words = ranking.search(self._store, query, usable), keywords.words_of(query.text)
+        present = matching.words_in(self._store, [hit.seq for hit in hits], words)
+        return Answer([replace(hit, words=present[hit.seq]) for hit in hits], list(words), keywords_only)
 
     def warm(self) -> None:
         self._embedder.warm()
@@ -124,23 +142,20 @@ class Index:
         self._embedder.close()
         self._store.close()
 
-    def _create(self) -> None:
-        self._store.create(len(self._embedder.embed_mail(["dimension"])[0]))
+    def _takes(self, vector: list[float]) -> bool:
+        """False until the first vector is stored."""
+        dimension = self._store.dimension()
+        if dimension not in (None, len(vector)):
+            raise TryLater(
+                f"The model gives vectors of {len(vector)} numbers, but the index has those of {dimension}. "
+                "If the model behind its name has changed, run `postroom rebuild index`."
+            )
+        return dimension is not None
 
-    def _bury(self, repair: Repair) -> None:
-        for slots in pages(repair.tombstones):
-            tombstones = [Record(slot.id, slot.payload) for slot in slots]
-            self._store.upsert(tombstones, not_newer_than(repair.document.version))
-
-    def _embed(self, repairs: list[Repair]) -> None:
-        for repair in repairs:
-            for slots in pages(repair.texts, recipients=len(repair.document.recipients)):
-                vectors = self._embedder.embed_mail([slot.text or "" for slot in slots])
-                records = [
-                    Record(slot.id, slot.payload, vector, keywords.of_document(slot.text or ""))
-                    for slot, vector in zip(slots, vectors, strict=True)
-                ]
-                self._store.upsert(records, not_newer_than(repair.document.version))
+    def _upsert(self, records: Iterable[Record]) -> None:
+        for page in pages(records, points.recipients_of):
+            self._store.upsert(page, not_newer_than({(r.payload["seq"], r.payload["version"]) for r in page}))
+        self._store.flush()
 
 
 def _summary(faults: list[str]) -> str:

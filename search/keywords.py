@@ -1,8 +1,9 @@
 """BM25 vectors. A text's weights depend on it alone; the store applies IDF, within the caller's scope."""
 
 import re
+import string
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from qdrant_edge import Bm25, Bm25Config
@@ -21,36 +22,70 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+
 
 
 def of_document(text: str) -> Terms:
+    text = _spaced(text)
     words, exact = _WORDS.embed_document(text), _EXACT.embed_document(_exact_terms(text))
     return dict(zip(words.indices + exact.indices, words.values + exact.values, strict=True))
 
 
 def of_query(text: str) -> Terms:
+    text = _spaced(text)
     words, exact = _WORDS.embed_query(text), _EXACT.embed_query(_exact_terms(text))
     return dict.fromkeys(words.indices + exact.indices, 1.0)
 
 
+def words_of(query: str) -> dict[str, frozenset[int]]:
+    """A query's words but the commonest, each with the terms that a text has if it has that word."""
+    words: dict[str, list[int]] = {}
+    for token in _spaced(query).split():
+        if len(token) > 1 and _UNSPACED.fullmatch(token):
+            words |= {pair: _EXACT.embed_query(_spelt([pair])).indices for pair in _letter_pairs(token)}
+            continue
+        rest = token
+        for name in (name for name in _NAME.findall(token) if not name.isalnum()):
+            words[name] = _EXACT.embed_query(_spelt(_part_pairs(name) or [name])).indices
+            rest = rest.replace(name, " ", 1)
+        words |= {word.strip(string.punctuation): _WORDS.embed_query(word).indices for word in rest.split()}
+    return {word: frozenset(terms) for word, terms in words.items() if terms}
+
+
 def identifier_share(text: str) -> float:
     """How much of the text, from 0 to 1, is paths, tickets, numbers and the like."""
-    names = _NAME.findall(text)
+    names = _NAME.findall(_spaced(text))
     return sum(not name.isalpha() for name in names) / len(names) if names else 0.0
 
 
+def _spaced(text: str) -> str:
+    """Sets a path or a word apart from the Japanese or Chinese around it."""
+    return _UNSPACED.sub(r" \g<0> ", text)
+
+
 def _exact_terms(text: str) -> str:
-    """What splitting into words would lose, spelt in digits so that the tokenizer keeps each term whole."""
-    return " ".join(f"0{zlib.crc32(term.encode()):010}" for term in _compounds(text.casefold()))
+    """What splitting into words would lose."""
+    return _spelt(_compounds(text))
+
+
+def _spelt(terms: Iterable[str]) -> str:
+    """In digits, so that the tokenizer keeps each term whole."""
+    plain = (term.casefold().replace("\\", "/") for term in terms)
+    return " ".join(f"0{zlib.crc32(term.encode()):010}" for term in plain)
 
 
 def _compounds(text: str) -> Iterator[str]:
     for name in _NAME.findall(text):
-        if name.isalnum():
-            continue
-        yield name
-        # Neighbouring parts let `auth/login.py` match `/app/src/auth/login.py:42`.
-        parts = list(_PART.finditer(name))
-        if len(parts) > 2:
-            yield from (name[left.start() : right.end()] for left, right in pairwise(parts))
-        yield from re.findall(r"(?<=.)#\d+", name)
-    # Scripts that put no space between words are matched by pairs of characters.
+        if not name.isalnum():
+            yield name
+            yield from _part_pairs(name)
+            yield from re.findall(r"(?<=.)#\d+", name)
     for run in _UNSPACED.findall(text):
-        yield from (left + right for left, right in pairwise(run))
+        yield from _letter_pairs(run)
+
+
+def _part_pairs(name: str) -> list[str]:
+    """Neighbouring parts let `auth/login.py` match `/app/src/auth/login.py:42`. A name of two parts is its own pair."""
+    parts = list(_PART.finditer(name))
+    return [name[left.start() : right.end()] for left, right in pairwise(parts) if len(parts) > 2]
+
+
+def _letter_pairs(run: str) -> list[str]:
+    """Scripts that put no space between words are matched by pairs of characters."""
+    return [left + right for left, right in pairwise(run)]

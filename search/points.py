@@ -2,13 +2,13 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from search import chunks, keywords
+from search import chunks, filters, keywords
 from search.documents import Document
-from search.filters import BROADCAST, DIRECT, RETRACTED, Among, Where
+from search.filters import BROADCAST, DIRECT, RETRACTED, UNEMBEDDED, Among, Where
 from search.store import Record, Store
 
 T = TypeVar("T")
@@ -28,43 +28,70 @@ class Slot:
     payload: dict[str, Any]
     text: str | None
 
+    def record(self, dense: list[float]) -> Record:
+        """With no dense vector, a point that has text is marked as waiting for one."""
+        if self.text is None:
+            return Record(self.id, self.payload)
+        payload = self.payload if dense else self.payload | UNEMBEDDED
+        return Record(self.id, payload, dense, keywords.of_document(self.text))
+
 
 @dataclass(slots=True)
 class Repair:
     """What it takes to bring one message up to date. All is empty if it is whole, or newer in the store."""
 
     document: Document
-    slots: list[Slot] = field(default_factory=list)
+    # The points to write, each with the stored dense vector if that is still right for it.
+    slots: list[tuple[Slot, list[float]]] = field(default_factory=list)
     extra_ids: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    # The points that are right but for their dense vectors, each named as a fault would be.
+    waiting: list[str] = field(default_factory=list)
 
     @property
-    def tombstones(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.text is None]
-
-    @property
-    def texts(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.text is not None]
+    def unembedded(self) -> int:
+        """How many of its chunks lack a dense vector once `slots` are written."""
+        return len(self.waiting) + sum(slot.text is not None and not dense for slot, dense in self.slots)
 
 
 def point_id(message_id: str, chunk: int) -> str:
     return str(uuid.uuid5(_NAMESPACE, f"{message_id}/{chunk}"))
 
 
-def pages(items: Sequence[T], *, recipients: int = 1) -> Iterator[Sequence[T]]:
-    """Each has at most PAGE items, and as points with that many recipients at most PAGE_RECIPIENTS names, or one."""
-    size = max(1, min(PAGE, PAGE_RECIPIENTS // max(recipients, 1)))
-    return (items[i : i + size] for i in range(0, len(items), size))
+def pages(items: Iterable[T], recipients: Callable[[T], int] = lambda _: 0) -> Iterator[list[T]]:
+    """Each has at most PAGE items, which have at most PAGE_RECIPIENTS recipients between them, or is one item."""
+    page: list[T] = []
+    names = 0
+    for item in items:
+        if page and (len(page) == PAGE or names + recipients(item) > PAGE_RECIPIENTS):
+            yield page
+            page, names = [], 0
+        page.append(item)
+        names += recipients(item)
+    if page:
+        yield page
+
+
+def recipients_of(point: Slot | Record) -> int:
+    return len(point.payload.get("recipients", ()))
 
 
 def repairs(store: Store, documents: Sequence[Document]) -> list[Repair]:
     """Compares the newest of each message's documents with the store."""
     newest = {document.id: document for document in sorted(documents, key=lambda each: each.version)}
     found = []
-    for page in pages(list(newest.values())):
-        claims = _claims(store, [document.seq for document in page])
+    for page in pages(newest.values()):
+        claims = _by_seq(store, Where(must=(Among("seq", [document.seq for document in page]),)))
         found += [_compare(store, document, claims[document.seq]) for document in page]
     return found
+
+
+def unembedded(store: Store, documents: Sequence[Document]) -> list[Slot]:
+    """The chunks of these messages that wait for a dense vector, in the order of the messages."""
+    waiting = _by_seq(store, filters.unembedded([document.seq for document in documents]))
+    ids = {record.id for records in waiting.values() for record in records}
+    slots = (slot for document in documents for slot in _slots(document))
+    return [slot for slot in slots if slot.id in ids and slot.text is not None]
 
 
 def _slots(document: Document) -> list[Slot]:
@@ -85,6 +112,7 @@ def _live_slots(document: Document, common: dict[str, Any]) -> list[Slot]:
         "recipients": sorted(document.recipients),
         "scope": BROADCAST if document.broadcast else DIRECT,
         "thread": document.thread,
+        "kind": document.kind,
         "sent_at_ms": document.sent_at_ms,
     }
     slots, offset = [], 0
@@ -97,12 +125,12 @@ def _live_slots(document: Document, common: dict[str, Any]) -> list[Slot]:
     return slots
 
 
-def _claims(store: Store, seqs: list[int]) -> dict[int, list[Record]]:
-    """By seq, every point that a search would take for that message."""
+def _by_seq(store: Store, where: Where) -> dict[int, list[Record]]:
+    """Every point that passes, under the seq of the message that a search would take it for."""
     claims: dict[int, list[Record]] = defaultdict(list)
     cursor = None
     while True:
-        records, cursor = store.scroll(Where(must=(Among("seq", seqs),)), cursor, 8 * PAGE)
+        records, cursor = store.scroll(where, cursor, 8 * PAGE)
         for record in records:
             if isinstance(seq := record.payload["seq"], int):
                 claims[seq].append(record)
@@ -113,16 +141,22 @@ def _claims(store: Store, seqs: list[int]) -> dict[int, list[Record]]:
 def _compare(store: Store, document: Document, claims: list[Record]) -> Repair:
     slots = _slots(document)
     repair = Repair(document)
-    for page in pages(slots, recipients=len(document.recipients)):
-        stored = {record.id: record for record in store.retrieve([slot.id for slot in page])}
+    for page in pages(slots, recipients_of):
+        stored = (
+            {record.id: record for record in store.retrieve([slot.id for slot in page])} if claims else {}
+        )
         if any(_is_newer(record, document) for record in stored.values()):
             return Repair(document)
         for slot in page:
-            if fault := _fault(slot, stored.get(slot.id)):
-                repair.slots.append(slot)
-                repair.faults.append(
-                    f"point {slot.id} (chunk {slot.payload['chunk'] + 1} of {len(slots)}) {fault}"
-                )
+            point, record = (
+                f"point {slot.id} (chunk {slot.payload['chunk'] + 1} of {len(slots)})",
+                stored.get(slot.id),
+            )
+            if fault := _fault(slot, record):
+                repair.slots.append((slot, _kept_vector(slot, record, document)))
+                repair.faults.append(f"{point} {fault}")
+            elif slot.text is not None and not stored[slot.id].dense:
+                repair.waiting.append(f"{point} lacks a vector")
     ids = {slot.id for slot in slots}
     for record in claims:
         if record.id not in ids and not _is_spare_tombstone(record, document):
@@ -143,19 +177,29 @@ def _is_spare_tombstone(record: Record, document: Document) -> bool:
     return in_place and current and record.payload.get("scope") == RETRACTED
 
 
+def _wrong_fields(slot: Slot, record: Record) -> set[str]:
+    waits = slot.text is not None and not record.dense and UNEMBEDDED.items() <= record.payload.items()
+    wanted = slot.payload | UNEMBEDDED if waits else slot.payload
+    return {key for key in wanted | record.payload if wanted.get(key) != record.payload.get(key)}
+
+
+def _kept_vector(slot: Slot, record: Record | None, document: Document) -> list[float]:
+    """A chunk's text changes only when a forward is shortened, so new readers or fields need no embedding."""
+    if record is None or document.shortened or _wrong_fields(slot, record) & {"message_id", "start", "end"}:
+        return []
+    return record.dense
+
+
 def _fault(slot: Slot, record: Record | None) -> str | None:
     if record is None:
         return "is missing"
-    wrong = sorted(k for k in slot.payload | record.payload if slot.payload.get(k) != record.payload.get(k))
-    # Release 0.1 wrote no offset. A search does without it, so it is not worth embedding everything again.
-    if "offset" in wrong and "offset" not in record.payload:
-        wrong.remove("offset")
+    wrong = _wrong_fields(slot, record)
     if "version" in wrong:
         return f"is outdated: it lacks version {slot.payload['version']}"
     if wrong:
-        return f"has the wrong {', '.join(wrong)}"
+        return f"has the wrong {', '.join(sorted(wrong))}"
     if slot.text is None:
         return "still has vectors" if record.dense or record.terms else None
-    if not record.dense or (not record.terms and keywords.of_document(slot.text)):
-        return "lacks a vector"
-    return None
+    if not record.terms and keywords.of_document(slot.text):
+        return "lacks its keywords"
+    return None if record.dense or "lacks" in record.payload else "lacks a vector"

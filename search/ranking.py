@@ -12,22 +12,40 @@ CANDIDATES = 50
 _MOST_CHUNKS_A_PAGE = 2048
 
 
-def search(store: Store, query: Query, vector: list[float]) -> list[Ranked]:
+def search(store: Store, query: Query, vector: list[float] | None) -> list[Ranked]:
+    """Without a vector, keywords alone decide."""
     depth = max(CANDIDATES, query.limit)
     terms = keywords.of_query(query.text)
-    by_meaning = _best_messages(store, query, vector, depth)
+    by_meaning = _best_messages(store, query, vector, depth) if vector else {}
     by_words = _best_messages(store, query, terms, depth) if terms else {}
     # A model barely tells #4711 from #4712, so the more of a query is identifiers, the more words count.
     weight = 0.5 + 0.4 * keywords.identifier_share(query.text)
     meaning, words = _scaled(by_meaning, depth), _scaled(by_words, depth)
+    unknown = {seq for seq, hit in by_words.items() if hit.unembedded or not vector}
+    meaning |= _expected_meaning(unknown, meaning, words)
 
     hits = []
     for seq in meaning.keys() | words.keys():
         score = (1 - weight) * meaning.get(seq, 0) + weight * words.get(seq, 0)
         # A snippet shows the query's words, so the chunk that has them is preferred unless it is weak.
-        chunk = by_words[seq] if words.get(seq, 0) >= 0.5 or seq not in meaning else by_meaning[seq]
+        chunk = by_words[seq] if words.get(seq, 0) >= 0.5 or seq not in by_meaning else by_meaning[seq]
         hits.append(replace(chunk, score=score))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.seq))[: query.limit]
+
+
+def _expected_meaning(
+    unknown: set[int], meaning: dict[int, float], words: dict[int, float]
+) -> dict[int, float]:
+    """For the messages that have no vector yet: what this search's other messages got, for as good keywords.
+
+    With 0 they would sink below older mail, and with their keywords' own score they would rise above it.
+    """
+    known = sorted(words.keys() - unknown)
+    # One made-up message, as good by meaning as by words, steadies the ratio while few are known.
+    ratio = (1 + sum(meaning.get(seq, 0) * words[seq] for seq in known)) / (
+        1 + sum(words[seq] ** 2 for seq in known)
+    )
+    return {seq: max(meaning.get(seq, 0), min(1, ratio * words[seq])) for seq in unknown}
 
 
 def _best_messages(store: Store, query: Query, vector: list[float] | Terms, depth: int) -> dict[int, Ranked]:
@@ -51,7 +69,8 @@ def _best_messages(store: Store, query: Query, vector: list[float] | Terms, dept
 def _ranked(score: float, payload: dict[str, Any]) -> Ranked:
     offset = payload.get("offset")
     sound = isinstance(offset, int) and 0 <= offset <= 4 * payload["start"]
-    return Ranked(payload["seq"], score, payload["start"], payload["end"], offset if sound else None)
+    start, end = payload["start"], payload["end"]
+    return Ranked(payload["seq"], score, start, end, offset if sound else None, unembedded="lacks" in payload)
 
 
 def _is_chunk(payload: dict[str, object]) -> bool:

@@ -48,21 +48,34 @@ class ServerStore:
         with self._calling():
             return self._client.collection_exists(self._name)
 
-    def create(self, dimension: int) -> None:
+    def create(self) -> None:
         schemas = dict.fromkeys(store.KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD)
         schemas |= dict.fromkeys(store.INTEGER_FIELDS, models.PayloadSchemaType.INTEGER)
         with self._calling():
             try:
                 self._client.create_collection(
-                    self._name,
-                    {DENSE: models.VectorParams(size=dimension, distance=models.Distance.COSINE)},
-                    {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                    self._name, {}, {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)}
                 )
             except (UnexpectedResponse, ValueError):
                 if not self.exists():  # Otherwise another worker made it first.
                     raise
             for name, schema in schemas.items():
                 self._client.create_payload_index(self._name, name, schema, wait=True)
+
+    def dimension(self) -> int | None:
+        vectors = None
+        with self._if_present():
+            vectors = self._client.get_collection(self._name).config.params.vectors
+        return vectors[DENSE].size if isinstance(vectors, dict) and DENSE in vectors else None
+
+    def add_dense(self, dimension: int) -> None:
+        dense = models.DenseVectorConfig(size=dimension, distance=models.Distance.COSINE)
+        with self._calling():
+            try:
+                self._client.create_vector_name(self._name, DENSE, models.DenseVectorNameConfig(dense=dense))
+            except (UnexpectedResponse, ValueError):
+                if self.dimension() is None:  # Otherwise another worker added it first.
+                    raise
 
     def upsert(self, records: Sequence[Record], guard: Where) -> None:
         points = [models.PointStruct(id=r.id, vector=_vectors(r), payload=r.payload) for r in records]
@@ -100,11 +113,24 @@ class ServerStore:
     def nearest(
         self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
     ) -> list[tuple[float, dict[str, Any]]]:
+        return [(point.score, point.payload or {}) for point in self._query(vector, where, corpus, limit)]
+
+    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
+        return [to_record(point) for point in self._query(terms, where, corpus, limit, with_terms=True)]
+
+    def _query(
+        self,
+        vector: list[float] | Terms,
+        where: Where,
+        corpus: Where,
+        limit: int,
+        *,
+        with_terms: bool = False,
+    ) -> list[models.ScoredPoint]:
         sparse = isinstance(vector, dict)
         scoped_idf = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(corpus)))
-        points = []
         with self._if_present():
-            points = self._client.query_points(
+            return self._client.query_points(
                 self._name,
                 _sparse(vector) if isinstance(vector, dict) else vector,
                 using=SPARSE if sparse else DENSE,
@@ -112,8 +138,9 @@ class ServerStore:
                 search_params=scoped_idf if sparse else _ACORN,
                 limit=limit,
                 with_payload=store.MATCH_FIELDS,
+                with_vectors=[SPARSE] if with_terms else False,
             ).points
-        return [(point.score, point.payload or {}) for point in points]
+        return []
 
     def drop(self) -> None:
         with self._if_present():

@@ -8,9 +8,9 @@ from search.filters import Where
 from search.keywords import Terms
 
 DENSE, SPARSE = "dense", "bm25"
-KEYWORD_FIELDS = ("sender", "recipients", "scope", "thread")
+KEYWORD_FIELDS = ("sender", "recipients", "scope", "thread", "kind", "lacks")
 INTEGER_FIELDS = ("seq", "version", "sent_at_ms")
-MATCH_FIELDS = ["seq", "start", "end", "offset"]
+MATCH_FIELDS = ["seq", "start", "end", "offset", "lacks"]
 SCROLL_FIELDS = ["message_id", "seq", "version", "chunk", "scope"]
 
 
@@ -32,8 +32,13 @@ class Store(Protocol):
 
     def exists(self) -> bool: ...
 
-    def create(self, dimension: int) -> None:
-        """Make the collection and its payload indexes, or whichever of them are missing."""
+    def create(self) -> None:
+        """Make the collection, for keywords alone, and its payload indexes, or whichever of them are missing."""
+
+    def dimension(self) -> int | None:
+        """That of its dense vectors, once it takes any."""
+
+    def add_dense(self, dimension: int) -> None: ...
 
     def upsert(self, records: Sequence[Record], guard: Where) -> None:
         """Insert each record, or replace the point of its id if that point passes `guard`."""
@@ -52,6 +57,9 @@ class Store(Protocol):
         self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
     ) -> list[tuple[float, dict[str, Any]]]:
         """Scores and MATCH_FIELDS of the best points that pass `where`, with IDF counted over `corpus`."""
+
+    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
+        """The points that `nearest` would give, each with its seq and all its terms."""
 
     def drop(self) -> None: ...
 

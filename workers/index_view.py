@@ -10,15 +10,21 @@ from postroom.core.journal.events import Event
 from postroom.core.mailbox import forwards, stored
 from postroom.core.mailbox.scripts import find_seqs
 from postroom.core.mailbox.stored import StoredMessage
+from postroom.core.pipeline import scripts
+from postroom.core.pipeline.queues import LANES
+from search import chunks
 from search.documents import Document
 from search.index import Index
 from workers import ownership
 from workers.views import Discrepancy, projecting, unsettled
 
+# The chunks of one sender whose keywords a batch writes itself. The rest take their turns with the other senders'.
+_SHARE = 16
+
 
 class IndexView:
     name: Final = "index"
-    repair_batch = 8
+    repair_batch = 100
 
     def __init__(self, journal: Journal, index: Index) -> None:
         self.journal = journal
@@ -36,17 +42,31 @@ class IndexView:
         live = (event for event in batch if event["type"] != "imported")
         if seqs := {seq for event in live for seq in events.texts_changed(event)}:
             self.claim(through := batch[-1]["seq"])
-            self._write(seqs, through)
+            defer = scripts.defer_words(seqs=sorted(seqs), share=_SHARE, chunk_bytes=chunks.MAX_BYTES)
+            self._write(self.journal.run(defer), through, "vectors")
+
+    def write_words(self, seqs: Collection[int]) -> None:
+        self.claim(through := max(seqs))
+        self._write(seqs, through, "vectors")
+
+    def embed(self, seqs: Sequence[int]) -> dict[int, int]:
+        """Embeds one piece of these messages, as they stand now. Gives by seq the chunks that are left."""
+        self.claim()
+        messages = {message.seq: message for message in stored.load(self.journal, seqs, full=True)}
+        return self.index.embed([document(messages[seq]) for seq in seqs if seq in messages])
 
     def repair(self, seqs: Collection[int]) -> None:
-        self._write(seqs, max(seqs))
+        self._write(seqs, max(seqs), "backfill")
 
     def settled(self, messages: Sequence[StoredMessage]) -> list[StoredMessage]:
         waiting = unsettled(self.journal, "index", {m.text_version for m in messages if not m.imported})
-        return [message for message in messages if message.text_version not in waiting]
+        deferred = self._in_lines("words", messages)
+        return [m for m in messages if m.text_version not in waiting and m.seq not in deferred]
 
     def faults(self, messages: Sequence[StoredMessage]) -> list[Discrepancy]:
-        found = self.index.faults([document(message) for message in messages])
+        # The lines are read first, since a message leaves its line only after it has its vectors.
+        in_line = self._in_lines("vectors", messages)
+        found = self.index.faults([document(message) for message in messages], in_line=in_line)
         return [Discrepancy("missing", found[m.seq], m.id, m.seq) for m in messages if m.seq in found]
 
     def extras(self, cursor: str | None) -> tuple[list[Discrepancy], str | None]:
@@ -63,10 +83,18 @@ class IndexView:
             if not seq or seq != point.seq
         ], following
 
-    def _write(self, seqs: Collection[int], through_seq: int) -> None:
+    def _in_lines(self, lanes: str, messages: Sequence[StoredMessage]) -> set[int]:
+        return set(
+            self.journal.run(scripts.find_in_lines(lines=LANES[lanes], seqs=[m.seq for m in messages]))
+        )
+
+    def _write(self, seqs: Collection[int], through_seq: int, line: str) -> None:
+        """Writes all but the vectors, for which the messages join `line`."""
         for messages in stored.pages(self.journal, seqs, full=True):
-            with projecting(self.journal, self.name, messages, through_seq=through_seq):
-                self.index.write([document(message) for message in messages])
+            with projecting(
+                self.journal, self.name, messages, through_seq=through_seq, line=line
+            ) as unembedded:
+                unembedded |= self.index.write([document(message) for message in messages])
 
 
 def document(message: StoredMessage) -> Document:
@@ -85,4 +113,5 @@ def document(message: StoredMessage) -> Document:
         size=message.size + message.forwards_size,
         file_names=tuple(each["name"] for each in forwards.all_attachments(message)),
         shortened=any(one.retracted for one in message.forwarded),
+        kind=message.kind,
     )

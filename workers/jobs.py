@@ -13,30 +13,50 @@ from workers.views import View
 
 log = logging.getLogger("postroom.jobs")
 
+_VECTORS_POLL_MS = 250
+
 
 def run_timer(
-    journal: Journal, view: View, name: str, audit: Callable[[JobState], None] | None = None
+    journal: Journal,
+    view: View,
+    name: str,
+    audit: Callable[[JobState], None] | None = None,
+    probe: Callable[[], object] | None = None,
 ) -> None:
-    """The timer is `job:ID`, or `sweep`. `audit` takes a step of `verify` in the database."""
+    """The timer is `job:ID`, or `sweep`.
+
+    `audit` takes a step of `verify` in the database. `probe` raises TryLater while nothing can be embedded.
+    """
     if name == "sweep":
         _sweep(journal, view)
     elif found := journal.run(scripts.read_jobs(ids=[name.removeprefix("job:")]))["found"]:
-        _advance(journal, view, found[0]["job"], found[0]["step"], audit)
+        _advance(journal, view, found[0], audit, probe)
 
 
 def _advance(
-    journal: Journal, view: View, stored: str, step: int, audit: Callable[[JobState], None] | None
+    journal: Journal,
+    view: View,
+    saved_job: scripts.SavedJob,
+    audit: Callable[[JobState], None] | None,
+    probe: Callable[[], object] | None,
 ) -> None:
+    stored, step = saved_job["job"], saved_job["step"]
     job = JobState.model_validate_json(stored)
     if job.state != "running" or job.views[0] not in (view.name, audit and DATABASE):
         return
     drops = job.kind == "rebuild" and job.phase == "start"
+    if job.phase == "vectors" and saved_job.get("imported_through", 0) > job.through:
+        # The keywords of a later import must not wait for this one's vectors.
+        job.phase, job.through = "walk", saved_job["imported_through"]
     try:
         job.error = None
         if audit and job.views[0] == DATABASE:
             audit(job)
         else:
+            waited = job.phase == "vectors"
             Reconciler(journal, view, job).step()
+            if probe and waited and job.phase == "vectors":
+                probe()
         job.most = min(2 * job.most, MOST_MESSAGES)
     except TryLater as error:
         # The step is dropped whole, and is run again when its lease lapses. Its size may have been the cause.
@@ -76,4 +96,5 @@ def _sweep(journal: Journal, view: View) -> None:
 
 def _save(journal: Journal, job: JobState, step: int, view: str | None) -> bool:
     whole, summary = job.model_dump_json(), job.model_dump_json(exclude={"receipt"})
-    return journal.run(scripts.save_job(whole, summary, id=job.id, step=step, view=view))
+    wait_ms = _VECTORS_POLL_MS if job.phase == "vectors" else 0
+    return journal.run(scripts.save_job(whole, summary, id=job.id, step=step, view=view, wait_ms=wait_ms))

@@ -41,22 +41,45 @@ class Reconciler:
             # This phase is a step of its own: during a rebuild, the view refuses every write until it is saved.
             return self._start()
         self._view.claim(job.through if self._repairs else 0)
-        # What the view has lost must all be owed before the walk begins to tick it off.
-        while self._journal.run(scripts.owe_lost(view=self._view.name)):
-            if time.monotonic() > self._deadline:
-                return None
-        while job.phase == "walk" and job.cursor < job.through and not self._at_limit():
-            self._walk_page()
-            if time.monotonic() > self._deadline:
-                return None
-        if job.kind == "verify" and not job.limit:
-            return self._scan_extras()
+        walked = job.phase == "vectors" or self._walk()
+        awaits_vectors = self._awaits_vectors()
+        if not walked:
+            return None
+        if awaits_vectors:
+            job.phase = "vectors"
+            return None
         if job.kind == "backfill" and not job.extended:
             # Someone may have imported mail meanwhile, asked for a backfill, and been given this running one.
             # So it goes on once more, to the journal's present end.
-            job.extended, job.through = True, self._head()
+            job.extended, job.phase, job.through = True, "walk", self._head()
             return None
         return job.next_view()
+
+    def _walk(self) -> bool:
+        """Whether it came to the end before the step's time ran out."""
+        job = self._job
+        # What the view has lost must all be owed before the walk begins to tick it off.
+        while self._journal.run(scripts.owe_lost(view=self._view.name)):
+            if time.monotonic() > self._deadline:
+                return False
+        while job.phase == "walk" and job.cursor < job.through and not self._at_limit():
+            self._walk_page()
+            if time.monotonic() > self._deadline:
+                return False
+        return self._scan_extras() if job.kind == "verify" and not job.limit else True
+
+    def _awaits_vectors(self) -> bool:
+        """A job writes only keywords. The lanes embed its mail, and it counts what they fail at as its own."""
+        job, receipt = self._job, self._receipt
+        if self._view.name != "index" or (job.kind == "verify" and not receipt.embedded):
+            return False
+        found = self._journal.run(scripts.count_in_lines(after=job.after or 0, through=job.cursor))
+        job.unembedded = min(1, found["waiting"] / max(1, receipt.embedded))
+        failed, job.failures = min(found["failures"] - job.failures, receipt.embedded), found["failures"]
+        receipt.failed += failed
+        receipt.embedded -= failed
+        receipt.repaired -= failed
+        return found["waiting"] > 0
 
     def _head(self) -> int:
         return self._journal.run(scripts.read_view_progress(view=self._view.name))["head"]
@@ -71,6 +94,7 @@ class Reconciler:
             self._journal.run(scripts.note_view_lost(view=self._view.name))
         job.phase, job.cursor = "walk", job.after or 0
         job.through = self._head()
+        job.failures = self._journal.run(scripts.count_in_lines(after=0, through=0))["failures"]
 
     def _at_limit(self) -> bool:
         job = self._job
@@ -142,7 +166,7 @@ class Reconciler:
             self._receipt.repaired += len(seqs)
             self._receipt.embedded += len(seqs) * (self._view.name == "index")
 
-    def _scan_extras(self) -> None:
+    def _scan_extras(self) -> bool:
         job = self._job
         job.phase = "extras"
         while True:
@@ -153,9 +177,9 @@ class Reconciler:
                     fault.repair()
                     self._receipt.repaired += 1
             if job.scan is None:
-                return job.next_view()
+                return True
             if time.monotonic() > self._deadline:
-                return None
+                return False
 
     def _note(self, kind: Literal["missing", "extra", "damaged"], fault: Discrepancy) -> None:
         view = "journal" if kind == "damaged" else self._view.name

@@ -15,15 +15,17 @@ from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.pipeline import broker, clock_steps, processes, scripts
 from postroom.core.pipeline.health import BEAT_SECONDS, Health, Pulse, Trouble
-from postroom.core.pipeline.queues import QUEUES, STAGES
+from postroom.core.pipeline.queues import LANES, QUEUES, STAGES
 
 log = logging.getLogger("postroom.relay")
 
-_BATCH_EVENTS = {"graph": 200, "index": 32, "concepts": 200, "wake": 200}
+_BATCH_EVENTS = 200
 _BATCH_BYTES = 256 * 1024
 # One batch runs while the next is on its way.
 _BATCHES_PER_WORKER = 2
 _TIMERS_PER_WORKER = {"upkeep": 4, "index": 2, "wake": 48}
+# One turn is embedded while the other is read or stored.
+_LANES_PER_WORKER = {"words": 1, "vectors": 2}
 _SWEEPING = ("upkeep", "index")
 # The pause between rounds lets a busy journal fill its batches, and leaves the CPU to the acks.
 _ROUND_SECONDS = 0.025
@@ -71,7 +73,7 @@ class Relay:
             self._next_beat = time.monotonic() + BEAT_SECONDS
         # A stage with no live worker is leased nothing, so no backlog ever forms in the broker.
         stages = [
-            scripts.StageSlots(name=stage, batch=_BATCH_EVENTS[stage], slots=_BATCHES_PER_WORKER * workers)
+            scripts.StageSlots(name=stage, batch=_BATCH_EVENTS, slots=_BATCHES_PER_WORKER * workers)
             for stage in STAGES
             if (workers := self._pulses[stage].processes)
         ]
@@ -83,6 +85,11 @@ class Relay:
         for queue in queues:
             if self._sweep_ms and queue["name"] in _SWEEPING:
                 queue["sweep_ms"] = self._sweep_ms
+            if queue["name"] == "index":
+                queue["lanes"] = [
+                    scripts.Lanes(name=kind, count=count * self._pulses["index"].processes, lines=LANES[kind])
+                    for kind, count in _LANES_PER_WORKER.items()
+                ]
         lease_ms = int(self._lease_seconds * 1000)
         leased = self._journal.run(
             scripts.lease_work(

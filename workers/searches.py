@@ -28,7 +28,7 @@ def answer(view: IndexView, broker: redis.Redis, ticket: str) -> None:
         if checkpoint := view.index.checkpoint():
             checkpoint.check(view.journal.id, what="the index", hint=ownership.rebuild_hint("index"))
         reply = {
-            "hits": view.index.search(_query(orjson.loads(asked))),
+            "answer": view.index.search(_query(orjson.loads(asked))),
             "reached": checkpoint.seq if checkpoint else 0,
         }
     except PostroomError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from postroom.core.journal.scripts import take_step
 from postroom.core.pipeline.job_state import JobState
+from postroom.core.pipeline.queues import LANES
 from postroom.core.pipeline.scripts import run_deadlines
 from workers import jobs, timers
 from workers.batches import Batches, Handler
@@ -26,8 +27,17 @@ def _graph(stores: Stores) -> Tasks:
 
 
 def _index(stores: Stores) -> Tasks:
-    steps = _timers(stores, "index", functools.partial(jobs.run_timer, stores.journal, stores.index))
-    return _stage(stores, "index", stores.index.handle) | steps
+    from workers.lanes import Lanes
+
+    lanes = Lanes(stores.index, stores.health)
+
+    def act(name: str, lease: str) -> None:
+        if name.partition(":")[0] in LANES:
+            lanes.run(name, lease)
+        else:
+            jobs.run_timer(stores.journal, stores.index, name, probe=stores.index.index.warm)
+
+    return _stage(stores, "index", stores.index.handle) | _timers(stores, "index", act)
 
 
 def _concepts(stores: Stores) -> Tasks:
@@ -38,7 +48,7 @@ def _wake(stores: Stores) -> Tasks:
     from workers.wakes import Wakes
 
     wakes = Wakes(stores.journal, stores.settings.webhook_allow)
-    return _stage(stores, "wake", wakes.handle) | _timers(stores, "wake", wakes.deliver)
+    return _stage(stores, "wake", wakes.handle) | _timers(stores, "wake", lambda name, _: wakes.deliver(name))
 
 
 def _search(stores: Stores) -> Tasks:
@@ -48,9 +58,11 @@ def _search(stores: Stores) -> Tasks:
     return {"search": answer}
 
 
-def _timers(stores: Stores, queue: str, act: Callable[[str], object]) -> Tasks:
+def _timers(stores: Stores, queue: str, act: Callable[[str, str], object]) -> Tasks:
+    """`act` is given the timer's name and its lease."""
+
     def task(name: str, lease: str) -> None:
-        timers.run(stores, queue, name, lease, lambda: act(name))
+        timers.run(stores, queue, name, lease, lambda: act(name, lease))
 
     return {f"{queue}_timer": task}
 
@@ -61,7 +73,7 @@ def _upkeep(stores: Stores) -> Tasks:
 
         AttachmentAudit(stores.journal, stores.database, job).step()
 
-    def act(name: str) -> None:
+    def act(name: str, _lease: str) -> None:
         if name == "deadlines":
             stores.journal.run(run_deadlines())
         elif name == "steps":

@@ -58,15 +58,27 @@ def projecting(
     *,
     agents: Sequence[str] = (),
     through_seq: int | None = None,
-) -> Iterator[None]:
+    line: str | None = None,
+) -> Iterator[dict[int, int]]:
     """When the block ends, notes that the view holds these messages, as they were loaded, and these agents.
+
+    The block may fill in, by seq, how many chunks lack their vectors. Those messages then join `line`.
 
     Raises TryLater if the view was emptied meanwhile, since the block's write may have gone with it.
     """
     losses = journal.run(count_losses(view=view))
-    yield
+    unembedded: dict[int, int] = {}
+    yield unembedded
     written = [(message.seq, message.text_version) for message in messages]
     if not journal.run(
-        note_projected(view=view, losses=losses, written=written, agents=agents, through=through_seq)
+        note_projected(
+            view=view,
+            losses=losses,
+            written=written,
+            agents=agents,
+            through=through_seq,
+            unembedded=list(unembedded.items()),
+            line=line,
+        )
     ):
         raise TryLater(f"The {view} was emptied during a write, which will be made again.", code="rebuilding")

@@ -80,6 +80,8 @@ def read(
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @click.option("--from", "sender", metavar="NAME")
 @click.option("--thread")
+@click.option("--kind", type=choice(Kind))
+@click.option("--group", metavar="NAME", help="Only mail that was sent or copied to this group.")
 @_since
 @_until
 @click.option("--limit", type=int)
@@ -91,13 +93,14 @@ def search(client: Client, words: tuple[str, ...], **filters: Any) -> None:
         return
     for hit in found["hits"]:
         terminal.print_table([terminal.headline(hit)])
-        click.echo(f"    {terminal.one_line(hit['snippet'], 300)}")
+        remark = "(by meaning only) " if hit.get("words") == "none" else ""
+        click.echo(f"    {remark}{terminal.one_line(hit['snippet'], 300)}")
         if attached := hit.get("attachments"):
             click.echo(f"    Attached: {terminal.one_line(', '.join(one['name'] for one in attached), 300)}")
     if not found["hits"]:
         click.echo("Nothing found.")
-    if not found["complete"]:
-        click.echo("Some of your mail is not indexed yet.")
+    if note := found.get("note"):
+        click.echo(terminal.plain(note))
 
 
 @click.command()

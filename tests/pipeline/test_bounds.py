@@ -2,7 +2,6 @@
 
 import asyncio
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import orjson
@@ -17,12 +16,12 @@ from postroom.core.pipeline.scripts import lease_work
 from search.filters import Where
 from search.points import point_id
 from tests.support.api import ids, refusal
-from tests.support.by_hand import stores_of
+from tests.support.by_hand import drain_lines, search, stores_of
 from tests.support.meter import Meter, Work, metering
 from tests.support.rig import OPERATOR_TOKEN, Rig
 from tests.support.seeding import registered, seed, sent
 from tests.support.stack import eventually
-from workers import jobs, searches
+from workers import jobs
 from workers.batches import Batches
 from workers.wakes import Wakes
 
@@ -238,25 +237,14 @@ def test_large_debt_of_a_view_is_compared_with_a_small_mailbox_but_not_a_large_o
         assert [caught_up(api, agent, "graph") for agent in (small, large)] == [True, False]
 
 
-def search(api, agent, query):
-    """With the search worker's part done by hand."""
-    stores = api.stores
-    stores.health.beat("by-hand", ["search"])
-    with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(agent.search, query, limit=200)
-        (key,) = eventually(lambda: stores.health.client.keys("postroom:search:*:query"))
-        stores.health.beat("by-hand", ["search"])
-        searches.answer(stores.index, stores.health.client, key.decode().split(":")[2])
-        return asking.result()["hits"]
-
-
 def test_search_reads_only_the_chunks_that_it_shows_even_from_a_released_index(api):
     writer, view, fact = api.agent(), api.stores.index, "The staging password rotates on Thursdays — 木曜日."
     mail = [writer.send("@me", "Überblick", ("é" + " " * 1190 + "\n") * 50 + fact) for _ in range(2)]
     view.claim(mail[-1]["seq"])
     view.repair([message["seq"] for message in mail])
+    drain_lines(api.stores)
     with bounded(api) as meter:
-        hits = search(api, writer, "staging password")
+        hits = search(api.stores, writer, "staging password")["hits"]
     assert [(hit["subject"], hit["snippet"], hit["recipients"]) for hit in hits] == [
         ("Überblick", fact, [writer.name])
     ] * 2
@@ -267,8 +255,7 @@ def test_search_reads_only_the_chunks_that_it_shows_even_from_a_released_index(a
     for record in records:
         del record.payload["offset"]
     store.upsert(records, Where())
-    assert [hit["snippet"] for hit in search(api, writer, "staging password")] == [fact] * 2
-    assert view.faults(stored.load(api.stores.journal, [mail[0]["seq"]], full=True)) == []
+    assert [hit["snippet"] for hit in search(api.stores, writer, "staging password")["hits"]] == [fact] * 2
 
 
 def test_rebuild_owes_everything_at_once_in_bounded_steps(api):
@@ -279,6 +266,7 @@ def test_rebuild_owes_everything_at_once_in_bounded_steps(api):
     last = late.send("@me")
     view.claim(last["seq"])
     view.repair([last["seq"]])
+    drain_lines(api.stores)
     api.journal.client.delete("postroom:owed:index")
     assert known() == (True, "done", True)
     job = api.operator.ok("POST", "/jobs", {"kind": "rebuild", "view": "index"})

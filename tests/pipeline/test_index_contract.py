@@ -4,10 +4,9 @@ import os
 import socket
 import subprocess
 import sys
-import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from qdrant_client import QdrantClient
@@ -16,7 +15,7 @@ from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
 from postroom.core.model.access import Scope
 from postroom.core.pipeline.checkpoints import Checkpoint
-from search import points
+from search import matching, points
 from search.documents import Document, Point, Query
 from search.edge import EdgeStore
 from search.fetch import fetch
@@ -64,7 +63,7 @@ def index(store, embedder):
     return Index(store, embedder)
 
 
-def mail(seq, body, *, subject="", sender="alice", to=("bob",), thread="t", broadcast=False):
+def mail(seq, body, *, subject="", sender="alice", to=("bob",), thread="t", broadcast=False, kind="note"):
     return Document(
         id=f"MESSAGE:{uuid.UUID(int=seq)}",
         seq=seq,
@@ -78,6 +77,7 @@ def mail(seq, body, *, subject="", sender="alice", to=("bob",), thread="t", broa
         body=body,
         retracted=False,
         size=len((subject + body).encode()),
+        kind=kind,
     )
 
 
@@ -85,8 +85,20 @@ def retraction(document):
     return replace(document, version=document.seq + 1000, subject="", body="", retracted=True)
 
 
-def found(index, text, scope=BOB, limit=10, **filters):
-    return [hit.seq for hit in index.search(Query(text, scope, limit, **filters))]
+def write(index, documents):
+    """With their vectors. Gives how many of them needed the model."""
+    count = len(index.write(documents))
+    while index.embed(documents):
+        pass
+    return count
+
+
+def hits(index, text, scope=BOB, limit=10, **filters):
+    return index.search(Query(text, scope, limit, **filters)).hits
+
+
+def found(index, *arguments, **filters):
+    return [hit.seq for hit in hits(index, *arguments, **filters)]
 
 
 def every_point(index, limit=50):
@@ -104,13 +116,14 @@ def with_vectors(index, store):
 
 def test_scope_and_filters_decide_what_is_found(index):
     first = mail(1, "deploy plan")
-    index.write(
+    write(
+        index,
         [
             first,
             mail(2, "deploy plan", sender="bob", to=("carol",), thread="u"),
             mail(3, "deploy plan", sender="carol", to=("dave",)),
             mail(4, "deploy plan", sender="dave", to=("bob", "carol"), broadcast=True),
-        ]
+        ],
     )
     assert found(index, "deploy") == [4, 2, 1]
     assert found(index, "deploy", Scope("erin", ("erin",))) == []
@@ -125,17 +138,77 @@ def test_scope_and_filters_decide_what_is_found(index):
 
 
 def test_private_mail_moves_no_score_of_an_outsider(index, request):
-    index.write([mail(1, "rotate the key"), mail(2, "vault is sealed"), mail(3, "the vault key is lost")])
+    write(index, [mail(1, "rotate the key"), mail(2, "vault is sealed")])
+    index.write([mail(3, "the vault key is lost")])
     query = Query("rotate the vault key", BOB, 10)
-    before = {hit.seq: hit.score for hit in index.search(query)}
+    before = {hit.seq: hit.score for hit in index.search(query).hits}
     # Local mode multiplies one matrix of all the points, whose shape changes the rounding.
     unchanged = pytest.approx(before, rel=0, abs=1e-6 if "local-mode" in request.node.name else 0)
     private = [mail(seq, "rotate " * seq, to=("carol",)) for seq in range(4, 12)]
-    index.write(private)
-    assert {hit.seq: hit.score for hit in index.search(query)} == unchanged
+    for write_private in index.write, partial(write, index):
+        write_private(private)
+        assert {hit.seq: hit.score for hit in index.search(query).hits} == unchanged
 
-    index.write([replace(document, recipients=("bob",)) for document in private])
-    assert {hit.seq: hit.score for hit in index.search(query) if hit.seq <= 3} != unchanged
+    write(index, [replace(document, recipients=("bob",)) for document in private])
+    assert {hit.seq: hit.score for hit in index.search(query).hits if hit.seq <= 3} != unchanged
+
+
+def test_kind_and_group_are_filtered_before_ranking(index):
+    near = [mail(seq, "deploy plan") for seq in range(1, 61)]
+    task = mail(61, "lunch", kind="task")
+    ours, theirs = (mail(seq, "coffee", to=(name, "group:ops")) for seq, name in ((62, "bob"), (63, "carol")))
+    write(index, [*near, task, ours, theirs])
+    assert found(index, "deploy plan", kind="task") == [61]
+    assert found(index, "deploy plan", group="group:ops") == [62]
+    assert found(index, "deploy plan", Scope("bob", ("bob", "group:ops")), group="group:ops") == [63, 62]
+    assert found(index, "deploy plan", kind="task", group="group:ops") == []
+
+
+def test_message_with_only_keywords_ranks_by_them_among_the_embedded(index):
+    bodies = [
+        "The cache eviction policy is wrong: eviction runs while the cache is cold.",
+        "Cache eviction policy, as agreed on Monday.",
+        "The cache is warm again after the deploy, and the dashboards look fine.",
+        "Our policy on holidays and travel has not changed since the start of the year.",
+        "Memory entries are dropped least recently used first.",
+    ]
+    documents = [mail(seq, body) for seq, body in enumerate(bodies, 1)]
+
+    def scores(unembedded):
+        index.drop()
+        index.write(documents)
+        write(index, [each for each in documents if each.seq not in unembedded])
+        return {hit.seq: hit.score for hit in hits(index, "cache eviction policy")}
+
+    whole = scores(())
+    for seq in 1, 2, 4:
+        assert scores({seq})[seq] == pytest.approx(whole[seq], abs=0.15)
+    assert set(scores({1, 2, 3, 4, 5})) == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("embedded", [True, False])
+def test_each_hit_says_which_of_the_querys_words_it_has(index, embedded, monkeypatch):
+    def words(text):
+        answer = index.search(Query(text, BOB, 10))
+        return list(answer.words), {hit.seq: list(hit.words) for hit in answer.hits if hit.words}
+
+    monkeypatch.setattr(matching, "_PAGE", 4)
+    documents = [
+        mail(1, "Fixed /srv/app/src/shop/cart.py:42 for SHOP-411, see acme/shop#412"),
+        mail(2, "Rotating the keys. " + SPARSE_FILLER * 12 + "The vault is sealed."),
+        mail(3, "ファイルsrc/shop/tax.pyを修正しました"),
+        mail(4, "Le café est prêt, नमस्ते दुनिया"),
+        mail(5, "SHOP-999 and src/shop/nope.py", to=("carol",)),
+    ]
+    write(index, documents) if embedded else index.write(documents)
+    for absent in "src/shop/nope.py", "SHOP-999", "#41", "tests/cart.py", "cart_total":
+        assert words(absent) == ([absent], {})
+    for present in "src/shop/cart.py", "cart.py", "shop-411", "#412", "src\\shop\\cart.py":
+        assert words(f"({present})?") == ([present], {1: [present]})
+    assert words("rotate the nightly vault, please")[1] == {2: ["rotate", "nightly", "vault"]}
+    assert words("src/shop/tax.pyの修正")[1] == {3: ["src/shop/tax.py", "修正"]}
+    assert words("CAFE नमस्ते") == (["CAFE", "नमस्ते"], {4: ["CAFE", "नमस्ते"]})
+    assert words("what is it") == ([], {})
 
 
 def test_path_ticket_and_paraphrase_each_find_their_message(index):
@@ -153,7 +226,7 @@ def test_path_ticket_and_paraphrase_each_find_their_message(index):
         "数据库迁移已经完成",
         "前端页面需要修改",
     ]
-    index.write([mail(seq, body) for seq, body in enumerate(bodies, 1)])
+    write(index, [mail(seq, body) for seq, body in enumerate(bodies, 1)])
     assert found(index, "src/auth/login.py")[0] == 1
     assert found(index, "#4711")[0] == 5
     assert found(index, "postgres storage full")[0] == 9
@@ -164,13 +237,13 @@ def test_long_message_hides_no_other_and_its_last_line_is_found(index):
     fact = "The staging password rotates on Thursdays."
     body = SPARSE_FILLER * 210 + fact
     others = [mail(seq, f"Lunch order {seq}") for seq in range(2, 7)]
-    assert index.write([mail(1, body), *others]) == 6
+    assert write(index, [mail(1, body), *others]) == 6
 
     seqs = found(index, "nightly build", limit=6)
     assert seqs[0] == 1
     assert sorted(seqs) == [1, 2, 3, 4, 5, 6]
     question = "when does the staging password rotate"
-    [hit] = index.search(Query(question, BOB, 1))
+    [hit] = hits(index, question, limit=1)
     assert snippet(question, body, hit.start, hit.end) == fact
 
 
@@ -191,14 +264,14 @@ def test_long_broadcast_is_written_and_checked_in_requests_of_few_recipients(ind
     counted(store.retrieve, lambda _, answer: answer)
     counted(store.scroll, lambda _, answer: answer[0])
     broadcast = mail(1, SPARSE_FILLER * 8, to=crowd, broadcast=True)
-    assert (index.write([broadcast]), index.faults([broadcast]), len(index.scan(None, 100)[0])) == (1, {}, 8)
+    assert (write(index, [broadcast]), index.faults([broadcast]), len(index.scan(None, 100)[0])) == (1, {}, 8)
     assert max(names) == 900
 
 
 def test_no_accepted_text_fails_a_write_or_a_search(index):
     texts = ["", " \n\t", "?!.,", "🎉" * 400, "\x01\x1b\x7f\u200b\ufeff", "[SEP][CLS]", "İßﷺ", "x" * 262144]
     documents = [mail(seq, text, subject=text[:300]) for seq, text in enumerate(texts, 1)]
-    assert index.write(documents) == len(texts)
+    assert write(index, documents) == len(texts)
     assert index.faults(documents) == {}
     for text in texts:
         assert len(found(index, text[:2000])) == (len(texts) if text.strip() else 0)
@@ -208,38 +281,41 @@ def test_no_accepted_text_fails_a_write_or_a_search(index):
 def test_retraction_wins_in_either_order(index, store, retraction_first):
     sent = mail(1, SPARSE_FILLER * 5)
     for document in [retraction(sent), sent] if retraction_first else [sent, retraction(sent)]:
-        index.write([document])
+        write(index, [document])
     assert with_vectors(index, store) == []
     assert index.faults([sent]) == index.faults([retraction(sent)]) == {}
-    index.write([mail(2, "nightly build")])
+    write(index, [mail(2, "nightly build")])
     assert found(index, "nightly build", OVERSEER) == [2]
 
 
-def test_retraction_wins_over_an_embedding_in_flight(index, store):
-    checked, retracted = threading.Event(), threading.Event()
+def test_retraction_wins_over_an_embedding_in_flight(index, store, embedder, monkeypatch):
+    def overtaken(texts):
+        index.write([retraction(sent)])
+        return embed_mail(texts)
 
-    class Held(LocalEmbedder):
-        def embed_mail(self, texts):
-            checked.set()
-            assert retracted.wait(30)
-            return index._embedder.embed_mail(texts)
+    embed_mail, sent = embedder.embed_mail, mail(1, SPARSE_FILLER * 5)
+    monkeypatch.setattr(embedder, "embed_mail", overtaken)
+    assert write(index, [sent]) == 1
+    assert with_vectors(index, store) == []
+
+
+def test_retraction_wins_over_a_write_in_flight(index, store, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        index.write([retraction(sent)])
+        store.upsert(*arguments)
 
     # Each chunk is as short as a chunk can be, so the late write has the most points that its size allows.
     sent = mail(1, ("secret " + "x" * 593 + "\n") * 20)
-    index.set_checkpoint(Checkpoint("j"))
-    with ThreadPoolExecutor(1) as pool:
-        late = pool.submit(Index(store, Held(Settings())).write, [sent])
-        assert checked.wait(30)
-        index.write([retraction(sent)])
-        retracted.set()
-        assert late.result() == 1
-    assert with_vectors(index, store) == []
+    monkeypatch.setattr(store, "upsert", overtaken)
+    index.write([mail(2000, "A later message of the same batch"), sent])
+    assert [record.payload["seq"] for record in with_vectors(index, store)] == [2000]
 
 
 def test_write_mends_each_fault_and_skips_what_is_whole(index, store):
     documents = [mail(seq, SPARSE_FILLER * 3) for seq in range(1, 8)]
-    assert index.write(documents) == 7
-    assert index.write(documents) == 0
+    assert write(index, documents) == 7
+    assert write(index, documents) == 0
     assert index.faults(documents) == {}
 
     ids = {document.seq: point_id(document.id, 1) for document in documents}
@@ -262,14 +338,14 @@ def test_write_mends_each_fault_and_skips_what_is_whole(index, store):
     assert "lacks a vector" in faults[3]
     assert faults[4] == f"point {copy_id} is extra"
     assert "outdated" in faults[5]
-    assert index.write(documents) == 4
+    assert write(index, documents) == 3
     assert index.faults(documents) == {}
 
 
 def test_scan_shows_foreign_points_and_never_the_stamp(index, store):
     index.set_checkpoint(Checkpoint("j"))
     document = mail(1, "hello")
-    index.write([document])
+    write(index, [document])
     own, foreign = Point(point_id(document.id, 0), document.id, 1), Point(str(uuid.uuid4()), None, None)
     store.upsert([Record(foreign.id, {})], Where())
     assert set(every_point(index, limit=1)) == {own, foreign}
@@ -286,11 +362,11 @@ def test_stamp_only_advances_and_goes_with_the_data(index):
     assert index.checkpoint() == Checkpoint("j", seq=9)
     index.set_checkpoint(Checkpoint("k", seq=1))
     assert index.checkpoint() == Checkpoint("k", seq=1)
-    index.write([mail(1, "hello")])
+    write(index, [mail(1, "hello")])
 
     index.drop()
     assert (index.checkpoint(), found(index, "hello")) == (None, [])
-    index.write([mail(2, "hello")])
+    write(index, [mail(2, "hello")])
     assert (index.checkpoint(), found(index, "hello")) == (None, [2])
 
 

@@ -3,13 +3,20 @@
 import contextlib
 import json
 import shutil
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import pytest
 
-from postroom.core.errors import Rejected, TryLater, WrongJournal
+from postroom.core.errors import TryLater, WrongJournal
+from postroom.core.journal.formats import FORMAT
 from postroom.core.pipeline.scripts import owe_lost
-from search.model import Model
-from tests.support.by_hand import run_batch, stores_of, try_batch
+from search.filters import Where
+from search.index import CHECKPOINT_ID
+from search.points import point_id
+from search.store import Record
+from tests.support.api import ids
+from tests.support.by_hand import drain_lines, run_batch, search, stores_of, try_batch
 from tests.support.stack import eventually
 from workers import jobs
 from workers.index_view import IndexView
@@ -18,6 +25,7 @@ from workers.index_view import IndexView
 @pytest.fixture
 def stores(quick, rig, tmp_path):
     opened = stores_of(rig, quick.journal, index_dir=tmp_path / "index")
+    quick.health = opened.health
     yield opened
     opened.index.index.close()
 
@@ -32,6 +40,7 @@ def indexed(stores):
     def send(agent, subject):
         sent = agent.send("@me", subject)
         run_batch(stores, "index", stores.index.handle)
+        drain_lines(stores)
         return sent
 
     return send
@@ -39,6 +48,7 @@ def indexed(stores):
 
 def step(api, view, job):
     jobs.run_timer(view.journal, view, f"job:{job['id']}")
+    drain_lines(SimpleNamespace(index=view, journal=view.journal, health=api.health))
     return api.operator.ok("GET", f"/jobs/{job['id']}")
 
 
@@ -50,22 +60,44 @@ def finish(api, view, job):
     return eventually(lambda: (now := step(api, view, job))["state"] == "done" and now["receipt"])
 
 
-def test_point_that_the_index_rejects_is_parked_alone(quick, stores, view, monkeypatch):
-    embed, alice = Model.embed, quick.agent()
-    monkeypatch.setattr(
-        Model, "embed", lambda model, text: embed(model, text)[: 2 if "Bad" in text else None]
-    )
-    before, bad, after = (alice.send("@me", subject) for subject in ("Good", "Bad", "Good"))
+def test_verify_takes_mail_that_waits_in_a_line_for_no_fault(quick, stores, view):
+    def verify():
+        job = quick.operator.ok("POST", "/jobs", {"kind": "verify", "view": "index"})
+        for _ in range(2):
+            jobs.run_timer(view.journal, view, f"job:{job['id']}")
+        return quick.finish(job)
 
-    def drained():
-        with contextlib.suppress(Rejected):
-            try_batch(stores, "index", view.handle)
-        return quick.status()["stages"]["index"]["lag"] == 0
+    quick.agent().send("@me", "Its keywords are put off", "word " * 8000)
+    quick.agent().send("@me", "Unembedded")
+    run_batch(stores, "index", view.handle)
+    receipt = verify()
+    assert (receipt["checked"], receipt["skipped"], receipt["missing"]) == (1, 1, [])
+    quick.journal.client.delete("postroom:line:vectors")
+    assert "lacks a vector" in verify()["missing"][0]["what"]
 
-    eventually(drained)
-    (parked,) = quick.operator.ok("GET", "/dead-letters")["dead_letters"]
-    assert parked["message_id"] == bad["id"] and "Vector dimension error" in parked["error"]
-    assert sorted(held(view)) == sorted([before["id"], after["id"]])
+
+def test_index_of_the_first_release_serves_while_it_gains_its_new_fields_and_keeps_its_vectors(
+    quick, stores, view, monkeypatch
+):
+    alice, store = quick.agent(), view.index._store
+    sent = alice.send("@me", "The disk is full", kind="question")
+    run_batch(stores, "index", view.handle)
+    drain_lines(stores)
+    (record,) = store.retrieve([point_id(sent["id"], 0)])
+    released = {name: value for name, value in record.payload.items() if name not in ("kind", "offset")}
+    stamp = asdict(view.index.checkpoint()) | {"format": 1}
+    store.upsert([replace(record, payload=released), Record(CHECKPOINT_ID, {"stamp": stamp})], Where())
+
+    monkeypatch.setattr(view.index._embedder, "embed_mail", lambda _: pytest.fail("Embedded again."))
+    view.claim()
+    view.claim()
+    (job,) = running(quick)
+    during = search(stores, alice, "storage ran out")
+    assert (ids(during["hits"]), during["complete"]) == ([sent["id"]], False)
+    finish(quick, view, job)
+    after = search(stores, alice, "storage ran out", kind="question")
+    assert (ids(after["hits"]), after["complete"]) == ([sent["id"]], True)
+    assert view.index.checkpoint().format == FORMAT
 
 
 def test_older_copy_of_the_journal_is_refused_even_once_it_has_grown_as_long(quick, view, indexed, tmp_path):
@@ -124,7 +156,8 @@ def test_search_of_a_wiped_index_is_incomplete_before_any_worker_has_noticed(qui
     indexed(alice, "Walrus")
     rig.postroom("worker", "search", journal=quick.journal, index_dir=tmp_path / "empty")
     eventually(lambda: "search" not in str(quick.status()["warnings"]), 90)
-    assert alice.search("walrus") == {"hits": [], "complete": False}
+    found = alice.search("walrus")
+    assert (found["hits"], found["complete"], found["keywords_complete"]) == ([], False, False)
 
 
 def test_search_worker_that_cannot_load_its_model_is_named_in_status(quick, rig, tmp_path):
@@ -153,10 +186,11 @@ def test_view_is_owed_its_mail_before_a_rebuild_begins_to_empty_it(quick, view, 
 
 def test_write_that_a_rebuild_overtakes_is_not_taken_for_done(quick, stores, view, monkeypatch):
     def overtaken(documents):
-        write(documents)
+        unembedded = write(documents)
         step(quick, view, quick.operator.ok("POST", "/jobs", {"kind": "rebuild", "view": "index"}))
         while view.journal.run(owe_lost(view="index")):
             pass
+        return unembedded
 
     alice, write = quick.agent(), view.index.write
     sent = alice.send("@me", "Walrus")
@@ -236,7 +270,7 @@ def test_job_writes_fewer_messages_at_once_after_each_outage(quick, view, monkey
     def write_small(documents):
         if len(documents) > 2:
             raise TryLater("The store ran out of memory.")
-        write(documents)
+        return write(documents)
 
     for number in range(4):
         import_note(quick, f"Note {number}")

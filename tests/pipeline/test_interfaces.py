@@ -70,3 +70,21 @@ def test_three_agents_hand_over_a_review_and_no_token_is_seen(api, transport):
 
     asyncio.run(play())
     assert not any(agent.token in text for agent in agents for text in transcript)
+
+
+def test_search_tool_tells_a_model_what_to_make_of_its_answer(api, stack):
+    agent = api.agent()
+    agent.send("@me", "Walrus")
+    api.settle()
+
+    async def play():
+        async with connected(agent, "http", []) as tool:
+            found = await tool("query_messages", query="walrus", kind="note")
+            assert (found["hits"][0]["words"], found["complete"], "note" in found) == ("all", True, False)
+            with stack.paused("relay"):
+                agent.send("@me", "SEAL-7")
+                found = await tool("query_messages", query="SEAL-7")
+            assert (found["hits"][0]["words"], found["complete"]) == ("none", False)
+            assert "No hit has the query's words" in found["note"] and "Search again" in found["note"]
+
+    asyncio.run(play())

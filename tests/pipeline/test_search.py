@@ -50,6 +50,42 @@ def test_filters_narrow_a_search(api):
     assert refusal(bob.request("POST", "/search", {"query": "x" * 2001})) == (422, "limit_exceeded")
 
 
+def test_kind_and_group_narrow_a_search_in_the_api_and_the_cli(api, cli):
+    alice, bob = api.agents("alice", "bob")
+    group = api.group(bob)
+    note, task = alice.send(group, "Deploy"), alice.send(bob, "Deploy", kind="task")
+    api.settle()
+    assert bob.found("deploy", kind="Task") == [task["id"]]
+    assert bob.found("deploy", group=group) == bob.found("deploy", group=group[6:].upper()) == [note["id"]]
+    assert api.agent("eve").found("deploy", group=group) == []
+    assert refusal(bob.request("POST", "/search", {"query": "x", "group": "nobody"})) == (
+        422,
+        "unknown_group",
+    )
+    printed = cli.ok("search", "deploy", "--group", group, "--kind", "note", POSTROOM_TOKEN=bob.token)
+    assert note["id"] in printed and task["id"] not in printed
+
+
+def test_answer_says_when_no_hit_has_the_querys_words(api):
+    alice, bob, eve = api.agents("alice", "bob", "eve")
+    old = alice.send(bob, "Review", "src/shop/cart.py rounds down, see SHOP-411.")
+    alice.send(eve, "Private", "SHOP-999")
+    api.settle()
+    for absent in "SHOP-999", "src/shop/tax.py":
+        found = bob.search(absent)
+        assert ([hit["words"] for hit in found["hits"]], found["words_found"]) == (["none"], False)
+        assert found["missing_words"] == [absent] and "No hit has the query's words" in found["note"]
+    found = bob.search("rounding in SHOP-999")
+    assert (found["hits"][0]["words"], found["note"]) == ("some", "No hit has: SHOP-999.")
+
+    # A successor that the search itself did not find speaks for its own text.
+    new = alice.send(bob, "Decision", "We are rounding half up.", supersedes=old["id"], kind="question")
+    api.settle()
+    found = bob.search("rounding SHOP-411", kind="note")
+    assert [(hit["id"], hit["words"]) for hit in found["hits"]] == [(new["id"], "some"), (old["id"], "all")]
+    assert (found["missing_words"], found["note"]) == ([], None)
+
+
 def test_search_says_when_the_callers_own_mail_is_not_indexed(api, stack):
     alice, bob, eve = api.agents("alice", "bob", "eve")
     with stack.paused("relay"):

@@ -2,13 +2,17 @@
 
 import asyncio
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from postroom.core.config.settings import Settings
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.blocking import Journal
 from postroom.core.operation import Call
 from postroom.core.pipeline.scripts import lease_work
+from tests.support.stack import eventually
+from workers import searches
 from workers.batches import Batches
+from workers.lanes import Lanes
 from workers.stores import Stores
 
 
@@ -35,6 +39,39 @@ def in_process(api, agent, action):
 
 def lease_timers(stores, *, slots=1, lease_ms=1):
     return list(_lease(stores, lease_ms, stages=[], queues=[{"name": "upkeep", "slots": slots}])["timers"])
+
+
+def hold_lane(stores, lane):
+    """Gives the lease of this lane, as the relay would."""
+    lease = uuid.uuid4().hex
+    stores.journal.client.hset("postroom:holders:index", lane, lease)
+    return lease
+
+
+def take_turn(stores, lane="vectors:1"):
+    """Whether there was a turn, and it went well. Each is taken as by a new process."""
+    return Lanes(stores.index, stores.health).take_turn(lane, hold_lane(stores, lane))
+
+
+def drain_lines(stores):
+    while take_turn(stores, "words:1") or take_turn(stores):
+        pass
+
+
+def search(stores, agent, query, **filters):
+    """With the search worker's part done by hand."""
+
+    def answered():
+        stores.health.beat("by-hand", ["search"])
+        for key in stores.health.client.keys("postroom:search:*:query"):
+            searches.answer(stores.index, stores.health.client, key.decode().split(":")[2])
+        return asking.done()
+
+    stores.health.beat("by-hand", ["search"])
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(agent.search, query, **filters)
+        eventually(answered, every_seconds=0.005)
+        return asking.result()
 
 
 def make_overdue(journal, *tasks):

@@ -281,6 +281,8 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _Async
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
+        kind: Kind | None = None,
+        group: str | None = None,
     ) -> answers.Found:
         body = {
             "query": query,
@@ -289,6 +291,8 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _Async
             "thread": thread,
             "since": since,
             "until": until,
+            "kind": kind,
+            "group": group,
         }
         return cast("answers.Found", await self._call("POST", "/search", body=body))
 

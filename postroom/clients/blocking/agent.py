@@ -277,6 +277,8 @@ class Client(_AgentWork, _AgentReservations, _Roster, _Attachments):
         thread: str | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
+        kind: Kind | None = None,
+        group: str | None = None,
     ) -> answers.Found:
         body = {
             "query": query,
@@ -285,6 +287,8 @@ class Client(_AgentWork, _AgentReservations, _Roster, _Attachments):
             "thread": thread,
             "since": since,
             "until": until,
+            "kind": kind,
+            "group": group,
         }
         return cast("answers.Found", self._call("POST", "/search", body=body))
 

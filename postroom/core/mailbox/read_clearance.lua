@@ -1,7 +1,7 @@
--- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable; optional sender,
--- who must exist.
--- Result: scope; sender, as stored; id and seq (that message's); caught_up (the view is known to lack nothing in the scope);
--- written_through (the highest seq written to the view).
+-- Prepares a read of a view. Arguments: view; optional id, of a message that must be readable; optional sender and
+-- group, which must exist.
+-- Result: scope; sender and group, as stored; id and seq (that message's); caught_up (the view is known to lack nothing
+-- in the scope, vectors aside); embedded (nor any vector); written_through (the highest seq written to the view).
 -- Bound: one event; and 2,000 ranges with 50,000 look-ups inside Redis's own commands, or a STEP of messages.
 --
 -- @include agents/lib/caller.lua
@@ -15,29 +15,38 @@
 
 local MOST_LOOKUPS = 50000
 
--- Where both the view's debt and the scope are too large to compare, the view may lack something.
-local function is_caught_up(scope)
-  local name, lookups = key('owed', args.view), 0
-  local owed, lost = call('SCARD', name), lost_through(args.view)
-  if owed + lost == 0 then return true end
-  local ranges = readable_ranges(scope)
+local scope, lookups, ranges = scope_of(caller), 0, nil
+
+-- Whether the scope has none of the `count` seqs in a set or sorted set, and none through `lost`. Where both the
+-- debt and the scope are too large to compare, it may have some.
+local function is_clear_of(name, count, lost)
+  if count + lost == 0 then return true end
+  if ranges == nil then ranges = readable_ranges(scope) or false end
   if not ranges then
-    if lost > 0 or owed > STEP then return false end
-    for _, seq in ipairs(call('SMEMBERS', name)) do
+    if lost > 0 or count > STEP then return false end
+    for _, seq in ipairs(call('ZUNION', 1, name)) do
       if work >= STEP or may_read(scope, seq) then return false end
     end
   end
   for _, range in ipairs(ranges or {}) do
     if lost > 0 and call('ZCOUNT', range.key, 1, lost) > 0 then return false end
-    lookups = lookups + math.min(owed, call('ZCARD', range.key))
+    lookups = lookups + math.min(count, call('ZCARD', range.key))
     if lookups > MOST_LOOKUPS or call('ZINTERCARD', 2, name, range.key, 'LIMIT', 1) > 0 then return false end
   end
   return true
 end
 
-local scope = scope_of(caller)
-local sender = resolve(args.sender)
+local sender, group = resolve(args.sender), args.group and known_group(args.group, 422)
 local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
 local seq = args.id and readable_seq(scope, args.id)
 local id = seq and event_at(seq).message.id
-return { scope = scope, caught_up = is_caught_up(scope), written_through = written_through, id = id, seq = seq, sender = sender }
+local owed = key('owed', args.view)
+local caught_up = is_clear_of(owed, call('SCARD', owed), lost_through(args.view))
+local embedded = caught_up
+for _, line in ipairs(args.view == 'index' and { key('line', 'vectors'), key('line', 'backfill') } or {}) do
+  embedded = embedded and is_clear_of(line, call('ZCARD', line), 0)
+end
+return {
+  scope = scope, caught_up = caught_up, embedded = embedded, written_through = written_through, id = id, seq = seq,
+  sender = sender, group = group,
+}

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from postroom.core.model.fields import (
     Addresses,
     Copies,
+    GroupAddress,
     Label,
     Labels,
     LeaseSeconds,
@@ -142,6 +143,8 @@ class SearchRequest(Request):
     thread: Label = None
     since: Moment | None = None
     until: Moment | None = None
+    kind: Annotated[Kind, any_case] | None = None
+    group: GroupAddress | None = None
 
     @field_validator("query")
     @classmethod

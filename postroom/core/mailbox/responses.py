@@ -180,11 +180,22 @@ class Waited(TypedDict):
 class Hit(Message):
     score: float
     snippet: str
+    # How many of the query's words the message has.
+    words: Literal["all", "some", "none"]
 
 
 class Found(TypedDict):
     hits: list[Hit]
+    # Whether any hit has any of the query's words, and those that none has.
+    words_found: bool
+    missing_words: list[str]
+    # All the caller's mail can be found by meaning and by words; or by its words, at least.
     complete: bool
+    keywords_complete: bool
+    # Meaning had no part in this search, because the query could not be embedded.
+    keywords_only: bool
+    # What those fields mean for the reader, in sentences.
+    note: str | None
 
 
 class Reason(TypedDict):

@@ -86,10 +86,12 @@ class Readable(TypedDict):
 class Cleared(TypedDict):
     scope: dict[str, Any]
     caught_up: bool
+    embedded: bool
     written_through: int
     id: NotRequired[str]
     seq: NotRequired[int]
     sender: NotRequired[str]
+    group: NotRequired[str]
 
 
 class Successors(TypedDict):
@@ -213,7 +215,7 @@ def import_records(
 
 
 @script("mailbox/read_clearance.lua")
-def read_clearance(*, view: str, id: str | None, sender: str | None) -> Cleared: ...
+def read_clearance(*, view: str, id: str | None, sender: str | None, group: str | None = None) -> Cleared: ...
 
 
 @script("mailbox/get_by_seq.lua")

@@ -18,33 +18,46 @@ class Clearance:
     scope: Scope
     # As far as the journal knows, the view lacks no message in the scope.
     caught_up: bool
+    # Nor does any of them wait for its vectors.
+    embedded: bool
     # The highest seq that has been written to the view.
     written_through: int
     # The id and seq of the message that was asked about, if one was.
     id: str | None
     seq: int | None
-    # The stored name of the sender that was asked about, if one was.
+    # The stored names of the sender and the group that were asked about, if they were.
     sender: str | None
+    group: str | None
     naming: Naming
 
     def complete(self, reached: int) -> bool:
+        return self.embedded and self.complete_but_for_vectors(reached)
+
+    def complete_but_for_vectors(self, reached: int) -> bool:
         """`reached` is the seq of the view's own checkpoint. A lower one shows a loss that no worker has noticed."""
         return self.caught_up and reached >= self.written_through
 
 
 async def clearance(
-    call: Call, view: str, *, message_id: str | None = None, sender: str | None = None
+    call: Call,
+    view: str,
+    *,
+    message_id: str | None = None,
+    sender: str | None = None,
+    group: str | None = None,
 ) -> Clearance:
-    """Raises if the caller may not read that message, or if there is no such sender."""
-    reply = await call.read(scripts.read_clearance(view=view, id=message_id, sender=sender))
+    """Raises if the caller may not read that message, or if there is no such sender or group."""
+    reply = await call.read(scripts.read_clearance(view=view, id=message_id, sender=sender, group=group))
     found, scope = reply.result, reply.result["scope"]
     return Clearance(
         Scope(scope["agent"], tuple(scope["inboxes"]), scope["everything"]),
         found["caught_up"],
+        found["embedded"],
         found["written_through"],
         found.get("id"),
         found.get("seq"),
         found.get("sender"),
+        found.get("group"),
         reply.naming,
     )
 

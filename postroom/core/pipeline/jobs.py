@@ -68,6 +68,9 @@ def _shape(stored: str) -> Job:
     count = len(_views_of(job.kind, job.view))
     start = job.after or 0
     walked = (job.cursor - start) / (job.through - start) if job.views and job.cursor > start else 0
+    if job.views == ["index"]:
+        # Writing keywords is a small part of the work.
+        walked *= 1 - 0.95 * job.unembedded
     return {
         "id": job.id,
         "kind": job.kind,

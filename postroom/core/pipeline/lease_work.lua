@@ -1,6 +1,6 @@
 -- Leases batches of events, and due timers. Arguments: id (unique to this call), lease_ms, max_bytes;
 -- stages, a list of { name, batch (most events), slots (most batches at work) }; queues, a list of { name, slots },
--- with sweep_ms for those that sweep a view.
+-- with sweep_ms for those that sweep a view, and for the index lanes, a list of { name, count, lines }.
 -- Result: batches, a list of { stage, lease, seqs }; timers, a list of { queue, name, lease }; head;
 -- busy (something is unfinished, so ask again soon).
 -- Bound: the seqs of one batch, or one timer, for each slot of a live worker. It reads no event and no text.
@@ -10,6 +10,7 @@
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/lines.lua
 -- @include pipeline/lib/retried.lua
 -- @include pipeline/lib/timer_leases.lua
 -- @include pipeline/lib/timers.lua
@@ -88,8 +89,22 @@ local function fill(stage)
 end
 
 local timers = {}
--- These timers take no slot and wait in no line, since jobs that hang on Neo4j may hold every slot.
-local UNQUEUED = { deadlines = true, steps = true }
+-- These timers take no slot and wait for none, since jobs that hang on Neo4j may hold every slot. Nor do the lanes.
+local unqueued = { deadlines = true, steps = true }
+
+-- Starts an idle lane for each message that waits. One that is resting after a failure keeps its time.
+local function start_lanes(queue, lanes)
+  local waiting = 0
+  for _, line in ipairs(lanes.lines) do waiting = waiting + count_waiting(line) end
+  for number = 1, lanes.count do
+    local name = lanes.name .. ':' .. number
+    unqueued[name] = true
+    if waiting > 0 and not call('ZSCORE', key('running', queue), name) then
+      call('ZADD', key('due', queue), 'NX', now, name)
+      waiting = waiting - 1
+    end
+  end
+end
 
 -- A timer never runs beside itself: one that falls due while it runs waits for that run to end or lapse.
 local function start_timers(queue)
@@ -101,8 +116,9 @@ local function start_timers(queue)
     end_timer_lease(queue.name, name)
     set_timer_by(queue.name, name, now)
   end
+  for _, lanes in ipairs(queue.lanes or {}) do start_lanes(queue.name, lanes) end
   local names, free = {}, queue.slots - call('ZCARD', running)
-  for name in pairs(UNQUEUED) do
+  for name in pairs(unqueued) do
     if call('ZSCORE', running, name) then
       free = free + 1
     elseif (tonumber(call('ZSCORE', due, name)) or math.huge) <= now then
@@ -111,7 +127,7 @@ local function start_timers(queue)
   end
   free = math.max(free, 0) + #names
   for _, name in ipairs(call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, 2 * queue.slots)) do
-    if not UNQUEUED[name] and not call('ZSCORE', running, name) then names[#names + 1] = name end
+    if not unqueued[name] and not call('ZSCORE', running, name) then names[#names + 1] = name end
   end
   for i = 1, math.min(#names, free) do
     clear_timer(queue.name, names[i])

@@ -4,6 +4,8 @@ VIEWS = ("graph", "index")
 STAGES = (*VIEWS, "concepts", "wake")
 QUEUES = (*STAGES, "search", "upkeep")
 SEARCH_SECONDS = 15
+# Each kind of lane, and the lines that it serves, in that order. See lib/lines.lua.
+LANES = {"words": ("words",), "vectors": ("vectors", "backfill")}
 
 # The local stack's workers, and the queues that each serves.
 LOCAL_WORKERS = {

@@ -1,4 +1,5 @@
--- Reads jobs. Arguments: ids. Result: taken (how many of the ids), and found, a list of { job (JSON), step }.
+-- Reads jobs. Arguments: ids. Result: taken (how many of the ids), and found, a list of { job (JSON), step },
+-- with imported_through if the backfill of a later import waits for it (see lib/import_backfill.lua).
 -- Bound: one portion, so 512 KiB and one job more.
 --
 -- @include journal/lib/base.lua
@@ -7,8 +8,9 @@
 
 local jobs = {}
 local taken = read_portion(args.ids, function(id)
-  local job, step = unpack(call('HMGET', key('job', id), 'job', 'step'))
-  if job then jobs[#jobs + 1] = { job = job, step = tonumber(step) } end
+  local job, step, waiting = unpack(call('HMGET', key('job', id), 'job', 'step', 'next'))
+  local imported_through = waiting and cjson.decode(waiting).through or nil
+  if job then jobs[#jobs + 1] = { job = job, step = tonumber(step), imported_through = imported_through } end
   return #(job or '')
 end)
 return { taken = taken, found = jobs }

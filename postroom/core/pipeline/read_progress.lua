@@ -1,6 +1,7 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
 -- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters,
--- and stages: name -> { lag, dead, owed, oldest_ms }.
+-- and stages: name -> { lag, dead, owed, oldest_ms }. The index's also has unembedded (the messages that have only their
+-- keywords), and chunks and chunk_ms: about how many are left to embed, and how long one has lately taken.
 -- Bound: one event for each stage.
 --
 -- @include journal/lib/base.lua
@@ -9,6 +10,7 @@
 -- @include journal/lib/room.lua
 -- @include journal/lib/tables.lua
 -- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/lines.lua
 -- @include pipeline/lib/losses.lua
 -- @include pipeline/lib/retried.lua
 
@@ -37,6 +39,22 @@ for _, stage in ipairs(args.stages) do
     owed = math.min(owed, call('ZCARD', key('messages'))),
     oldest_ms = at and math.max(0, now - at) or 0,
   }
+end
+
+-- The index has not finished an event while its message waits in a line, unless for a backfill.
+local index = stages.index
+if index then
+  for _, line in ipairs({ 'words', 'vectors' }) do
+    local oldest = call('ZRANGE', key('line', line), 0, 0, 'WITHSCORES')[2]
+    index.lag = index.lag + call('ZCARD', key('line', line))
+    index.oldest_ms = math.max(index.oldest_ms, now - (oldest and time_of(tonumber(oldest)) or now))
+  end
+  local backlog = hash(key('backlog'))
+  index.unembedded = call('ZCARD', key('line', 'vectors')) + call('ZCARD', key('line', 'backfill'))
+  -- A message that has not been looked at counts as one chunk.
+  index.chunks = math.max(0, index.owed - call('ZCARD', key('line', 'words')))
+  for _, line in ipairs(LINES) do index.chunks = index.chunks + (backlog[line] or 0) end
+  index.chunk_ms = backlog.pace_ms and backlog.pace_ms / backlog.pace_chunks
 end
 local failing = call('SCARD', key('failing'))
 return {

@@ -1,6 +1,6 @@
 """The answers about dead letters, jobs and status."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -74,6 +74,11 @@ class StageStatus(TypedDict):
     detail: str
     workers: int
     oldest_seconds: float
+    # The index's alone: the messages that cannot be found by their words yet, those that cannot by meaning, and about
+    # how long they will take. That is unknown while the stage cannot work, and until it has embedded something.
+    keywords_owed: NotRequired[int]
+    vectors_owed: NotRequired[int]
+    seconds_left: NotRequired[float | None]
 
 
 class JournalStatus(TypedDict):

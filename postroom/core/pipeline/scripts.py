@@ -17,10 +17,17 @@ class StageSlots(TypedDict):
     slots: int
 
 
+class Lanes(TypedDict):
+    name: str
+    count: int
+    lines: Sequence[str]
+
+
 class QueueSlots(TypedDict):
     name: str
     slots: int
     sweep_ms: NotRequired[int]
+    lanes: NotRequired[Sequence[Lanes]]
 
 
 class LeasedBatch(TypedDict):
@@ -61,6 +68,9 @@ class StageProgress(TypedDict):
     dead: int
     owed: int
     oldest_ms: int
+    unembedded: NotRequired[int]
+    chunks: NotRequired[int]
+    chunk_ms: NotRequired[float]
 
 
 class Progress(TypedDict):
@@ -94,6 +104,7 @@ class Identities(TypedDict):
 class SavedJob(TypedDict):
     job: str
     step: int
+    imported_through: NotRequired[int]
 
 
 @script("pipeline/lease_work.lua")
@@ -174,7 +185,9 @@ def read_jobs(*, ids: Sequence[str]) -> Portion[SavedJob]: ...
 
 
 @script("pipeline/save_job.lua")
-def save_job(job_json: str, summary_json: str, /, *, id: str, step: int, view: str | None) -> bool: ...
+def save_job(
+    job_json: str, summary_json: str, /, *, id: str, step: int, view: str | None, wait_ms: int = 0
+) -> bool: ...
 
 
 @script("pipeline/list_identities.lua")
@@ -189,7 +202,14 @@ def count_losses(*, view: str) -> int: ...
 
 @script("pipeline/note_projected.lua")
 def note_projected(
-    *, view: str, losses: int, written: Sequence[tuple[int, int]], agents: Sequence[str], through: int | None
+    *,
+    view: str,
+    losses: int,
+    written: Sequence[tuple[int, int]],
+    agents: Sequence[str],
+    through: int | None,
+    unembedded: Sequence[tuple[int, int]] = (),
+    line: str | None = None,
 ) -> bool: ...
 
 
@@ -207,3 +227,42 @@ def note_view_lost(
 def read_view_progress(
     *, view: str, seq: int | None = None, sum: str | None = None, foreign: bool = False
 ) -> ViewProgress: ...
+
+
+class Turn(TypedDict):
+    line: str
+    seqs: Sequence[int]
+
+
+class InLines(TypedDict):
+    waiting: int
+    failures: int
+
+
+@script("pipeline/defer_words.lua")
+def defer_words(*, seqs: Sequence[int], share: int, chunk_bytes: int) -> Sequence[int]: ...
+
+
+@script("pipeline/take_turn.lua")
+def take_turn(*, lines: Sequence[str], lane: str, lease: str, worker: str, chunks: int) -> Turn | None: ...
+
+
+@script("pipeline/end_turn.lua")
+def end_turn(
+    *,
+    line: str,
+    lane: str,
+    lease: str,
+    outcome: Outcome,
+    left: Sequence[tuple[int, int]] = (),
+    ms: int = 0,
+    error: str | None = None,
+) -> None: ...
+
+
+@script("pipeline/find_in_lines.lua")
+def find_in_lines(*, lines: Sequence[str], seqs: Sequence[int]) -> Sequence[int]: ...
+
+
+@script("pipeline/count_in_lines.lua")
+def count_in_lines(*, after: int, through: int) -> InLines: ...

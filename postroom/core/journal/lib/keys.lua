@@ -76,15 +76,19 @@ end
 --   progress:SEQ              how far a plan has come, as JSON; it expires
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   erasing                   set of the ids of dropped uploads, whose bytes the database may still hold
---   owed:VIEW                 set of the message seqs that a view lacks
+--   owed:VIEW                 set of the message seqs that a view lacks. For the index, those that lack their keywords.
+--   line:LINE                 sorted set of the seqs in one of the index's lines (see pipeline/lib/lines.lua)
+--   line:LINE:SENDER          list of SEQ:CHUNKS, for those of them that wait; and turns:LINE, the list of those senders
+--   taken:LINE                hash: seq -> LANE WORKER CHUNKS, for those that a turn holds
+--   backlog                   hash: LINE -> its chunks; and pace_ms, pace_chunks and ended_at, of the latest embedding
 --   owed:agents               set of the names that the graph has not been given yet
 --   lost:VIEW                 hash: through (it also lacks every message up to that seq), count (see pipeline/lib/losses.lua)
 --   views                     hash: VIEW -> the highest seq that it has been given
---   attempts:STAGE            hash: seq -> attempts since the last outage
+--   attempts:STAGE            hash: seq -> attempts since the last outage. A line has one too.
 --   begun:STAGE               hash: seq -> the workers that have begun it since it was last settled
 --   dead:STAGE                hash: seq -> the error that parked it
 --   retried:STAGE             list of IDs, and retried:STAGE:ID, what was dead:STAGE at a retry (see pipeline/lib/retried.lua)
---   shrunk                    hash: STAGE -> the most events in a batch, since an outage
+--   shrunk                    hash: STAGE -> the most events in a batch, since an outage; LINE -> the most chunks in a turn
 --   clock                     sorted set: `latest`, by the latest time at which a timer or a lease was set
 --   due:QUEUE                 sorted set of timers, by when they are to run
 --   running:QUEUE             sorted set of the timers that are leased, by when the lease ends

@@ -1,0 +1,57 @@
+-- The lines in which mail waits for the index. In each, the senders take turns, and a sender's mail keeps its order.
+--   words      mail whose keywords the stage put off, because its sender had sent so much
+--   vectors    mail that has its keywords, and waits to be embedded
+--   backfill   the same, for what a job wrote. It is served only while `vectors` is empty.
+-- Work is counted in chunks. A lane, which is a timer of the index queue, takes a turn's worth and then ends the turn.
+-- A message is in its line until then, so a worker's death loses nothing.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include mailbox/lib/messages.lua
+
+local LINES = { 'words', 'vectors', 'backfill' }
+
+-- The seq of the last event that changed a message's text or its readers.
+local function text_version_of(seq)
+  local retracted, reached = message_fields(seq, 'retracted', 'reached')
+  return math.max(seq, retracted or 0, reached or 0)
+end
+
+local function is_in_line(line, seq)
+  return call('ZSCORE', key('line', line), seq) ~= false
+end
+
+local function count_chunks(line, change)
+  call('HINCRBY', key('backlog'), line, change)
+end
+
+local function join_senders_queue(line, seq, chunks)
+  local sender = message_fields(seq, 'from')
+  if call('RPUSH', key('line', line, sender), seq .. ':' .. chunks) == 1 then call('RPUSH', key('turns', line), sender) end
+  count_chunks(line, chunks)
+end
+
+-- A turn's hold on a message: the lane, the worker, and the chunks that it had left. Nil if it has none.
+local function hold_of(stored)
+  if not stored then return nil end
+  local lane, worker, chunks = stored:match('^(%S+) (%S+) (%d+)$')
+  return { lane = lane, worker = worker, chunks = tonumber(chunks) }
+end
+
+local function end_hold(line, seq, hold)
+  call('HDEL', key('taken', line), seq)
+  count_chunks(line, -hold.chunks)
+end
+
+-- A message that waits already keeps its place. One that a turn holds waits again, since that turn may have read it too soon.
+local function line_up(line, seq, chunks)
+  local hold = hold_of(call('HGET', key('taken', line), seq))
+  if hold then end_hold(line, seq, hold) end
+  local is_new = call('ZADD', key('line', line), 'NX', line == 'backfill' and seq or text_version_of(seq), seq) == 1
+  if is_new or hold then join_senders_queue(line, seq, chunks) end
+end
+
+-- How many wait for a turn.
+local function count_waiting(line)
+  return call('ZCARD', key('line', line)) - call('HLEN', key('taken', line))
+end

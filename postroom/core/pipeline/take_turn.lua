@@ -1,0 +1,52 @@
+-- Takes a turn's worth of mail from the first of some lines that has any: the next sender's, and then the next one's
+-- while there is room. Arguments: lines, lane, lease (of that timer), worker (new at each start of a process), chunks.
+-- Result: nothing; or line, and seqs. Only the last may have more chunks than there was room for.
+-- Bound: `chunks` messages, and those that the other lanes hold.
+--
+-- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
+-- @include pipeline/lib/leases.lua
+-- @include pipeline/lib/timer_leases.lua
+-- @include pipeline/lib/turns.lua
+
+if not holds_timer('index', args.lane, args.lease) then return nil end
+
+-- The lane's last turn was never ended. A worker that is back for it has not crashed: it lost the journal, or its lease.
+for _, line in ipairs(args.lines) do
+  for _, left in ipairs(held_by(line, args.lane)) do
+    if left.hold.worker == args.worker then
+      give_back(line, left.seq, left.hold, left.hold.chunks)
+    else
+      give_back_failed(line, left.seq, left.hold, 'The worker died, or lost its lease, in each of ' .. MAX_ATTEMPTS .. ' attempts.')
+    end
+  end
+end
+
+-- One that has failed goes alone, so that if it is the cause it uses up no other's attempts.
+local function take(line)
+  local seqs, turns = {}, key('turns', line)
+  local room = math.min(args.chunks, tonumber(call('HGET', key('shrunk'), line)) or args.chunks)
+  while room > 0 do
+    local sender = call('LINDEX', turns, 0)
+    if not sender then break end
+    local queue = key('line', line, sender)
+    local seq, chunks = call('LINDEX', queue, 0):match('^(%d+):(%d+)$')
+    local suspect = attempts_of(line, seq) > 0
+    if suspect and #seqs > 0 then break end
+    call('LPOP', queue)
+    call('HSET', key('taken', line), seq, args.lane .. ' ' .. args.worker .. ' ' .. chunks)
+    seqs[#seqs + 1], room = tonumber(seq), suspect and 0 or room - chunks
+    if call('EXISTS', queue) == 0 then
+      call('LPOP', turns)
+    elseif room <= 0 then
+      call('LMOVE', turns, turns, 'LEFT', 'RIGHT')
+    end
+  end
+  return seqs
+end
+
+for _, line in ipairs(args.lines) do
+  local seqs = take(line)
+  if #seqs > 0 then return { line = line, seqs = seqs } end
+end
+return nil
