@@ -63,7 +63,7 @@ class Synthetic(LocalEmbedder):
 
     def __init__(self, settings):
         super().__init__(settings)
-        self.made, self._numbers = [], np.random.default_rng(1)
+        self.made, self._numbers, self.piece = [], np.random.default_rng(1), 1000
 
     def embed_mail(self, texts):
         for _ in texts:
@@ -109,7 +109,8 @@ def _fill_index(office):
     for start in range(1, office.api.seq() + 1, 1000):
         messages = stored.load(journal, range(start, start + 1000), full=True)
         first = len(embedder.made)
-        index.write([document(message) for message in messages])
+        index.write(documents := [document(message) for message in messages])
+        index.embed(documents)
         assert len(embedder.made) == first + len(messages)
         readable |= {
             m.seq: first + n for n, m in enumerate(messages) if office.reader.name in (m.sender, *m.states)
@@ -148,11 +149,11 @@ def _search(office, copy, vectors, readable):
 
     def without_backlog():
         with stack.paused("relay"):
-            eventually(lambda: not stack.journal().hlen("postroom:attempts:index"), 60)
+            eventually(lambda: not stack.journal().zcard("postroom:running:index"), 60)
             return search_p50()
 
     def with_backlog():
-        eventually(lambda: stack.journal().hlen("postroom:attempts:index"), 60)
+        eventually(lambda: stack.journal().hlen("postroom:taken:vectors"), 60)
         return search_p50()
 
     figure(
@@ -164,7 +165,9 @@ def _search(office, copy, vectors, readable):
     office.api.settle()
     name = "Search p50 at 100,000, to a bare embedding and query"
     compare(name, search_p50, lambda: load.median_seconds(bare, len(queries)), at_most=3)
-    load.flood(stack.url, [office.send(n) for n in range(2000)])
-    eventually(office.caught_up, 120)
+    load.flood(stack.url, [office.send(n) for n in range(4000)])
+    eventually(
+        lambda: office.caught_up() and not office.api.status()["stages"]["index"]["keywords_owed"], 120
+    )
     compare("Search p50 during a backlog, to idle", with_backlog, without_backlog, at_most=2)
     store.close()

@@ -33,6 +33,7 @@ def run(folder):
         figure("From a warm `postroom up` to the first ack", time.perf_counter() - started, "s", at_most=3)
         api.settle()
         _to_the_views(stack, alice, bob)
+        api.settle()
         _idle(stack)
         _graph_drain(stack, api, alice, bob)
         _backlog(stack, api, alice, bob)
@@ -50,7 +51,7 @@ def _to_the_views(stack, alice, bob):
                 spans[view].append(time.perf_counter() - acked)
                 owed.remove(view)
     figure("From the ack to the graph, p50", statistics.median(spans["graph"]), "ms")
-    figure("From the ack to searchable, p50", statistics.median(spans["index"]), "ms")
+    figure("From the ack to searchable by its words, p50", statistics.median(spans["index"]), "ms")
 
 
 def _idle(stack):
@@ -67,7 +68,7 @@ def _idle(stack):
         "%",
     )
     held = sum(one.memory_full_info().pss for one in processes)
-    figure("The idle stack's memory (PSS)", held, "MiB", at_most=950 * 2**20)
+    figure("The idle stack's memory (PSS)", held, "MiB", at_most=900 * 2**20)
 
 
 def _graph_drain(stack, api, alice, bob):
@@ -127,10 +128,10 @@ def _backlog(stack, api, alice, bob):
     journal, model = stack.journal(), LocalEmbedder(Settings()).model()
 
     def owed():
-        return journal.scard("postroom:owed:index")
+        return journal.zcard("postroom:line:vectors")
 
     def others_caught_up():
-        return not any(stage["lag"] for name, stage in api.status()["stages"].items() if name != "index")
+        return not any(stage.get("keywords_owed", stage["lag"]) for stage in api.status()["stages"].values())
 
     def next_batch():
         before = owed()

@@ -180,11 +180,9 @@ def step(api, stores, job):
 
 
 def import_notes(api, *subjects):
-    api.operator.ok(
-        "POST",
-        "/import",
-        {"records": [{"from": "ann", "to": "bob", "subject": s, "thread": str(api.seq())} for s in subjects]},
-    )
+    # An import passes over what an earlier test has imported.
+    common = {"from": "ann", "to": "bob", "thread": str(api.seq())}
+    api.operator.ok("POST", "/import", {"records": [common | {"subject": subject} for subject in subjects]})
     return api.operator.ok("GET", "/jobs")["jobs"][0]
 
 

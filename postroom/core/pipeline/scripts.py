@@ -186,7 +186,7 @@ def read_jobs(*, ids: Sequence[str]) -> Portion[SavedJob]: ...
 
 @script("pipeline/save_job.lua")
 def save_job(
-    job_json: str, summary_json: str, /, *, id: str, step: int, view: str | None, wait_ms: int = 0
+    job_json: str, summary_json: str, /, *, id: str, step: int, view: str | None, wait_ms: int
 ) -> bool: ...
 
 
@@ -208,7 +208,7 @@ def note_projected(
     written: Sequence[tuple[int, int]],
     agents: Sequence[str],
     through: int | None,
-    unembedded: Sequence[tuple[int, int]] = (),
+    unembedded: Sequence[tuple[int, int]] | None = None,
     line: str | None = None,
 ) -> bool: ...
 
@@ -254,8 +254,8 @@ def end_turn(
     lane: str,
     lease: str,
     outcome: Outcome,
-    left: Sequence[tuple[int, int]] = (),
-    ms: int = 0,
+    left: Sequence[tuple[int, int]] | None = None,
+    ms: int | None = None,
     error: str | None = None,
 ) -> None: ...
 
