@@ -17,8 +17,12 @@ RUN mkdir -m 700 database
 
 # With the model in the image, a new worker downloads nothing. Empty means the default model.
 ARG POSTROOM_EMBEDDING_MODEL=
+ARG POSTROOM_EMBEDDING_PRECISION=
+# Any value leaves the model out. It is not the server's URL, whose password would stay in the image.
+ARG EMBEDDING_SERVER=
 ENV POSTROOM_CACHE_DIR=/home/postroom/cache POSTROOM_EMBEDDING_MODEL=$POSTROOM_EMBEDDING_MODEL
-RUN python -P -m search.fetch
+ENV POSTROOM_EMBEDDING_PRECISION=$POSTROOM_EMBEDDING_PRECISION
+RUN [ -n "$EMBEDDING_SERVER" ] || python -P -m search.fetch
 
 ENV POSTROOM_HOST=0.0.0.0
 EXPOSE 8700

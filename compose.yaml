@@ -58,6 +58,8 @@ x-postroom: &postroom
     context: .
     args:
       POSTROOM_EMBEDDING_MODEL: ${POSTROOM_EMBEDDING_MODEL:-}
+      POSTROOM_EMBEDDING_PRECISION: ${POSTROOM_EMBEDDING_PRECISION:-}
+      EMBEDDING_SERVER: ${POSTROOM_EMBEDDING_URL:+yes}
   # As process 1, Python would ignore a SIGTERM that comes while it still waits for the journal.
   init: true
   cap_drop: [ALL]

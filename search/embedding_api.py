@@ -6,6 +6,7 @@ No error holds any of an answer's body, which may echo the input, or has a cause
 import json
 import math
 import os
+import socket
 import ssl
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -26,7 +27,6 @@ URL, MODEL, API_KEY = (variable(f"embedding_{name}") for name in ("url", "model"
 # What servers answer to too many texts, or to one too long. llama.cpp's answer is 500, and TEI's 424
 # says that its model failed on the input.
 _MAY_BE_THE_INPUT = (400, 413, 422, 424, 500)
-_GATEWAY_HAS_NO_SERVER = (502, 503, 504)
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 # Many servers close an idle connection after 5 s, which is just when the next probe would use it.
 _KEEP_ALIVE_SECONDS = 3
@@ -78,11 +78,9 @@ class EmbeddingApi:
                 status=response.status_code,
             ) from None
 
-    def ping(self, seconds: float) -> None:
-        """Costs nothing. Not every server lists its models, nor to every key, so a refusal is a sign of life."""
-        response = self._request("GET", self._models_url, None, seconds)
-        if response.status_code in _GATEWAY_HAS_NO_SERVER or response.status_code == 429:
-            raise _failure(response)
+    def ping(self, seconds: float) -> int:
+        """The status of a request that costs nothing. Not every server lists its models, nor to every key."""
+        return self._request("GET", self._models_url, None, seconds).status_code
 
     def close(self) -> None:
         if "_client" in vars(self):
@@ -124,6 +122,10 @@ def _unreached(error: BaseException) -> str:
             return f"has a certificate that does not verify. Check {URL}, or name its authority in SSL_CERT_FILE."
         if isinstance(cause, ssl.SSLError):
             reason = "TLS failed"
+        elif isinstance(cause, socket.gaierror):
+            reason = "its name does not resolve"
+        elif isinstance(cause, FileNotFoundError):
+            return "was not called, because SSL_CERT_FILE names no file."
         elif isinstance(cause, ConnectionError) and cause.errno:
             reason = os.strerror(cause.errno)
         cause = cause.__cause__ or cause.__context__
@@ -170,7 +172,7 @@ def _vectors(data: Any, count: int) -> list[list[float]]:
 
 
 def unit(vector: Sequence[float]) -> list[float]:
-    """Raises ValueError for one that has no direction."""
-    if not 0 < (length := math.hypot(*vector)) < math.inf:
-        raise ValueError("no direction")
-    return [number / length for number in vector]
+    """Zeros stay zeros: some models give them for a text that has no word they know."""
+    if not vector or not math.isfinite(length := math.hypot(*vector)):
+        raise ValueError("not a vector")
+    return [number / (length or 1) for number in vector]

@@ -24,6 +24,8 @@ _FRESH_SECONDS = 2
 # Where requests may be billed, probes embed only this often. In between they ask for something free.
 _BILLED_PROBE_SECONDS = 900
 _LONGEST_PAUSE_SECONDS, _LONGEST_BILLED_PAUSE_SECONDS = 2, 30
+# A limit on a request's tokens may have been met only by unusually long texts.
+_SMALLER_BATCH_SECONDS = 600
 # No model has a limit below this, so a shorter text is not refused for its length.
 _SHORT_CHARS = 32
 
@@ -33,7 +35,8 @@ class EndpointEmbedder:
         self._settings = settings
         self._api = EmbeddingApi(settings)
         self.key = endpoint_key(settings.embedding_model, settings.embedding_document_prefix)
-        self.piece = self._batch_size = settings.embedding_batch_size
+        # The size that worked after a batch was refused, and when.
+        self._smaller_batch = settings.embedding_batch_size, -math.inf
         self._refusals = 0
         self._lock = threading.Lock()
         self._outages = Outages(
@@ -41,6 +44,14 @@ class EndpointEmbedder:
         )
         self._probing: Future[None] | None = None
         self._answered_at = self._embedded_at = -math.inf
+        self._healthy_ping_status = 200
+
+    @property
+    def piece(self) -> int:
+        size, since = self._smaller_batch
+        return (
+            size if time.monotonic() - since < _SMALLER_BATCH_SECONDS else self._settings.embedding_batch_size
+        )
 
     def embed_query(self, text: str) -> list[float]:
         if outage := self._outages.current:
@@ -62,7 +73,7 @@ class EndpointEmbedder:
         vectors: list[list[float]] = []
         try:
             while rest := texts[len(vectors) :]:
-                vectors += self._embed_batch(rest[: self._batch_size])
+                vectors += self._embed_batch(rest[: self.piece])
             _require_one_dimension(vectors)
         except Failure as failure:
             raise self._failed(failure) from None
@@ -98,7 +109,7 @@ class EndpointEmbedder:
         vectors = self._embed_batch(texts[:half]) + self._embed_batch(texts[half:])
         if self._refusals == refusals:
             # Every text was taken, so the batch's size was at fault.
-            self._batch_size = min(self._batch_size, half)
+            self._smaller_batch = min(self.piece, half), time.monotonic()
         return vectors
 
     def _embed_halves(self, text: str, status: int | None) -> list[float]:
@@ -138,12 +149,16 @@ class EndpointEmbedder:
         is_due = time.monotonic() - self._embedded_at > _BILLED_PROBE_SECONDS
         try:
             if must_embed or is_due or self._outages.current or not self._api.has_account:
-                self._embed(self._settings.embedding_document_prefix, [PROBE_TEXT], _PROBE_SECONDS)
-            else:
-                self._api.ping(_PROBE_SECONDS)
-                self._answered_at = time.monotonic()
+                self._embed_probe_text()
+            elif (status := self._api.ping(_PROBE_SECONDS)) != self._healthy_ping_status:
+                self._embed_probe_text()
+                self._healthy_ping_status = status
         except Failure as failure:
             raise self._failed(failure) from None
+        self._answered_at = time.monotonic()
+
+    def _embed_probe_text(self) -> None:
+        self._embed(self._settings.embedding_document_prefix, [PROBE_TEXT], _PROBE_SECONDS)
 
     def _require_no_pause(self) -> None:
         if (outage := self._outages.current) and outage.is_paused:

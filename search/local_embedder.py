@@ -1,5 +1,6 @@
 """Runs the model in this process: queries on the caller's thread, mail on threads of lower priority."""
 
+import ctypes
 import logging
 import os
 import sys
@@ -22,6 +23,8 @@ log = logging.getLogger("postroom.search")
 
 NICENESS = 10
 _PIECE_PER_THREAD = 16
+# How long a model that was replaced may still be at work.
+_LAST_PIECE_SECONDS = 3
 
 
 class LocalEmbedder:
@@ -104,6 +107,8 @@ class LocalEmbedder:
         with self._lock:
             self._loading = loaded
         log.info("int8_loaded")
+        time.sleep(_LAST_PIECE_SECONDS)
+        _return_freed_memory()
 
     def _open(self, folder: Path) -> Model:
         try:
@@ -118,6 +123,12 @@ class LocalEmbedder:
 def _embed(model: Model, text: str) -> list[float]:
     vector: list[float] = model.embed(text).tolist()
     return vector
+
+
+def _return_freed_memory() -> None:
+    # glibc would keep some 50 MiB of the full weights until the process ends.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _lower_priority() -> None:

@@ -16,6 +16,8 @@ class Outage:
     problem: str
     pause_seconds: float
     retry_at: float
+    # Whether the server answered. Only then does a request count against a quota.
+    was_told: bool
 
     @property
     def is_paused(self) -> bool:
@@ -27,7 +29,7 @@ class Outages:
 
     def __init__(self, longest_pause_seconds: float) -> None:
         self.current: Outage | None = None
-        self._last = Outage("", 0, -math.inf)
+        self._last = Outage("", 0, -math.inf, was_told=False)
         self._longest_pause_seconds = longest_pause_seconds
 
     def failed(self, failure: Failure) -> None:
@@ -36,12 +38,12 @@ class Outages:
         if last.is_paused:
             pause = last.pause_seconds  # Requests that fail together count once.
         elif failure.status and now < last.retry_at + _RELAPSE_SECONDS:
-            # Only a request that was answered counts against a quota.
             pause = min(2 * last.pause_seconds, self._longest_pause_seconds)
         retry_at = max(now + max(pause, failure.retry_after_seconds), last.retry_at)
-        self.current = self._last = Outage(failure.problem, pause, retry_at)
+        was_told = failure.status is not None or (last.was_told and last.is_paused)
+        self.current = self._last = Outage(failure.problem, pause, retry_at, was_told)
 
     def succeeded(self) -> None:
         # A request that was already in flight does not cut a Retry-After short.
-        if not self._last.is_paused:
+        if not (self._last.was_told and self._last.is_paused):
             self.current = None

@@ -30,7 +30,7 @@ class EmbeddingServer:
         self.status, self.headers = None, {}
         # A batch of more texts gets 413. A longer text, or one with the word `poison`, gets `refusal`.
         self.max_batch, self.max_chars, self.poison, self.refusal = 2048, 100_000, None, 400
-        self.seconds_per_text = 0
+        self.seconds_per_text, self.lists_models = 0, True
         # Turns a good answer into what is sent: an object, or bytes.
         self.mangle = lambda answer: answer
         # Every request as it arrives, with its method, path, headers and texts.
@@ -133,7 +133,7 @@ class EmbeddingServer:
             return 401
         route = request.method, request.path.partition("?")[0]
         if route != ("POST", "/v1/embeddings"):
-            return None if route == ("GET", "/v1/models") else 404
+            return None if route == ("GET", "/v1/models") and self.lists_models else 404
         if request.model != MODEL or not request.texts or not all(request.texts):
             return 400
         if len(request.texts) > self.max_batch:

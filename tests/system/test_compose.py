@@ -82,6 +82,16 @@ def test_database_is_sqlite_on_a_volume_unless_the_example_s_lines_choose_postgr
     assert urls == {"postgresql://postroom:secret@database:5432/postroom"}
 
 
+def test_image_for_an_embedding_server_is_built_without_the_model_or_the_url(project):
+    assert not project.services()["worker-index"]["build"]["args"]["EMBEDDING_SERVER"]
+    worker = project.services(
+        POSTROOM_EMBEDDING_URL="http://me:hunter2@gpu", POSTROOM_EMBEDDING_QUERY_PREFIX='"query: "'
+    )["worker-search"]
+    assert worker["build"]["args"]["EMBEDDING_SERVER"]
+    assert "hunter2" not in str(worker["build"])
+    assert worker["environment"]["POSTROOM_EMBEDDING_QUERY_PREFIX"] == "query: "
+
+
 def test_qdrant_may_open_many_files(project):
     assert project.services()["qdrant"]["ulimits"]["nofile"]["soft"] >= 10_000
 

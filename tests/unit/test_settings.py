@@ -31,6 +31,28 @@ def test_env_file_is_read_as_it_was_meant(load_env, text, token):
     assert load_env(text).token == token
 
 
+@pytest.mark.parametrize("written", ['"query: "', "'query: ' # e5", "query: ", "query: \r"])
+def test_embedding_prefix_keeps_its_space(load_env, monkeypatch, written):
+    monkeypatch.setenv("POSTROOM_EMBEDDING_DOCUMENT_PREFIX", "passage: ")
+    loaded = load_env(f"POSTROOM_EMBEDDING_QUERY_PREFIX={written}\nPOSTROOM_EMBEDDING_PRECISION=Full \n")
+    assert (loaded.embedding_query_prefix, loaded.embedding_document_prefix) == ("query: ", "passage: ")
+    assert loaded.embedding_precision == "full"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("POSTROOM_EMBEDDING_API_KEY=hunter2\u2026", "not ASCII"),
+        ("POSTROOM_EMBEDDING_API_KEY=hunter2\nPOSTROOM_EMBEDDING_URL=http://me:hunter2@gpu", "only one"),
+        ("POSTROOM_EMBEDDING_URL=me:hunter2@gpu:11434", "http://HOST:PORT"),
+    ],
+)
+def test_embedding_server_that_could_never_be_called_is_refused_without_its_secret(load_env, text, said):
+    with pytest.raises(SetupError, match=said) as caught:
+        load_env(text)
+    assert "hunter2" not in caught.value.detail
+
+
 @pytest.mark.parametrize(
     ("text", "mend"),
     [
