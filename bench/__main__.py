@@ -4,7 +4,21 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import acks, attachments, commands, export, index, report, scale, stack, stalls, teams, wake, work
+from bench import (
+    acks,
+    attachments,
+    commands,
+    export,
+    index,
+    report,
+    scale,
+    stack,
+    stalls,
+    teams,
+    topics,
+    wake,
+    work,
+)
 
 USUAL = {
     "acks": acks,
@@ -17,6 +31,7 @@ USUAL = {
     "export": export,
     "teams": teams,
     "attachments": attachments,
+    "topics": topics,
 }
 PARTS = USUAL | {"wake": wake}
 

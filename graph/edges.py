@@ -1,11 +1,12 @@
 """The edges that a message must have, how they are written, and how they are read back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graph import schema
+from graph import schema, spellings
+from graph.spellings import Spelling
 from graph.store import Transaction, rows
 from postroom.core.mailbox.stored import StoredMessage
 from postroom.core.model import names
@@ -21,6 +22,8 @@ class Edge(NamedTuple):
     # A DELIVERED_TO edge has the delivery's state.
     state: str | None = None
     extracted: bool = False
+    # An edge to a topic has its spelling's form, name, key and project.
+    filed: tuple[str | None, ...] = (None,) * 4
 
     def describe(self, source: str) -> str:
         state = f" {{state: {self.state}}}" if self.state else ""
@@ -38,7 +41,7 @@ class Difference:
 _READ_BACK = """
 UNWIND $ids AS id
 MATCH (m:Message {id: id})-[r]->(t) WHERE coalesce(r.extracted, false) = $extracted
-RETURN id, collect([elementId(r), type(r), labels(t)[0], t.id, r.state])
+RETURN id, collect([elementId(r), type(r), labels(t)[0], t.id, r.state, r.form, r.topic, r.key, r.project])
 """
 _DELETE = """
 UNWIND $ids AS id
@@ -72,11 +75,26 @@ def transactions(messages: Sequence[StoredMessage]) -> Iterator[Sequence[StoredM
         yield messages[start:]
 
 
-def topic_edges(concepts: Iterable[str], tickets: Iterable[str], *, extracted: bool) -> Iterator[Edge]:
-    for concept in concepts:
-        yield Edge("TAGGED_CONCEPT", "Concept", names.concept_id(concept), extracted=extracted)
-    for ticket in tickets:
-        yield Edge("REFERENCES_TICKET", "Ticket", names.ticket_id(ticket), extracted=extracted)
+def tags(message: StoredMessage) -> Iterator[Edge]:
+    """A tag's node has the tag as it was given, whatever its spelling is read as."""
+    for concept in map(names.concept_id, message.concepts):
+        yield topic_edge(message, "Concept", concept, spellings.read(concept), extracted=False)
+    for ticket in map(names.ticket_id, message.tickets):
+        yield topic_edge(message, "Ticket", ticket, spellings.read_ticket(ticket), extracted=False)
+
+
+def topic_edge(
+    message: StoredMessage, label: str, target: str, spelling: Spelling, *, extracted: bool
+) -> Edge:
+    form, name, project = spelling.within(_project_of(message))
+    filed = (form, name, None if spelling.key == name else spelling.key, project)
+    return Edge(schema.TOPIC_EDGES[label], label, target, extracted=extracted, filed=filed)
+
+
+def _project_of(message: StoredMessage) -> str:
+    """Its sender's. But people are in the default project, and mean the project that they write to."""
+    own, addressed = names.project_of(message.sender), set(map(names.project_of, message.to))
+    return addressed.pop() if own == names.DEFAULT_PROJECT and len(addressed) == 1 else own
 
 
 def _edges(message: StoredMessage) -> Iterator[Edge]:
@@ -95,7 +113,7 @@ def _edges(message: StoredMessage) -> Iterator[Edge]:
     if message.session:
         yield Edge("ORIGINATES_IN", "Session", message.session)
     yield from (Edge("RELATED_SESSION", "Session", session) for session in message.sessions)
-    yield from topic_edges(message.concepts, message.tickets, extracted=False)
+    yield from tags(message)
 
 
 def _label_of(address: str) -> str:
@@ -109,7 +127,10 @@ def _merge_query(edge_type: str, label: str) -> str:
     if edge_type == "DELIVERED_TO":
         properties = "SET r.state = row.state"
     elif label in schema.TOPIC_EDGES:
-        properties = "SET r.topic = row.target, r.seq = row.seq, r.extracted = row.extracted"
+        properties = """
+        SET r.seq = row.seq, r.extracted = row.extracted,
+          r.form = row.filed[0], r.topic = row.filed[1], r.key = row.filed[2], r.project = row.filed[3]
+        """
     return f"""
     UNWIND $rows AS row
     MATCH (m:Message {{id: row.id}})
@@ -122,7 +143,7 @@ def merge(tx: Transaction, wanted: Mapping[str, set[Edge]], seqs: Mapping[str, i
     grouped: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for source, edges in wanted.items():
         for edge in edges:
-            row = {"id": source, "seq": seqs[source], "target": edge.target}
+            row = {"id": source, "seq": seqs[source], "target": edge.target, "filed": edge.filed}
             grouped[edge.type, edge.label].append(row | {"state": edge.state, "extracted": edge.extracted})
     # Writers that take their locks in one order deadlock less.
     for (edge_type, label), group in sorted(grouped.items()):
@@ -135,8 +156,9 @@ def compare(tx: Transaction, wanted: Mapping[str, set[Edge]], *, extracted: bool
     differences = {}
     for source, edges in wanted.items():
         missing, surplus = set(edges), {}
-        for element_id, edge_type, label, target, state in stored.get(source, ()):
-            edge = Edge(edge_type, label, str(target), state and str(state), extracted)
+        for element_id, edge_type, label, target, *rest in stored.get(source, ()):
+            state, *filed = (None if value is None else str(value) for value in rest)
+            edge = Edge(edge_type, label, str(target), state, extracted, tuple(filed))
             if edge in missing:
                 missing.remove(edge)
             else:

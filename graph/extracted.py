@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from graph import edges, projection
 from graph.edges import Edge
+from graph.spellings import Spelling
 from graph.store import Graph, Transaction, rows
 from postroom.core.mailbox.stored import StoredMessage
 
@@ -17,10 +18,15 @@ RETURN m.id
 """
 
 
-def edges_of(message: StoredMessage, concepts: Iterable[str], tickets: Iterable[str]) -> set[Edge]:
-    """A topic that the sender tagged keeps that one edge."""
-    tagged = set(edges.topic_edges(message.concepts, message.tickets, extracted=True))
-    return set(edges.topic_edges(concepts, tickets, extracted=True)) - tagged
+def edges_of(message: StoredMessage, found: Iterable[Spelling]) -> set[Edge]:
+    """A message has one edge to a node. So a topic that the sender tagged keeps that edge."""
+    taken = {(edge.label, edge.target) for edge in edges.tags(message)}
+    nodes = {("Ticket" if one.form == "ticket" else "Concept", one.name): one for one in found}
+    return {
+        edges.topic_edge(message, *node, one, extracted=True)
+        for node, one in nodes.items()
+        if node not in taken
+    }
 
 
 def write(graph: Graph, messages: Sequence[StoredMessage], wanted: Mapping[str, set[Edge]]) -> None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from postroom.core.model import names
+from graph import schema
+from graph.spellings import Spelling
 from postroom.core.model.access import Scope
 
 if TYPE_CHECKING:
     from graph.store import Graph
+
+SHOWN = 50
 
 
 def _readable(node: str) -> str:
@@ -21,93 +23,127 @@ def _readable(node: str) -> str:
     )
 
 
-def _newest(edge: str, topic: str, limit: str, before: str = "") -> str:
-    """A topic's newest readable messages, in the order of the edges' index, so that it stops at the limit."""
+def _newest(edge: str, field: str, condition: str) -> str:
+    """Readable messages, newest first in the order of the edges' index, so that a limit stops the scan."""
     return f"""
-    MATCH (m)-[r:{edge}]->() USING INDEX r:{edge}(topic, seq)
-    WHERE r.topic = {topic} AND r.seq {before or "> 0"} AND {_readable("m")}
-    WITH m, r ORDER BY r.topic DESC, r.seq DESC LIMIT {limit}
+    MATCH (m)-[r:{edge}]->() USING INDEX r:{edge}({field}, seq)
+    WHERE r.{field} = value AND {condition} AND {_readable("m")}
+    WITH m, r ORDER BY r.{field} DESC, r.seq DESC
     """
 
 
-_KINDS = {"ticket": "REFERENCES_TICKET", "concept": "TAGGED_CONCEPT"}
-SHOWN = 50
-# A topic that this many readable messages share says little, and brings in at most _FROM_COMMON of them.
-_COMMON, _FROM_COMMON, _RELATED = 25, 3, 20
-
-_SHARING = ", ".join(
-    f"""COLLECT {{
-      MATCH (start)-[own:{edge}]->(t)
-      RETURN ['{kind}', t.id, own.extracted, COLLECT {{ {_newest(edge, "t.id", str(_COMMON + 1))} RETURN m.seq }}]
-    }}"""
-    for kind, edge in _KINDS.items()
-)
-_CONTEXT = f"""
+# The first release's edges have no form. They are read as words until they are written again.
+_FORM = "coalesce(r.form, 'word')"
+_ANCESTRY = f"""
 MATCH (start:Message {{id: $id}})
 RETURN COLLECT {{
   MATCH (start)(()-[:IN_REPLY_TO]->(step:Message WHERE {_readable("step")})){{1,{SHOWN}}}(m)
   RETURN m.seq ORDER BY m.seq
-}}, {_SHARING}
+}}, COLLECT {{ MATCH (root:Message {{id: $thread}}) WHERE {_readable("root")} RETURN root.seq }}
 """
-_COUNT_TOPICS = f"""
+_USES = f"""
 MATCH (m:Message) WHERE m.seq IN $seqs AND {_readable("m")}
-MATCH (m)-[r:TAGGED_CONCEPT|REFERENCES_TICKET]->(t)
-WITH t, count(*) AS count, max(m.seq) AS last ORDER BY count DESC, last DESC, t.id
-WITH collect([t.id, toLower(labels(t)[0]), count]) AS topics
-RETURN topics[$skip..$skip + $limit], size(topics)
+MATCH (m)-[r:TAGGED_CONCEPT|REFERENCES_TICKET]->()
+RETURN {_FORM}, r.topic, r.project, type(r) = 'REFERENCES_TICKET', NOT r.extracted, collect(m.seq)
 """
-_TOPIC = " UNION ".join(
-    f"{_newest(edge, f'${kind}', '$limit', '< $before')} RETURN m.seq AS seq, m.sender AS sender"
-    for kind, edge in _KINDS.items()
+_MENTIONS = " UNION ALL ".join(
+    f"""
+    UNWIND ${field}s AS value
+    RETURN '{field}' AS field, value, COLLECT {{
+      {_newest(edge, field, "r.seq > 0")} LIMIT $limit
+      RETURN [{_FORM}, r.topic, r.project, m.seq, m.sender, left(coalesce(m.subject, ''), $subject_chars)]
+    }} AS page
+    """
+    for field in ("topic", "key")
+    for edge in schema.TOPIC_EDGES.values()
+)
+_MESSAGES = " UNION ALL ".join(
+    f"""
+    UNWIND $topics AS value
+    RETURN COLLECT {{
+      {_newest(edge, "topic", f"r.seq < $before AND [{_FORM}, value, coalesce(r.project, '')] IN $spellings")}
+      WITH DISTINCT m LIMIT $limit RETURN [m.seq, m.sender]
+    }} AS page
+    """
+    for edge in schema.TOPIC_EDGES.values()
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
-    """Seqs: the reply chain above a message, oldest first, and related mail, best first."""
+class Use(NamedTuple):
+    """The messages that have a spelling in one way."""
 
-    ancestors: list[int]
-    related: dict[int, list[tuple[str, str]]]
+    spelling: Spelling
+    is_ticket: bool
+    tagged: bool
+    seqs: list[int]
+
+
+class Mention(NamedTuple):
+    spelling: Spelling
+    seq: int
+    sender: str
+    subject: str
+
+
+class Lookup(NamedTuple):
+    """One range of the edges' indexes."""
+
+    field: str
+    value: str
 
 
 def _scoped(scope: Scope) -> dict[str, Any]:
     return {"agent": scope.agent, "inboxes": list(scope.inboxes), "everything": scope.everything}
 
 
-def context(graph: Graph, scope: Scope, message_id: str, *, shown: set[int]) -> Context:
-    """The mail in `shown` is left out of what is related."""
-    found = graph.read(_CONTEXT, id=message_id, **_scoped(scope))
-    ancestors, tickets, concepts = found[0] if found else ([], [], [])
-    return Context(ancestors, _rank(tickets + concepts, {*shown, *ancestors}))
+def ancestry(graph: Graph, scope: Scope, message_id: str, thread: str) -> tuple[list[int], int | None]:
+    """Seqs: the reply chain above a message, oldest first, and the message that began its thread."""
+    for ancestors, roots in graph.read(_ANCESTRY, id=message_id, thread=thread, **_scoped(scope)):
+        return ancestors, roots[0] if roots else None
+    return [], None
 
 
-def _rank(topics: list[list[Any]], shown: set[int]) -> dict[int, list[tuple[str, str]]]:
-    """A shared topic counts for more the rarer it is, and more if it is a ticket or was tagged."""
-    scores: dict[int, float] = defaultdict(float)
-    reasons: dict[int, list[tuple[str, str]]] = defaultdict(list)
-    specific: set[int] = set()
-    for kind, name, extracted, seqs in sorted(topics, key=lambda topic: (len(topic[3]), topic[1])):
-        # "What else touches this ticket" wants the whole list, however long it is.
-        common = kind == "concept" and len(seqs) > _COMMON
-        for seq in set(seqs) - shown:
-            scores[seq] += (3 if kind == "ticket" else 1) * (1 if extracted else 2) / len(seqs)
-            reasons[seq].append((kind, name))
-            if not common:
-                specific.add(seq)
-    ranked = sorted(scores, key=lambda seq: (seq not in specific, -scores[seq], -seq))
-    return {seq: reasons[seq] for seq in ranked[: min(_RELATED, len(specific) + _FROM_COMMON)]}
+def uses(graph: Graph, scope: Scope, seqs: Collection[int]) -> list[Use]:
+    found = graph.read(_USES, seqs=list(seqs), **_scoped(scope))
+    return [Use(Spelling(*row[:3]), *row[3:]) for row in found]
 
 
-def topics(
-    graph: Graph, scope: Scope, seqs: list[int], *, skip: int, limit: int
-) -> tuple[list[list[Any]], int]:
-    """A page of [name, kind, count] over these messages, and the number of their topics."""
-    page, total = graph.read(_COUNT_TOPICS, seqs=seqs, skip=skip, limit=limit, **_scoped(scope))[0]
-    return page, total
+def lookups(wanted: Iterable[Spelling]) -> set[Lookup]:
+    """Where their other spellings are. Each also has a range to itself, so that namesakes cannot crowd it out."""
+    found = set()
+    for one in wanted:
+        found |= {Lookup("topic", one.name), Lookup("topic", one.key)}
+        if one.form != "word":
+            found.add(Lookup("key", one.key))
+    return found
 
 
-def mentions(graph: Graph, scope: Scope, name: str, *, before: int, limit: int) -> list[tuple[int, str]]:
-    """The seq and sender of the newest messages that have this ticket or concept."""
-    ids = {"ticket": names.ticket_id(name.strip()), "concept": names.concept_id(name)}
-    found = graph.read(_TOPIC, before=before, limit=limit, **ids, **_scoped(scope))
-    return sorted(((seq, sender) for seq, sender in found), reverse=True)[:limit]
+def mentions(
+    graph: Graph, scope: Scope, ranges: Collection[Lookup], *, limit: int, subject_chars: int = 0
+) -> list[tuple[Lookup, list[Mention]]]:
+    """The newest of each range: a page for concepts and a page for tickets."""
+    if not ranges:
+        return []
+    values = {f"{field}s": [one.value for one in ranges if one.field == field] for field in ("topic", "key")}
+    found = graph.read(_MENTIONS, limit=limit, subject_chars=subject_chars, **values, **_scoped(scope))
+    return [
+        (Lookup(field, value), [Mention(Spelling(*row[:3]), *row[3:]) for row in page])
+        for field, value, page in found
+    ]
+
+
+def messages(
+    graph: Graph, scope: Scope, wanted: Collection[Spelling], *, before: int, limit: int
+) -> list[tuple[int, str]]:
+    """The seq and sender of the newest messages that have any of these spellings."""
+    if not wanted:
+        return []
+    found = graph.read(
+        _MESSAGES,
+        topics=list({one.name for one in wanted}),
+        spellings=[[one.form, one.name, one.project or ""] for one in wanted],
+        before=before,
+        limit=limit,
+        **_scoped(scope),
+    )
+    return sorted({(seq, sender) for (page,) in found for seq, sender in page}, reverse=True)[:limit]

@@ -17,4 +17,9 @@ STATEMENTS = (
         f"CREATE INDEX postroom_{edge.lower()} IF NOT EXISTS FOR ()-[r:{edge}]-() ON (r.topic, r.seq)"
         for edge in TOPIC_EDGES.values()
     ),
+    # And its longer spellings from these. An edge has a key only where that differs from its topic.
+    *(
+        f"CREATE INDEX postroom_{edge.lower()}_key IF NOT EXISTS FOR ()-[r:{edge}]-() ON (r.key, r.seq)"
+        for edge in TOPIC_EDGES.values()
+    ),
 )

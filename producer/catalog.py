@@ -11,7 +11,7 @@ from postroom.core.pipeline import operations as pipeline
 from postroom.core.reservations import operations as reservations
 from postroom.core.webhooks import operations as webhooks
 from postroom.core.work import operations as work
-from producer import graph_reads, searching, status
+from producer import graph_reads, searching, status, topic_reads
 from producer.api import files, streams
 from producer.console import credentials
 
@@ -19,7 +19,7 @@ from producer.console import credentials
 OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
     "mail": (*mailbox.OPERATIONS, streams.events, searching.search),
     "attachments": (files.upload_attachment, files.download_attachment),
-    "graph": (graph_reads.get_context, graph_reads.list_topics, graph_reads.get_topic),
+    "graph": (graph_reads.get_context, topic_reads.list_topics, topic_reads.get_topic),
     "work": work.OPERATIONS,
     "reservations": reservations.OPERATIONS,
     "agents": agents.OPERATIONS,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater
+from postroom.core.journal.formats import FORMAT
 
 if TYPE_CHECKING:
     from graph.store import Graph
@@ -47,4 +48,5 @@ class GraphReader:
         if not (checkpoint := self._graph.checkpoint()):
             raise TryLater("The graph is being set up. Try again shortly.", code="graph_down")
         checkpoint.check(self._journal_id, what="the graph", hint="Run `postroom rebuild graph`.")
-        return query(self._graph), checkpoint.seq
+        # A graph of an earlier format is incomplete, even before a worker has started to bring it up to date.
+        return query(self._graph), checkpoint.seq if checkpoint.format == FORMAT else 0

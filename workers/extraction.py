@@ -1,117 +1,126 @@
-"""Tickets and concepts from a message's text, by rules alone: the same text always gives the same ones."""
+"""A message's topics, by rules alone: the same text always gives the same ones."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from importlib import resources
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 
-from postroom.core.model import names
+from graph import spellings
+from graph.spellings import Form, Spelling
+from workers import common_words, key_phrases
 
-_MOST_TICKETS, _MOST_PATHS, _MOST_IDENTIFIERS, _MOST_PHRASES = 16, 16, 12, 6
-_LONGEST = 200
+_MOST: dict[Form, int] = {"ticket": 16, "file": 16, "commit": 6, "identifier": 12}
+_LONGEST = 300
 
+# Thai, Korean, Japanese and Chinese put no space between a name and the words around it.
+_UNSPACED = r"\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+# Within a path they are a folder's or a file's name, unless they start with a particle.
+_NAME_IN_PATH = (
+    rf"(?<=/)(?![\u3040-\u309f的里中和])(?:(?=\w)[{_UNSPACED}]){{1,30}}(?=[\w-]{{0,30}}(?:/|\.[A-Za-z]))"
+)
 # Text is cut into tokens first, and the other patterns see one short token at a time, so no input is slow.
-_TOKEN = re.compile(r"`\w{1,60}`|[\w#@~./\\:-]+(?:\(\))?|[^\s\w]|\n")
-_TICKET = re.compile(r"(?:[\w.-]+/[\w.-]+)?#[1-9]\d{0,8}|[A-Z][A-Z0-9]{1,15}-[1-9]\d{0,8}")
+_TOKEN = re.compile(
+    rf"`\w{{1,60}}`|(?:[^\W{_UNSPACED}]++|[#@~./\\:-]++|{_NAME_IN_PATH})++(?:\(\))?|[{_UNSPACED}]+|[^\s\w]|\n"
+)
 _INNER_TICKET = re.compile(
     r"(?<![A-Za-z0-9-])[A-Z][A-Z0-9]{1,15}-[1-9]\d{0,8}(?![A-Za-z0-9]|[.-]\d)|(?<=[A-Za-z])#[1-9]\d{0,8}$"
 )
-_TRACKER_LINK = re.compile(
-    r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:-/)?(?:issues|pull|merge_requests)/(\d{1,9})\b"
-)
+_NUMBERS = re.compile(r"#[1-9]\d{0,8}(?:[/-]#[1-9]\d{0,8})+")
 _STANDARDS = frozenset(
     {"AES", "CRC", "COVID", "CVE", "GPT", "HTTP", "ISO", "PEP", "RFC", "SHA", "TLS", "UCS", "UTC", "UTF"}
 )
-_FILE = re.compile(
-    r"[\w./~@-]*[\w-]\.(?:c|cc|cfg|conf|cpp|cs|css|csv|go|h|hpp|html|ini|java|js|json|jsx|kt|lock|log|lua|md|php|proto"
-    r"|properties|py|rb|rs|rst|scala|sh|sql|swift|tf|toml|ts|tsx|txt|xml|ya?ml)",
-    re.IGNORECASE,
-)
-_FOLDERS = re.compile(r"~?(?:/[\w.@-]+){2,}|[\w.@-]+(?:/[\w.@-]+){2,}|[\w.@/-]+/[\w@-]*\.[A-Za-z]\w{0,7}")
-_LINE_NUMBERS = re.compile(r"(?::\d+){1,2}$|#L\d+(?:-L?\d+)?$")
-_NAME = re.compile(r"[A-Za-z_]\w*(?:(?:\.|::|#)[A-Za-z_]\w*)*(?:\(\))?", re.ASCII)
-_LOOKS_LIKE_CODE = re.compile(
-    r"[a-z\d][A-Z][a-z]|[A-Z]{2}[a-z]{3}|[A-Za-z\d]_[A-Za-z]|\(\)|::|\w{2}\.\w{2,}\.\w{2}"
-)
-_WORD = re.compile(r"[^\W\d_]{2,30}(?:-[^\W\d_]{1,30})?")
-_STOP_WORDS = frozenset(resources.files(__package__).joinpath("stop_words.txt").read_text("utf-8").split())
+_NUMBERING = frozenset({"commit", "issue", "pr"})
+# What these words number is no ticket.
+_COUNTED = frozenset({"attempt", "build", "job", "message", "pipeline", "retry", "run", "step", "try"})
+_LABEL = re.compile(r"^(?:[A-Za-z]{2,20}:(?=[^\W\d]|[#.])|:+|-+(?=[./]))")
+_FOLDERS = re.compile(r"~?(?:/[^/]+){2,}|[^/]+(?:/[^/]+){2,}|.+/[^/]*\.[a-z]\w{0,7}")
+_SAYS_ENOUGH = re.compile(r"[a-z\d][A-Z][a-z]|[A-Z]{2}[a-z]{3}|[A-Za-z\d]_[A-Za-z]")
+_LOOKS_LIKE_CODE = re.compile(_SAYS_ENOUGH.pattern + r"|\(\)|::|\w{2}\.\w{2,}\.\w{2}|^[A-Z]\w+\.[a-z]\w\w")
+_PARTS = re.compile(r"\.|::|#")
 
 
-@dataclass(frozen=True, slots=True)
-class Extracted:
-    concepts: tuple[str, ...]
-    tickets: tuple[str, ...]
+def extract(subject: str, body: str, *, notice: bool = False) -> list[Spelling]:
+    """Of each form, the most often named, and among equals the first named."""
+    if notice:
+        # Postroom wrote the subject and the first paragraph. What follows is an agent's note.
+        subject, body = "", body.partition("\n\n")[2]
+    counts: dict[Form, Counter[Spelling]] = defaultdict(Counter)
+    prose: list[list[str]] = [[], []]
+    for text, words in zip((subject, body), prose, strict=True):
+        for token, found in _read(text):
+            for one in found:
+                counts[one.form][one] += 1
+            # A phrase does not run across a name.
+            words.append("," if found else token)
+    named = [one for form, most in _MOST.items() for one, _ in counts[form].most_common(most)]
+    taken = {one.name for one in named}
+    return named + [Spelling("word", one) for one in key_phrases.find(*prose) if one not in taken]
 
 
-def extract(subject: str, body: str) -> Extracted:
-    """Of each kind, the most often named, and among equals the first named."""
-    heading, text = _TOKEN.findall(subject), _TOKEN.findall(body)
-    tickets: Counter[str] = Counter()
-    paths: Counter[str] = Counter()
-    identifiers: Counter[str] = Counter()
-    for raw in (*heading, *text):
-        token, quoted = raw.strip("`").rstrip(".:-"), raw[0] == "`"
-        if 1 < len(token) <= _LONGEST and not (token.isalpha() and token.islower() and not quoted):
-            found = list(_tickets(token))
-            tickets.update(map(names.ticket_id, found))
-            if path := _path(token):
-                paths[names.concept_id(path)] += 1
-            elif not found and _NAME.fullmatch(token) and _is_identifier(token, quoted=quoted):
-                identifiers[names.concept_id(token.removesuffix("()"))] += 1
-    concepts = (
-        *_top(paths, _MOST_PATHS),
-        *_top(identifiers, _MOST_IDENTIFIERS),
-        *_key_phrases(heading, text),
-    )
-    return Extracted(tuple(dict.fromkeys(concepts)), _top(tickets, _MOST_TICKETS))
+def _read(text: str) -> Iterator[tuple[str, list[Spelling]]]:
+    """Each token, with what it names."""
+    known: dict[str, list[Spelling]] = {}
+    for before, token in pairwise(["", *_TOKEN.findall(text.replace("\N{FULLWIDTH NUMBER SIGN}", "#"))]):
+        if len(token) > _LONGEST or (token.isalpha() and token.islower()):
+            yield token, []
+        elif (number := token.rstrip(".:")).isdecimal():
+            one = spellings.read(f"{before} {number}") if before.lower() in _NUMBERING else None
+            yield token, [one] if one and one.form != "word" else []
+        elif len(token) == 1 or (token[0] == "#" and before.lower().rstrip(":") in _COUNTED):
+            yield token, []
+        else:
+            yield token, known[token] if token in known else known.setdefault(token, list(_spellings(token)))
 
 
-def _top(counts: Counter[str], most: int) -> tuple[str, ...]:
-    return tuple(name for name, _ in counts.most_common(most))
+def _spellings(raw: str) -> Iterator[Spelling]:
+    token = _LABEL.sub("", raw.strip("`")).rstrip(".:-")
+    one = spellings.read(token)
+    if one.form == "ticket":
+        if not token.startswith("#0"):
+            yield one
+    elif one.form == "commit":
+        # Other lengths are mostly checksums and ids.
+        if "/" in token or (not token.isdecimal() and (len(token) <= 12 or len(token) == 40)):
+            yield one
+    elif _NUMBERS.fullmatch(token):
+        yield from map(spellings.read, re.split("[/-]", token))
+    else:
+        tickets = [name for name in _INNER_TICKET.findall(token) if name.partition("-")[0] not in _STANDARDS]
+        yield from map(spellings.read_ticket, tickets)
+        if one.form == "file":
+            yield from _file(one, token)
+        elif not tickets and _is_code(one, token, quoted=raw[0] == "`"):
+            yield from _identifiers(token)
 
 
-def _tickets(token: str) -> Iterator[str]:
-    if link := _TRACKER_LINK.match(token):
-        yield f"{link[1]}#{link[2]}"
+def _file(file: Spelling, token: str) -> Iterator[Spelling]:
+    if file.name == "/dev/null":
         return
-    for ticket in [token] if _TICKET.fullmatch(token) else _INNER_TICKET.findall(token):
-        if ticket.partition("-")[0] not in _STANDARDS:
-            yield ticket
+    if spellings.is_file_name(file.name) or spellings.is_file_name(file.key) or _is_folder(file.name, token):
+        yield file
+        # A test's id, such as `tests/test_cart.py::test_total`.
+        if (test := token.partition("::")[2]) and spellings.read(test).form == "identifier":
+            yield from _identifiers(test)
 
 
-def _path(token: str) -> str | None:
-    path = _LINE_NUMBERS.sub("", token.partition("::")[0]).replace("\\", "/").removeprefix("./").rstrip("/")
-    if _FILE.fullmatch(path) or (_FOLDERS.fullmatch(path) and any(map(str.isalpha, path))):
-        return path
-    return None
-
-
-def _is_identifier(token: str, *, quoted: bool) -> bool:
-    return len(token) > 2 and (
-        bool(_LOOKS_LIKE_CODE.search(token)) or (quoted and token.lower() not in _STOP_WORDS)
+def _is_folder(path: str, token: str) -> bool:
+    # Alternatives, such as `passed/failed/skipped`, only look like one.
+    return bool(_FOLDERS.fullmatch(path) or token.endswith("/")) and not all(
+        map(common_words.is_filler, path.split("/"))
     )
 
 
-def _key_phrases(heading: list[str], text: list[str]) -> tuple[str, ...]:
-    """Pairs of content words that stand in the subject, or twice in the body, and a subject's lone words."""
-    scores = Counter(_phrases(text, lone_words=False))
-    for phrase in _phrases(heading, lone_words=True):
-        scores[phrase] += 3 if " " in phrase else 2
-    return _top(Counter({phrase: score for phrase, score in scores.items() if score > 1}), _MOST_PHRASES)
+def _is_code(one: Spelling, token: str, *, quoted: bool) -> bool:
+    if len(token) < 3 or not (one.form == "identifier" or (token.isalnum() and token[0].isalpha())):
+        return False
+    if not token.isascii() or one.name == "main":
+        return False
+    return bool(_LOOKS_LIKE_CODE.search(token)) or (quoted and not common_words.is_common(one.name))
 
 
-def _phrases(tokens: Iterable[str], *, lone_words: bool) -> Iterator[str]:
-    run: list[str] = []
-    for raw in (*tokens, "\n"):
-        token = raw.rstrip(".:")
-        word = token.casefold()
-        content = _WORD.fullmatch(token) and word not in _STOP_WORDS and not _LOOKS_LIKE_CODE.search(token)
-        if content:
-            run.append(word)
-            if len(run) > 1:
-                yield f"{run[-2]} {word}"
-        if not content or token != raw:
-            if lone_words and len(run) == 1 and len(run[0]) > 3:
-                yield run[0]
-            run = []
+def _identifiers(token: str) -> Iterator[Spelling]:
+    """A name that says enough by itself loses its qualifiers. A method's class is a topic too."""
+    *owners, last = _PARTS.split(token.removesuffix("()"))
+    for name in (last if _SAYS_ENOUGH.search(last) else token, *filter(_SAYS_ENOUGH.search, owners[-1:])):
+        one = spellings.read(name)
+        yield one._replace(form="identifier") if one.form == "word" else one

@@ -126,7 +126,9 @@ class GraphView:
 
 
 def _extracted_edges(messages: Iterable[StoredMessage]) -> dict[str, set[Edge]]:
-    found = ((message, extraction.extract(message.subject, message.body)) for message in messages)
     return {
-        message.id: extracted.edges_of(message, topics.concepts, topics.tickets) for message, topics in found
+        message.id: extracted.edges_of(
+            message, extraction.extract(message.subject, message.body, notice=bool(message.notice))
+        )
+        for message in messages
     }

@@ -5,6 +5,7 @@ import click
 from postroom.cli import terminal
 from postroom.cli.dashes import TextCommand
 from postroom.cli.options import as_agent, printed_json
+from postroom.clients import answers
 from postroom.clients.blocking import Client
 
 
@@ -25,6 +26,10 @@ def context(client: Client, message_id: str) -> None:
     if printed_json(found := client.context(message_id)):
         return
     rows = [
+        *(
+            ("current", *terminal.headline(message), f"replaces {', '.join(message['replaces'])}")
+            for message in found.get("current", ())
+        ),
         *(("before", *terminal.headline(message), "") for message in found["ancestors"]),
         # An older server gives no dependencies.
         *(("prerequisite", *terminal.headline(message), "") for message in found.get("prerequisites", ())),
@@ -36,6 +41,7 @@ def context(client: Client, message_id: str) -> None:
         ),
     ]
     terminal.print_table(rows)
+    _name_topics("Topics", [topic["name"] for topic in found.get("topics", ())])
     _end(empty=not rows, complete=found["complete"])
 
 
@@ -51,7 +57,24 @@ def topics(client: Client, name: str | None, limit: int | None, cursor: str | No
             terminal.print_table((topic["count"], topic["kind"], topic["name"]) for topic in listed["topics"])
             _end(empty=not listed["topics"], complete=listed["complete"], cursor=listed["next_cursor"])
     elif not printed_json(found := client.topic(name, limit=limit, cursor=cursor)):
-        terminal.print_table(map(terminal.headline, found["messages"]))
-        if found["agents"]:
-            click.echo(f"Discussed by {', '.join(found['agents'])}.")
-        _end(empty=not found["messages"], complete=found["complete"], cursor=found["next_cursor"])
+        _print_topic(found)
+
+
+def _print_topic(found: "answers.TopicMail") -> None:
+    searched = found.get("found_by") == "search"
+    if searched and found["messages"]:
+        click.echo("No mail has this topic. Search found its words in these messages.")
+    terminal.print_table(map(terminal.headline, found["messages"]))
+    if found["agents"]:
+        click.echo(f"Discussed by {', '.join(found['agents'])}.")
+    if len(found.get("topics", ())) > 1:
+        _name_topics("This shows several topics", found["topics"])
+    _name_topics("Not included", found.get("others", []))
+    _end(empty=not found["messages"], complete=found["complete"] or searched, cursor=found["next_cursor"])
+    if searched and not found["complete"]:
+        click.echo("Some of your mail could not be searched yet.")
+
+
+def _name_topics(heading: str, names: list[str]) -> None:
+    if names:
+        click.echo(f"{heading}: {', '.join(terminal.one_line(name, 400) for name in names)}")

@@ -36,12 +36,7 @@ class Picture:
 def context(message: Message, found: Context) -> Picture:
     chain, related = [*found["ancestors"][-3:], message, *found["replies"][:4]], found["related"][:8]
     shared = {why["name"]: why["kind"] for one in related for why in one["why"][:2]}
-    topics = list(
-        (
-            shared
-            or dict.fromkeys(message["concepts"], "concept") | dict.fromkeys(message["tickets"], "ticket")
-        ).items()
-    )[:8]
+    topics = list((shared or {topic["name"]: topic["kind"] for topic in found["topics"]}).items())[:8]
     rows = max(len(chain), len(topics), len(related))
 
     def place(column: int, row: int, count: int) -> tuple[int, int, int]:

@@ -6,7 +6,7 @@ from postroom.core.errors import InvalidRequest, TryLater
 from postroom.core.mailbox.requests import SearchRequest
 from postroom.core.model.fields import parse
 from postroom.core.model.paging import Paging
-from producer import graph_reads, searching
+from producer import graph_reads, searching, topic_reads
 from producer.console import drawing
 from producer.console.mail import message_id, whole_message
 from producer.console.visits import Visit, page
@@ -22,7 +22,7 @@ async def search(visit: Visit) -> Response:
             )
             found = await searching.search(visit.call, asked)
             return visit.show("search.html", 200, **values | {"found": found})
-        topics = await graph_reads.list_topics(visit.call, Paging(limit=40))
+        topics = await topic_reads.list_topics(visit.call, Paging(limit=40))
         return visit.show("search.html", 200, **values | {"topics": topics})
     except (InvalidRequest, TryLater) as error:
         # Without a query only the list of topics is lost, and a search may still work.
@@ -37,7 +37,7 @@ async def topic(visit: Visit) -> Response:
     name, paging = visit.query.get("name", ""), parse(Paging, {"cursor": visit.query.get("cursor")})
     return visit.show(
         "topic.html",
-        page=await graph_reads.get_topic(visit.call, name, paging),
+        page=await topic_reads.get_topic(visit.call, name, paging),
     )
 
 

@@ -110,6 +110,8 @@ def test_markup_in_mail_stays_text_on_every_page(api, page):
         assert page.locator("#pwned, main img, main script, [href^='javascript']").count() == 0
     for place in ("h1", ".heading .tag", ".body", ".topics"):
         expect(page.locator(place).first).to_contain_text(markup)
+    page.goto(f"{api.url}/topic?name=javascript")
+    expect(page.locator("main")).to_contain_text("Search found its words")
 
 
 def test_agent_sees_only_its_own_mail_keeps_a_refused_draft_and_is_signed_out_by_a_new_token(quick, page):

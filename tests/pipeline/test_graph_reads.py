@@ -2,6 +2,7 @@ import uuid
 
 from tests.support.api import ids, refusal
 from tests.support.stack import eventually
+from tests.support.tools import call_once
 
 
 def test_extracted_topics_are_marked_apart_from_the_senders_own(api, neo):
@@ -72,12 +73,69 @@ def test_topics_say_that_the_graph_has_yet_to_hear_of_a_retraction(api, stack):
 
 def test_graph_that_came_back_old_is_incomplete_before_any_worker_has_noticed(api, neo, stack):
     alice = api.agent()
-    paths = (f"/messages/{alice.send('@me')['id']}/context", "/topics", "/topics/x")
+    sent = alice.send("@me", concepts=["x"])
+    paths = (f"/messages/{sent['id']}/context", "/topics", "/topics/x")
     api.settle()
     with stack.paused("worker-*"):
         ((reached,),) = neo.run("MATCH (s:Postroom) RETURN s.reached")
         neo.run("MATCH (s:Postroom) SET s.reached = '0:'")
         old = [alice.ok("GET", path)["complete"] for path in paths]
+        told = call_once(alice, "get_context", id=sent["id"]), call_once(alice, "get_context", topic="x")
         neo.run("MATCH (s:Postroom) SET s.reached = $reached", reached=reached)
         assert (old, [alice.ok("GET", path)["complete"] for path in paths]) == ([False] * 3, [True] * 3)
+    assert all("Ask again shortly" in result["note"] for result in told)
+    assert "note" not in call_once(alice, "get_context", id=sent["id"])
     api.settle()
+
+
+def test_related_mail_is_varied_among_many_alike_notices(api):
+    alice, bob, ci = api.agents("alice", "bob", "ci")
+    subjects = ("Why totals drift", "Review comments", "Split this module?", "Coupon stacking")
+    real = [alice.send(bob, subject, "It is in src/shop/cart.py.") for subject in subjects]
+    for n in range(30):
+        ci.send(bob, f"Build {n} {'passed' if n % 3 else 'failed'} on main", "Changed: src/shop/cart.py")
+    alice.send(bob, "The build passed on main", "Nothing else.")
+    note = alice.send(bob, "Build passed on main, with new rounding", "See cart.py.")
+    api.settle()
+    related = bob.context(note)["related"]
+    assert ids(related[:4]) == ids(real[::-1])
+    assert [one["from"] for one in related[4:]] == [ci.name] * 3
+
+
+def test_reply_has_the_topics_of_its_threads_readable_mail(api):
+    alice, bob, eve = api.agents("alice", "bob", "eve")
+    on_file, on_ticket, on_secret, _ = (
+        alice.send(bob, "Ok", body) for body in ("cart.py", "#412", "hidden_name", "gone_name")
+    )
+    root = alice.send([bob, eve], "Ok", "src/shop/cart.py is wrong.")
+    alice.reply(root, "That is #412.", to=[bob])
+    eve.reply(root, "It is hidden_name.")
+    alice.retract(alice.reply(root, "It is gone_name.", to=[bob]))
+    middle = bob.reply(root, "I agree.")
+    alice.reply(middle, "Thanks.")
+    api.settle()
+    context = bob.context(middle)
+    assert [topic["name"] for topic in context["topics"]] == ["#412", "src/shop/cart.py"]
+    why = {one["id"]: one["why"][0]["name"] for one in context["related"] if one["thread"] != root["thread"]}
+    assert why == {on_ticket["id"]: "#412", on_file["id"]: "src/shop/cart.py"}
+    assert on_secret["id"] in ids(alice.context(middle)["related"])
+
+
+def test_context_gives_the_present_decision_to_those_who_may_read_it(api, cli):
+    lead, ann, ben = api.agents("lead", "ann", "ben")
+    first = lead.send([ann, ben], "Use SQLite", tickets=["#61"])
+    second = lead.send([ann, ben], "Use MySQL", supersedes=first["id"])
+    third = lead.send(ann, "Use PostgreSQL", supersedes=second["id"])
+    reply, related = ann.reply(first, "Fine."), lead.send(ann, "Ok", "#61")
+    api.settle()
+
+    def current(agent, message):
+        return [(one["id"], one["replaces"]) for one in agent.context(message)["current"]]
+
+    for message in (first, reply, related):
+        assert current(ann, message) == [(third["id"], [first["id"]])]
+    assert current(ben, first) == [(second["id"], [first["id"]])]
+    assert current(ann, third) == []
+    told = call_once(ann, "get_context", id=reply["id"])
+    assert ids(told["current"]) == [third["id"]] and "superseded" in told["note"]
+    assert f"replaces {first['id']}" in cli.ok("context", reply["id"], POSTROOM_TOKEN=ann.token)

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from neo4j.exceptions import CypherSyntaxError
 
-from graph import edges, projection
+from graph import edges, projection, schema
 from graph.store import Graph
 from postroom.core.config.settings import Settings
 from postroom.core.errors import Rejected, TryLater
@@ -87,6 +87,36 @@ def test_message_retracted_during_its_write_stays_owed_to_the_graph(api, neo, st
         assert known() == ([["Secret"]], "pending", False)
     api.settle()
     assert known() == ([[None]], "done", True)
+
+
+def test_first_releases_graph_serves_while_it_is_extracted_again(api, neo, stack, view):
+    alice = api.agent()
+    diff, tagged = (
+        alice.send("@me", "Build passed", "a/src/old.py"),
+        alice.send("@me", "Ok", concepts=["old.py"]),
+    )
+    api.settle()
+    with stack.paused("worker-*"):
+        neo.run("MATCH (t:Concept {id: 'src/old.py'}) DETACH DELETE t")
+        as_released = """
+        MATCH (m:Message {id: $id}) UNWIND $names AS name MERGE (t:Concept {id: name})
+        MERGE (m)-[r:TAGGED_CONCEPT]->(t) SET r = {topic: name, seq: m.seq, extracted: $extracted}
+        """
+        neo.run(as_released, id=diff["id"], names=["a/src/old.py", "build passed"], extracted=True)
+        neo.run(as_released, id=tagged["id"], names=["old.py"], extracted=False)
+        for edge in schema.TOPIC_EDGES.values():
+            neo.run(f"DROP INDEX postroom_{edge.lower()}_key")
+        neo.run("MATCH (s:Postroom) SET s.format = 1")
+        assert [alice.topic(name)["total"] for name in ("a/src/old.py", "old.py")] == [1, 1]
+        assert not alice.topic("old.py")["complete"]
+        # As a worker of this release does at its start.
+        view.claim()
+        assert not alice.topic("old.py")["complete"]
+    listed = eventually(lambda: (found := alice.ok("GET", "/topics"))["complete"] and found, 120)
+    api.settle()
+    assert listed["topics"] == [{"name": "src/old.py", "kind": "concept", "count": 2}]
+    assert len(neo.run("SHOW INDEXES YIELD name WHERE name ENDS WITH '_key'")) == 2
+    assert api.faults("graph") == []
 
 
 def test_deleted_recipient_node_is_named_and_the_edge_comes_in_the_end(api, neo, stack):

@@ -1,5 +1,6 @@
 """The official MCP client, over either transport, with a record of all that the model would see."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 
@@ -43,3 +44,11 @@ async def connected(agent, transport="http", transcript=None, **options):
             server = StdioServerParameters(command=POSTROOM[0], args=[*POSTROOM[1:], "mcp"], env=env)
         async with Client(server, **options) as client:
             yield Tools(client, [] if transcript is None else transcript)
+
+
+def call_once(agent, tool, **arguments):
+    async def call():
+        async with connected(agent) as tools:
+            return await tools(tool, **arguments)
+
+    return asyncio.run(call())

@@ -207,12 +207,19 @@ class Related(Message):
     why: list[Reason]
 
 
+class Current(Message):
+    # The ids of the messages, in this context, that it replaces directly or through others.
+    replaces: list[str]
+
+
 class Context(TypedDict):
     ancestors: list[Message]
     replies: list[Message]
     related: list[Related]
     prerequisites: list[Message]
     dependents: list[Message]
+    topics: list[Reason]
+    current: list[Current]
     complete: bool
 
 
@@ -231,4 +238,9 @@ class Topics(TypedDict):
 class TopicMail(Page):
     name: str
     agents: list[str]
+    # With "search", no mail has such a topic, and these messages only have the name's words.
+    found_by: Literal["topic", "search"]
+    # The topics that the name was taken for, and those of a like name that were left out.
+    topics: list[str]
+    others: list[str]
     complete: bool
