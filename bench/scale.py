@@ -63,7 +63,7 @@ class Synthetic(LocalEmbedder):
 
     def __init__(self, settings):
         super().__init__(settings)
-        self.made, self._numbers, self.piece = [], np.random.default_rng(1), 1000
+        self.made, self._numbers = [], np.random.default_rng(1)
 
     def embed_mail(self, texts):
         for _ in texts:
@@ -110,7 +110,7 @@ def _fill_index(office):
         messages = stored.load(journal, range(start, start + 1000), full=True)
         first = len(embedder.made)
         index.write(documents := [document(message) for message in messages])
-        index.embed(documents)
+        index.embed(documents, len(documents))
         assert len(embedder.made) == first + len(messages)
         readable |= {
             m.seq: first + n for n, m in enumerate(messages) if office.reader.name in (m.sender, *m.states)

@@ -88,15 +88,15 @@ class Index:
     def piece(self) -> int:
         return self._embedder.piece
 
-    def embed(self, documents: Sequence[Document]) -> dict[int, int]:
-        """Embeds the first `piece` of their chunks that wait for it. Gives by seq how many wait still."""
+    def embed(self, documents: Sequence[Document], most: int) -> dict[int, int]:
+        """Embeds the first `most` of their chunks that wait for it. Gives by seq how many wait still."""
         slots = points.unembedded(self._store, documents)
-        if now := slots[: self.piece]:
+        if now := slots[:most]:
             vectors = self._embedder.embed_mail([slot.text or "" for slot in now])
             if not self._takes(vectors[0]):
                 self._store.add_dense(len(vectors[0]))
             self._upsert(slot.record(vector) for slot, vector in zip(now, vectors, strict=True))
-        return dict(Counter(slot.payload["seq"] for slot in slots[self.piece :]))
+        return dict(Counter(slot.payload["seq"] for slot in slots[most:]))
 
     def faults(self, documents: Sequence[Document], *, in_line: Collection[int] = ()) -> dict[int, str]:
         """By seq, what is wrong. A message may be newer in the index, and one `in_line` may lack vectors."""

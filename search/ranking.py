@@ -21,8 +21,10 @@ def search(store: Store, query: Query, vector: list[float] | None) -> list[Ranke
     # A model barely tells #4711 from #4712, so the more of a query is identifiers, the more words count.
     weight = 0.5 + 0.4 * keywords.identifier_share(query.text)
     meaning, words = _scaled(by_meaning, depth), _scaled(by_words, depth)
-    unknown = {seq for seq, hit in by_words.items() if hit.unembedded or not vector}
-    meaning |= _expected_meaning(unknown, meaning, words)
+    # Where the meaning is not known, the words stand in for it. With 0, the newest mail would sink below the rest.
+    for seq, hit in by_words.items():
+        if hit.unembedded or not vector:
+            meaning[seq] = max(meaning.get(seq, 0), words[seq])
 
     hits = []
     for seq in meaning.keys() | words.keys():
@@ -31,21 +33,6 @@ def search(store: Store, query: Query, vector: list[float] | None) -> list[Ranke
         chunk = by_words[seq] if words.get(seq, 0) >= 0.5 or seq not in by_meaning else by_meaning[seq]
         hits.append(replace(chunk, score=score))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.seq))[: query.limit]
-
-
-def _expected_meaning(
-    unknown: set[int], meaning: dict[int, float], words: dict[int, float]
-) -> dict[int, float]:
-    """For the messages that have no vector yet: what this search's other messages got, for as good keywords.
-
-    With 0 they would sink below older mail, and with their keywords' own score they would rise above it.
-    """
-    known = sorted(words.keys() - unknown)
-    # One made-up message, as good by meaning as by words, steadies the ratio while few are known.
-    ratio = (1 + sum(meaning.get(seq, 0) * words[seq] for seq in known)) / (
-        1 + sum(words[seq] ** 2 for seq in known)
-    )
-    return {seq: max(meaning.get(seq, 0), min(1, ratio * words[seq])) for seq in unknown}
 
 
 def _best_messages(store: Store, query: Query, vector: list[float] | Terms, depth: int) -> dict[int, Ranked]:

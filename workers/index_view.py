@@ -15,6 +15,7 @@ from postroom.core.pipeline.queues import LANES
 from search import chunks
 from search.documents import Document
 from search.index import Index
+from search.points import pages
 from workers import ownership
 from workers.views import Discrepancy, projecting, unsettled
 
@@ -42,18 +43,20 @@ class IndexView:
         live = (event for event in batch if event["type"] != "imported")
         if seqs := {seq for event in live for seq in events.texts_changed(event)}:
             self.claim(through := batch[-1]["seq"])
-            defer = scripts.defer_words(seqs=sorted(seqs), share=_SHARE, chunk_bytes=chunks.MAX_BYTES)
-            self._write(self.journal.run(defer), through, "vectors")
+            # A retraction changes each of its forwards, so a batch may name far more messages than events.
+            for some in pages(sorted(seqs)):
+                defer = scripts.defer_words(seqs=some, share=_SHARE, chunk_bytes=chunks.MAX_BYTES)
+                self._write(self.journal.run(defer), through, "vectors")
 
     def write_words(self, seqs: Collection[int]) -> None:
         self.claim(through := max(seqs))
         self._write(seqs, through, "vectors")
 
-    def embed(self, seqs: Sequence[int]) -> dict[int, int]:
-        """Embeds one piece of these messages, as they stand now. Gives by seq the chunks that are left."""
+    def embed(self, seqs: Sequence[int], most: int) -> dict[int, int]:
+        """Embeds up to `most` chunks of these messages, as they stand now. Gives by seq the chunks that are left."""
         self.claim()
         messages = {message.seq: message for message in stored.load(self.journal, seqs, full=True)}
-        return self.index.embed([document(messages[seq]) for seq in seqs if seq in messages])
+        return self.index.embed([document(messages[seq]) for seq in seqs if seq in messages], most)
 
     def repair(self, seqs: Collection[int]) -> None:
         self._write(seqs, max(seqs), "backfill")

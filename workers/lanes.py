@@ -40,13 +40,14 @@ class Lanes:
         )
         if not turn:
             return False
-        end, started = partial(scripts.end_turn, line=turn["line"], lane=lane, lease=lease), time.monotonic()
+        end = partial(scripts.end_turn, line=turn["line"], chunks=turn["chunks"], lane=lane, lease=lease)
+        started = time.monotonic()
         left: dict[int, int] = {}
         try:
             if kind == "words":
                 self._view.write_words(turn["seqs"])
             else:
-                left = self._view.embed(turn["seqs"])
+                left = self._view.embed(turn["seqs"], turn["chunks"])
         except (TryLater, SetupError) as error:
             log.warning("task_postponed task=%s %s", lane, error.detail)
             self._report(kind, error.detail)

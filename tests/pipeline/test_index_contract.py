@@ -88,7 +88,7 @@ def retraction(document):
 def write(index, documents):
     """With their vectors. Gives how many of them needed the model."""
     count = len(index.write(documents))
-    while index.embed(documents):
+    while index.embed(documents, 100):
         pass
     return count
 

@@ -232,6 +232,23 @@ def test_while_the_server_is_down_search_goes_by_words_and_no_message_is_blamed(
     assert not search(stores, alice, "walrus")["keywords_only"]
 
 
+def test_each_outage_halves_the_piece_of_a_large_body_and_each_success_doubles_it(quick, edge, server):
+    def piece():
+        server.texts.clear()
+        eventually(lambda: take_turn(edge))
+        return len(server.texts)
+
+    def ran_out_of_memory(_):
+        raise TryLater("The server ran out of memory.")
+
+    quick.agent().send("@me", "Log", large(30))
+    write_words(edge)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(edge.index.index._embedder, "embed_mail", ran_out_of_memory)
+        assert not (take_turn(edge) or take_turn(edge))
+    assert [piece() for _ in range(4)] == [2, 4, PIECE, PIECE]
+
+
 def test_model_that_changes_its_dimension_is_an_outage_that_names_the_remedy(quick, stores, server):
     alice = quick.agent()
     alice.send("@me", "Walrus")
@@ -316,7 +333,9 @@ def test_worker_that_has_lost_its_lane_ends_no_turn_of_its_successor(quick, edge
         scripts.take_turn(lines=["vectors"], lane="vectors:1", lease=lease, worker="w", chunks=1)
     )
     edge.journal.run(
-        scripts.end_turn(line="vectors", lane="vectors:1", lease="an older lease", outcome="done")
+        scripts.end_turn(
+            line="vectors", chunks=PIECE, lane="vectors:1", lease="an older lease", outcome="done"
+        )
     )
     assert index_status(quick) == (1, 0, 1)
 
@@ -333,7 +352,9 @@ def test_time_left_is_the_chunks_that_wait_at_the_pace_of_the_last_turns(quick, 
     turn = {"lane": "vectors:1", "lease": hold_lane(edge, "vectors:1")}
     edge.journal.run(scripts.take_turn(lines=["vectors"], worker="w", chunks=PIECE, **turn))
     edge.journal.run(
-        scripts.end_turn(line="vectors", outcome="done", left=[(body["seq"], 100)], ms=16_000, **turn)
+        scripts.end_turn(
+            line="vectors", chunks=PIECE, outcome="done", left=[(body["seq"], 100)], ms=16_000, **turn
+        )
     )
     assert seconds_left() == 200
     assert "for about 3 min" in quick.status()["stages"]["index"]["detail"]

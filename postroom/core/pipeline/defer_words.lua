@@ -1,7 +1,7 @@
 -- Decides which messages of a batch have their keywords written at once. Each sender has a share, unless it has mail in
 -- the line already, and the rest of its mail joins the line. Arguments: seqs, share (in chunks), chunk_bytes.
 -- Result: the seqs to write now.
--- Bound: the messages of one batch, and up to 1,000 forwards of each that is retracted. It reads no text.
+-- Bound: the seqs given, which are 128 at most. It reads no text.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua

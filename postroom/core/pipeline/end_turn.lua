@@ -1,4 +1,4 @@
--- Ends a lane's turn. Arguments: line, lane, lease, outcome (done, outage or failed); for `done`, left, a list of
+-- Ends a lane's turn. Arguments: line, chunks (its size), lane, lease, outcome (done, outage or failed); for `done`, left, a list of
 -- { seq, chunks } for the messages that have work left, and ms, the time that it took; for `failed`, error.
 -- A worker that has lost the lane's lease ends nothing.
 -- Bound: the messages that the lanes hold.
@@ -18,10 +18,9 @@ local function note_pace(chunks)
   call('HSET', key('backlog'), 'ended_at', now, 'pace_ms', 0.95 * (past_ms or 0) + ms, 'pace_chunks', 0.95 * (past_chunks or 0) + chunks)
 end
 
-local line, left, held_chunks, done = args.line, {}, 0, 0
+local line, left, done = args.line, {}, 0
 for _, pair in ipairs(args.left or {}) do left[pair[1]] = pair[2] end
 for _, held in ipairs(held_by(line, args.lane)) do
-  held_chunks = held_chunks + held.hold.chunks
   if args.outcome == 'failed' then
     give_back_failed(line, held.seq, held.hold, args.error)
   else
@@ -34,8 +33,8 @@ end
 
 -- As with a stage's batches, an outage halves the turns and each success doubles them again.
 local most = tonumber(call('HGET', key('shrunk'), line))
-if args.outcome == 'outage' and held_chunks > 0 then
-  call('HSET', key('shrunk'), line, math.ceil(math.min(held_chunks, most or held_chunks) / 2))
+if args.outcome == 'outage' then
+  call('HSET', key('shrunk'), line, math.ceil(args.chunks / 2))
 elseif args.outcome == 'done' and most and most < 128 then
   call('HSET', key('shrunk'), line, 2 * most)
 elseif args.outcome == 'done' and most then

@@ -232,6 +232,7 @@ def read_view_progress(
 class Turn(TypedDict):
     line: str
     seqs: Sequence[int]
+    chunks: int
 
 
 class InLines(TypedDict):
@@ -251,6 +252,7 @@ def take_turn(*, lines: Sequence[str], lane: str, lease: str, worker: str, chunk
 def end_turn(
     *,
     line: str,
+    chunks: int,
     lane: str,
     lease: str,
     outcome: Outcome,

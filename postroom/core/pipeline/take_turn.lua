@@ -1,6 +1,6 @@
 -- Takes a turn's worth of mail from the first of some lines that has any: the next sender's, and then the next one's
 -- while there is room. Arguments: lines, lane, lease (of that timer), worker (new at each start of a process), chunks.
--- Result: nothing; or line, and seqs. Only the last may have more chunks than there was room for.
+-- Result: nothing; or line, seqs, and chunks, which is less after an outage. Only the last message may go past that.
 -- Bound: `chunks` messages, and those that the other lanes hold.
 --
 -- @include journal/lib/base.lua
@@ -23,9 +23,8 @@ for _, line in ipairs(args.lines) do
 end
 
 -- One that has failed goes alone, so that if it is the cause it uses up no other's attempts.
-local function take(line)
+local function take(line, room)
   local seqs, turns = {}, key('turns', line)
-  local room = math.min(args.chunks, tonumber(call('HGET', key('shrunk'), line)) or args.chunks)
   while room > 0 do
     local sender = call('LINDEX', turns, 0)
     if not sender then break end
@@ -46,7 +45,8 @@ local function take(line)
 end
 
 for _, line in ipairs(args.lines) do
-  local seqs = take(line)
-  if #seqs > 0 then return { line = line, seqs = seqs } end
+  local chunks = math.min(args.chunks, tonumber(call('HGET', key('shrunk'), line)) or args.chunks)
+  local seqs = take(line, chunks)
+  if #seqs > 0 then return { line = line, seqs = seqs, chunks = chunks } end
 end
 return nil
