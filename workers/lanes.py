@@ -24,6 +24,7 @@ class Lanes:
     def __init__(self, view: IndexView, health: Health) -> None:
         self._view, self._journal, self._health = view, view.journal, health
         self._worker = uuid.uuid4().hex
+        self._reported: dict[str, str | None] = {}
 
     def run(self, lane: str, lease: str) -> None:
         """Takes turns until none waits, or one fails. The relay starts the lane again while any waits."""
@@ -49,7 +50,8 @@ class Lanes:
             else:
                 left = self._view.embed(turn["seqs"], turn["chunks"])
         except (TryLater, SetupError) as error:
-            log.warning("task_postponed task=%s %s", lane, error.detail)
+            if error.detail != self._reported.get(kind):
+                log.warning("task_postponed task=%s %s", lane, error.detail)
             self._report(kind, error.detail)
             self._journal.run(end(outcome="outage"))
             return False
@@ -68,5 +70,6 @@ class Lanes:
         return True
 
     def _report(self, kind: str, problem: str | None) -> None:
+        self._reported[kind] = problem
         with suppress(TryLater):
             self._health.report(f"index:{kind}", problem)

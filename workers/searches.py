@@ -7,6 +7,7 @@ import redis
 
 from postroom.core.errors import PostroomError
 from postroom.core.journal import connections
+from postroom.core.journal.formats import FORMAT
 from postroom.core.model.access import Scope
 from postroom.core.pipeline.queues import SEARCH_SECONDS, search_keys
 from search.documents import Query
@@ -29,7 +30,8 @@ def answer(view: IndexView, broker: redis.Redis, ticket: str) -> None:
             checkpoint.check(view.journal.id, what="the index", hint=ownership.rebuild_hint("index"))
         reply = {
             "answer": view.index.search(_query(orjson.loads(asked))),
-            "reached": checkpoint.seq if checkpoint else 0,
+            # An index of an earlier format lacks something of every message, also before a worker has noticed.
+            "reached": checkpoint.seq if checkpoint and checkpoint.format == FORMAT else 0,
         }
     except PostroomError as error:
         reply["problem"]["detail"] = error.detail

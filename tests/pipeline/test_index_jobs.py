@@ -89,6 +89,7 @@ def test_index_of_the_first_release_serves_while_it_gains_its_new_fields_and_kee
     store.upsert([replace(record, payload=released), Record(CHECKPOINT_ID, {"stamp": stamp})], Where())
 
     monkeypatch.setattr(view.index._embedder, "embed_mail", lambda _: pytest.fail("Embedded again."))
+    assert not search(stores, alice, "storage ran out")["complete"]
     view.claim()
     view.claim()
     (job,) = running(quick)
