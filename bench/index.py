@@ -12,6 +12,7 @@ from tests.support.rig import OPERATOR_TOKEN, Process, Rig
 from tests.support.stack import POSTROOM, START_SECONDS, clean_env, eventually
 
 OPTIONS = {"sends_per_minute": 0, "sweep_seconds": 0}
+_DRAINED = 400
 
 
 class Released(Rig):
@@ -72,10 +73,10 @@ def run(folder):
             return rate
 
         def baseline():
-            return released.drain(200)
+            return released.drain(_DRAINED)
 
         name = "Index drain with vectors, to the first release's"
-        compare(name, lambda: today.drain(200), baseline, unit="/s", at_least=2)
+        compare(name, lambda: today.drain(_DRAINED), baseline, unit="/s", at_least=2)
         compare(
             "Index drain by keywords, to that release's drain", by_keywords, baseline, unit="/s", at_least=20
         )

@@ -22,7 +22,8 @@ from search.model_names import local_key
 log = logging.getLogger("postroom.search")
 
 NICENESS = 10
-_PIECE_PER_THREAD = 16
+# Each piece costs a flush of the index, during which Edge holds the GIL.
+_PIECE_PER_THREAD = 32
 # How long a model that was replaced may still be at work.
 _LAST_PIECE_SECONDS = 3
 
@@ -55,13 +56,15 @@ class LocalEmbedder:
         except TimeoutError:
             raise TryLater(self._excuse) from None
         try:
-            return _embed(model, self._settings.embedding_query_prefix + text)
+            return list(model.embed(self._settings.embedding_query_prefix + text).tolist())
         except Exception as error:
             raise TryLater(f"The model failed on the query ({type(error).__name__}).") from None
 
     def embed_mail(self, texts: Sequence[str]) -> list[list[float]]:
         model, prefix = self.model(), self._settings.embedding_document_prefix
-        return list(self._pool.map(lambda text: _embed(model, prefix + text), texts))
+        # All else is done on the caller's thread, so that those threads spend their time on the model alone.
+        windows = (model.windows(prefix + text) for text in texts)
+        return [vector.tolist() for vector in list(self._pool.map(model.embed_windows, windows))]
 
     def warm(self) -> None:
         self.model()
@@ -118,11 +121,6 @@ class LocalEmbedder:
                 f"The model in {folder} does not load ({type(error).__name__}). Replace its files, delete the "
                 f"folder if Postroom fetched it, or try another {variable('embedding_precision')}."
             ) from error
-
-
-def _embed(model: Model, text: str) -> list[float]:
-    vector: list[float] = model.embed(text).tolist()
-    return vector
 
 
 def _return_freed_memory() -> None:

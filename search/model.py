@@ -44,8 +44,10 @@ class Model:
 
     def embed(self, text: str) -> Vector:
         """A unit vector for all of the text: one with too many tokens is the mean of equal windows."""
-        total = np.sum([self._run(window) for window in self.windows(text)], axis=0)
-        return _unit(total)
+        return self.embed_windows(self.windows(text))
+
+    def embed_windows(self, windows: list[list[int]]) -> Vector:
+        return _unit(np.sum([self._run(window) for window in windows], axis=0))
 
     def windows(self, text: str) -> list[list[int]]:
         """The text's token ids, in runs that each fit the model, with its special tokens around each."""
