@@ -57,7 +57,11 @@ async def exposition(journal: AsyncJournal) -> bytes:
     index = progress["stages"]["index"]
     for name, meaning, value in (
         ("keywords_owed", "Messages that cannot be found by their words yet", index["owed"]),
-        ("vectors_owed", "Messages that cannot be found by meaning yet", index["owed"] + index["unembedded"]),
+        (
+            "vectors_owed",
+            "Messages that cannot be found by meaning yet",
+            index["owed"] + index["unembedded"] + index["failed"],
+        ),
         ("journal_seq", "The last event", progress["seq"]),
         ("journal_used_bytes", "The journal's memory", progress["used"]),
         ("journal_max_bytes", "Its limit, or 0", progress["limit"]),

@@ -13,7 +13,9 @@ def note(found: Found) -> str | None:
 
 def _sentences(found: Found) -> Iterator[str]:
     missing = found["missing_words"]
-    if found["hits"] and not found["words_found"]:
+    if not (found["words_found"] or missing):
+        yield "The query has only very common words, which are not indexed. Add a rarer one."
+    elif found["hits"] and not found["words_found"]:
         yield "No hit has the query's words. These are only the nearest by meaning, and may be unrelated."
     elif found["hits"] and missing:
         more = len(missing) - _MOST_WORDS_NAMED

@@ -139,7 +139,8 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
         "ok": not obstacles,
         "lag": lag,
         "dead": dead,
-        "detail": " ".join(obstacles) or ("Catching up." if lag else _when_idle(progress["owed"])),
+        "detail": " ".join(obstacles)
+        or ("Catching up." if lag else _when_idle(progress["owed"] + progress.get("failed", 0))),
         "workers": pulses[name].processes if pulses else 0,
         "oldest_seconds": progress["oldest_ms"] / 1000,
     }
@@ -147,7 +148,7 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
 
 
 def _with_backlog(status: StageStatus, progress: StageProgress, *, stalled: bool) -> StageStatus:
-    words, vectors = progress["owed"], progress["owed"] + progress["unembedded"]
+    words, vectors = progress["owed"], progress["owed"] + progress["unembedded"] + progress["failed"]
     seconds = None if vectors else 0.0
     if vectors and not stalled and "chunk_ms" in progress:
         seconds = round(progress["chunks"] * progress["chunk_ms"] / 1000, 1)

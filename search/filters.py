@@ -59,8 +59,8 @@ def wanted(query: Query, *, except_seqs: list[int]) -> Where:
     return Where(must=tuple(must), must_not=(Among("seq", except_seqs),) if except_seqs else ())
 
 
-def unembedded(seqs: list[int]) -> Where:
-    return Where(must=(Among("seq", seqs), Among("lacks", [UNEMBEDDED["lacks"]])))
+def unembedded(*conditions: Condition) -> Where:
+    return Where(must=(*conditions, Among("lacks", [UNEMBEDDED["lacks"]])))
 
 
 def not_newer_than(versions: Iterable[tuple[int, int]]) -> Where:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from postroom.core.config.settings import Settings
-from postroom.core.errors import Rejected, TryLater
+from postroom.core.errors import Conflict, Rejected, TryLater
 from postroom.core.pipeline.checkpoints import Checkpoint
 from search import keywords, matching, points, ranking
 from search.documents import Answer, Document, Point, Query
 from search.edge import EdgeStore
 from search.embedder import Embedder, open_embedder
-from search.filters import Among, Between, Where, not_newer_than
+from search.filters import Among, Between, Where, not_newer_than, unembedded
 from search.points import pages
 from search.store import Record, Store
 
@@ -31,6 +31,8 @@ class Index:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store = store
         self._embedder = embedder
+        # Why the model's last vector did not fit the store.
+        self._misfit: str | None = None
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -113,6 +115,11 @@ class Index:
             return self.scan(following, limit)
         return [_claim(record) for record in records if record.id != CHECKPOINT_ID], following
 
+    def scan_unembedded(self, cursor: str | None, limit: int) -> tuple[Counter[int], str | None]:
+        """A page of the points that wait for a vector, counted by seq."""
+        records, following = self._store.scroll(unembedded(), cursor, limit)
+        return Counter(seq for record in records if (seq := _claim(record).seq)), following
+
     def remove(self, point_ids: Sequence[str]) -> None:
         for ids in pages([each for each in point_ids if each != CHECKPOINT_ID]):
             self._store.delete(ids)
@@ -121,6 +128,7 @@ class Index:
     def drop(self) -> None:
         """Deletes every point and the checkpoint. The next `set_checkpoint` or `write` starts afresh."""
         self._store.drop()
+        self._misfit = None
 
     def search(self, query: Query) -> Answer:
         """Best first, one hit for a message. No score depends on mail outside the query's scope."""
@@ -138,6 +146,12 @@ class Index:
     def warm(self) -> None:
         self._embedder.warm()
 
+    def check_embedding(self) -> None:
+        """Raises TryLater during the model's outage, and Conflict if waiting will not help."""
+        self.warm()
+        if self._misfit:
+            raise Conflict(self._misfit)
+
     def close(self) -> None:
         self._embedder.close()
         self._store.close()
@@ -145,11 +159,13 @@ class Index:
     def _takes(self, vector: list[float]) -> bool:
         """False until the first vector is stored."""
         dimension = self._store.dimension()
+        self._misfit = None
         if dimension not in (None, len(vector)):
-            raise TryLater(
+            self._misfit = (
                 f"The model gives vectors of {len(vector)} numbers, but the index has those of {dimension}. "
                 "If the model behind its name has changed, run `postroom rebuild index`."
             )
+            raise TryLater(self._misfit)
         return dimension is not None
 
     def _upsert(self, records: Iterable[Record]) -> None:

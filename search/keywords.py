@@ -18,18 +18,24 @@ _EXACT = Bm25(Bm25Config(b=0))
 
 _NAME = re.compile(r"#?[^\W_]+(?:[-_./\\:#@]{1,3}[^\W_]+)*")
 _PART = re.compile(r"[^\W_]+")
+_HASH = re.compile(r"\b(?=\d*[a-f])(?=[a-f]*\d)([0-9a-f]{7})[0-9a-f]{0,33}\b", re.IGNORECASE)
+_TICKET_LINK = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(?:-/)?(?:issues|pull)/(\d+)")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 
 def of_document(text: str) -> Terms:
     text = _spaced(text)
-    words, exact = _WORDS.embed_document(text), _EXACT.embed_document(_exact_terms(text))
+    # A ticket's link is also found by its usual name.
+    text += "".join(f" {repository}#{number}" for repository, number in _TICKET_LINK.findall(text))
+    # Runs of three parts count in no score. They tell `src/shop/cart.py` from `src/shop/tax.py, lib/shop/cart.py`.
+    runs = (run for name in _NAME.findall(text) if not name.isalnum() for run in _runs(name, 3))
+    words, exact = _WORDS.embed_document(text), _EXACT.embed_document(_spelt([*_compounds(text), *runs]))
     return dict(zip(words.indices + exact.indices, words.values + exact.values, strict=True))
 
 
 def of_query(text: str) -> Terms:
     text = _spaced(text)
-    words, exact = _WORDS.embed_query(text), _EXACT.embed_query(_exact_terms(text))
+    words, exact = _WORDS.embed_query(text), _EXACT.embed_query(_spelt(_compounds(text)))
     return dict.fromkeys(words.indices + exact.indices, 1.0)
 
 
@@ -41,10 +47,18 @@ def words_of(query: str) -> dict[str, frozenset[int]]:
             words |= {pair: _EXACT.embed_query(_spelt([pair])).indices for pair in _letter_pairs(token)}
             continue
         rest = token
-        for name in (name for name in _NAME.findall(token) if not name.isalnum()):
-            words[name] = _EXACT.embed_query(_spelt(_part_pairs(name) or [name])).indices
+        for name in _NAME.findall(token):
+            # `rate-limit` is only another way to write `rate limit`.
+            if name.isalnum() or name.replace("-", "").isalpha():
+                continue
+            inner = name.removeprefix("#") if len(_PART.findall(name)) > 1 else name
+            words[name] = _EXACT.embed_query(_spelt(_runs(inner, 3) or [inner])).indices
             rest = rest.replace(name, " ", 1)
-        words |= {word.strip(string.punctuation): _WORDS.embed_query(word).indices for word in rest.split()}
+        for word in (word.strip(string.punctuation) for word in rest.split()):
+            commit = _HASH.fullmatch(word)
+            words[word] = (
+                _EXACT.embed_query(_spelt([commit[1]])) if commit else _WORDS.embed_query(word)
+            ).indices
     return {word: frozenset(terms) for word, terms in words.items() if terms}
 
 
@@ -59,11 +73,6 @@ def _spaced(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", text)
 
 
-def _exact_terms(text: str) -> str:
-    """What splitting into words would lose."""
-    return _spelt(_compounds(text))
-
-
 def _spelt(terms: Iterable[str]) -> str:
     """In digits, so that the tokenizer keeps each term whole."""
     plain = (term.casefold().replace("\\", "/") for term in terms)
@@ -71,19 +80,24 @@ def _spelt(terms: Iterable[str]) -> str:
 
 
 def _compounds(text: str) -> Iterator[str]:
+    """What splitting into words would lose."""
     for name in _NAME.findall(text):
         if not name.isalnum():
             yield name
-            yield from _part_pairs(name)
+            # Neighbouring parts let `auth/login.py` match `/app/src/auth/login.py:42`.
+            yield from _runs(name, 2)
             yield from re.findall(r"(?<=.)#\d+", name)
+    # A commit is found by any length of its hash.
+    yield from _HASH.findall(text)
     for run in _UNSPACED.findall(text):
         yield from _letter_pairs(run)
 
 
-def _part_pairs(name: str) -> list[str]:
-    """Neighbouring parts let `auth/login.py` match `/app/src/auth/login.py:42`. A name of two parts is its own pair."""
+def _runs(name: str, length: int) -> list[str]:
+    """Each run of so many neighbouring parts, unless that is the whole name."""
     parts = list(_PART.finditer(name))
-    return [name[left.start() : right.end()] for left, right in pairwise(parts) if len(parts) > 2]
+    runs = (name[first.start() : last.end()] for first, last in zip(parts, parts[length - 1 :], strict=False))
+    return [run for run in runs if run != name]
 
 
 def _letter_pairs(run: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Which of a query's words each hit has."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from search.filters import Among, Where
@@ -10,16 +11,23 @@ _PAGE = 256
 
 def words_in(store: Store, seqs: Sequence[int], words: Mapping[str, frozenset[int]]) -> dict[int, list[str]]:
     """By seq, the words that the message has. One chunk must have all of a word's terms."""
-    lacking = {seq: set(words) for seq in seqs}
+    lacking = dict.fromkeys(seqs, frozenset(words))
     hits = Where(must=(Among("seq", list(seqs)),))
-    # A long message can fill a page, so each further page asks only for what has not been found.
-    while sought := {seq: each for seq, each in lacking.items() if each}:
-        terms = {term: 1.0 for word in set().union(*sought.values()) for term in words[word]}
-        chunks = store.with_terms(terms, Where(must=(Among("seq", list(sought)),)), hits, _PAGE)
-        before = sum(map(len, sought.values()))
+    # Long messages can fill a page. Those that still lack the same words are then asked for those words alone.
+    groups = [list(seqs)] if seqs and words else []
+    while groups:
+        sought = lacking[(group := groups.pop())[0]]
+        terms = {term: 1.0 for word in sought for term in words[word]}
+        chunks = store.with_terms(terms, Where(must=(Among("seq", group),)), hits, _PAGE)
         for chunk in chunks:
-            rest = sought[chunk.payload["seq"]]
-            rest -= {word for word in rest if words[word] <= chunk.terms.keys()}
-        if len(chunks) < _PAGE or sum(map(len, sought.values())) == before:
-            break
+            lacking[chunk.payload["seq"]] -= {word for word in sought if words[word] <= chunk.terms.keys()}
+        alike: dict[frozenset[str], list[int]] = defaultdict(list)
+        for seq in group if len(chunks) == _PAGE else ():
+            alike[lacking[seq]].append(seq)
+        for rest, some in alike.items():
+            if rest == sought and some == group:
+                # The page had only parts of words.
+                groups += [some[::2], some[1::2]] if len(some) > 1 else []
+            elif rest:
+                groups.append(some)
     return {seq: [word for word in words if word not in lacking[seq]] for seq in seqs}

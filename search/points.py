@@ -88,7 +88,7 @@ def repairs(store: Store, documents: Sequence[Document]) -> list[Repair]:
 
 def unembedded(store: Store, documents: Sequence[Document]) -> list[Slot]:
     """The chunks of these messages that wait for a dense vector, in the order of the messages."""
-    waiting = _by_seq(store, filters.unembedded([document.seq for document in documents]))
+    waiting = _by_seq(store, filters.unembedded(Among("seq", [document.seq for document in documents])))
     ids = {record.id for records in waiting.values() for record in records}
     slots = (slot for document in documents for slot in _slots(document))
     return [slot for slot in slots if slot.id in ids and slot.text is not None]

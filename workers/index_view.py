@@ -30,9 +30,23 @@ class IndexView:
     def __init__(self, journal: Journal, index: Index) -> None:
         self.journal = journal
         self.index = index
+        self._scan: str | None = None
+        self._has_scanned = False
 
     def claim(self, through_seq: int = 0) -> None:
         ownership.claim(self.journal, self.name, self.index, through_seq=through_seq)
+
+    def probe(self) -> None:
+        """Claims the index. In a process's first calls it also looks for mail that waits for vectors in no line.
+
+        An older copy of the index has such mail with an up-to-date checkpoint, and so may an earlier model's.
+        """
+        self.claim()
+        if not self._has_scanned:
+            found, cursor = self.index.scan_unembedded(self._scan, 1000)
+            for some in pages(found.items()):
+                self.journal.run(scripts.line_up_strays(unembedded=some))
+            self._scan, self._has_scanned = cursor, cursor is None
 
     def drop(self) -> None:
         self.index.drop()

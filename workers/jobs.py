@@ -25,7 +25,7 @@ def run_timer(
 ) -> None:
     """The timer is `job:ID`, or `sweep`.
 
-    `audit` takes a step of `verify` in the database. `probe` raises TryLater while nothing can be embedded.
+    `audit` takes a step of `verify` in the database. `probe` raises while nothing can be embedded.
     """
     if name == "sweep":
         _sweep(journal, view)

@@ -42,10 +42,10 @@ class Reconciler:
             return self._start()
         self._view.claim(job.through if self._repairs else 0)
         walked = job.phase == "vectors" or self._walk()
-        awaits_vectors = self._awaits_vectors()
+        in_lines = self._count_in_lines()
         if not walked:
             return None
-        if awaits_vectors:
+        if in_lines["waiting"]:
             job.phase = "vectors"
             return None
         if job.kind == "backfill" and not job.extended:
@@ -53,6 +53,9 @@ class Reconciler:
             # So it goes on once more, to the journal's present end.
             job.extended, job.phase, job.through = True, "walk", self._head()
             return None
+        self._receipt.failed += in_lines["failed"]
+        self._receipt.embedded -= in_lines["failed"]
+        self._receipt.repaired -= in_lines["failed"]
         return job.next_view()
 
     def _walk(self) -> bool:
@@ -68,18 +71,14 @@ class Reconciler:
                 return False
         return self._scan_extras() if job.kind == "verify" and not job.limit else True
 
-    def _awaits_vectors(self) -> bool:
-        """A job writes only keywords. The lanes embed its mail, and it counts what they fail at as its own."""
-        job, receipt = self._job, self._receipt
-        if self._view.name != "index" or (job.kind == "verify" and not receipt.embedded):
-            return False
+    def _count_in_lines(self) -> scripts.InLines:
+        """A job writes only keywords to the index. The lanes embed its mail, and their failures count as its own."""
+        job, embedded = self._job, self._receipt.embedded
+        if self._view.name != "index" or (job.kind == "verify" and not embedded):
+            return {"waiting": 0, "failed": 0}
         found = self._journal.run(scripts.count_in_lines(after=job.after or 0, through=job.cursor))
-        job.unembedded = min(1, found["waiting"] / max(1, receipt.embedded))
-        failed, job.failures = min(found["failures"] - job.failures, receipt.embedded), found["failures"]
-        receipt.failed += failed
-        receipt.embedded -= failed
-        receipt.repaired -= failed
-        return found["waiting"] > 0
+        job.unembedded = min(1, found["waiting"] / max(1, embedded))
+        return {"waiting": found["waiting"], "failed": min(found["failed"], embedded)}
 
     def _head(self) -> int:
         return self._journal.run(scripts.read_view_progress(view=self._view.name))["head"]
@@ -94,7 +93,6 @@ class Reconciler:
             self._journal.run(scripts.note_view_lost(view=self._view.name))
         job.phase, job.cursor = "walk", job.after or 0
         job.through = self._head()
-        job.failures = self._journal.run(scripts.count_in_lines(after=0, through=0))["failures"]
 
     def _at_limit(self) -> bool:
         job = self._job

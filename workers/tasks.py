@@ -35,7 +35,7 @@ def _index(stores: Stores) -> Tasks:
         if name.partition(":")[0] in LANES:
             lanes.run(name, lease)
         else:
-            jobs.run_timer(stores.journal, stores.index, name, probe=stores.index.index.warm)
+            jobs.run_timer(stores.journal, stores.index, name, probe=stores.index.index.check_embedding)
 
     return _stage(stores, "index", stores.index.handle) | _timers(stores, "index", act)
 

@@ -43,7 +43,7 @@ def _probes_of(queue: str, stores: Stores) -> list[Probe]:
         case "graph" | "concepts":
             return [journal, Probe("Neo4j", "neo4j", lambda: stores.graph.claim())]
         case "index":
-            return [journal, Probe(index, server, lambda: stores.index.claim()), embedder]
+            return [journal, Probe(index, server, lambda: stores.index.probe()), embedder]
         case "search":
             return [journal, Probe(index, server, lambda: stores.index.index.checkpoint()), embedder]
     return [journal]

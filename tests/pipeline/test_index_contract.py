@@ -199,13 +199,32 @@ def test_each_hit_says_which_of_the_querys_words_it_has(index, embedded, monkeyp
         mail(3, "ファイルsrc/shop/tax.pyを修正しました"),
         mail(4, "Le café est prêt, नमस्ते दुनिया"),
         mail(5, "SHOP-999 and src/shop/nope.py", to=("carol",)),
+        mail(6, "src/shop/tax.js and lib/shop/nope.py hit the rate limits on 2024-01-03 and 2023-01-15"),
+        mail(9, f"Deployed 77ab12c{'d9' * 16}e from https://git.example/nord/site/pull/61"),
+        mail(7, SPARSE_FILLER * 6),
+        mail(8, "We said much about many things at that meeting, of which the nightly one was the least."),
     ]
     write(index, documents) if embedded else index.write(documents)
-    for absent in "src/shop/nope.py", "SHOP-999", "#41", "tests/cart.py", "cart_total":
+    for absent in (
+        "src/shop/nope.py",
+        "SHOP-999",
+        "#41",
+        "tests/cart.py",
+        "cart_total",
+        "2024-01-15",
+        "77ab12d",
+    ):
         assert words(absent) == ([absent], {})
     for present in "src/shop/cart.py", "cart.py", "shop-411", "#412", "src\\shop\\cart.py":
         assert words(f"({present})?") == ([present], {1: [present]})
-    assert words("rotate the nightly vault, please")[1] == {2: ["rotate", "nightly", "vault"]}
+    assert words("rotate the nightly vault, please")[1] == {
+        2: ["rotate", "nightly", "vault"],
+        7: ["nightly"],
+        8: ["nightly"],
+    }
+    for present in "77ab12c", "77AB12CD9", "#61", "nord/site#61":
+        assert words(present)[1] == {9: [present]}
+    assert words("rate-limit")[1] == {6: ["rate-limit"]}
     assert words("src/shop/tax.pyの修正")[1] == {3: ["src/shop/tax.py", "修正"]}
     assert words("CAFE नमस्ते") == (["CAFE", "नमस्ते"], {4: ["CAFE", "नमस्ते"]})
     assert words("what is it") == ([], {})

@@ -10,7 +10,9 @@ from postroom.core.errors import TryLater
 from postroom.core.mailbox import stored
 from postroom.core.pipeline import scripts
 from search.embedder import open_embedder
+from search.filters import Where
 from search.index import Index
+from search.points import point_id
 from search.server import ServerStore
 from tests.support.by_hand import drain_lines, hold_lane, search, stores_of, take_turn, try_batch
 from tests.support.embedding_server import EmbeddingServer
@@ -175,8 +177,16 @@ def test_keywords_of_a_flood_hold_up_no_large_body_of_another_sender(quick, edge
 
 
 def step(api, stores, job):
-    jobs.run_timer(stores.journal, stores.index, f"job:{job['id']}", probe=stores.index.index.warm)
+    jobs.run_timer(stores.journal, stores.index, f"job:{job['id']}", probe=stores.index.index.check_embedding)
     return api.operator.ok("GET", f"/jobs/{job['id']}")
+
+
+def finish(api, stores, job):
+    def receipt():
+        drain_lines(stores)
+        return (now := step(api, stores, job))["state"] == "done" and now["receipt"]
+
+    return eventually(receipt)
 
 
 def import_notes(api, *subjects):
@@ -205,7 +215,7 @@ def test_new_mail_goes_before_a_backfill_which_ends_only_with_its_vectors(quick,
     assert [text.split()[0] for text in server.texts] == ["old"] * PIECE + ["new"]
     assert 0.3 < step(quick, stores, job)["progress"] < 0.5
     drain_lines(stores)
-    receipt = eventually(lambda: (now := step(quick, stores, job))["state"] == "done" and now["receipt"])
+    receipt = finish(quick, stores, job)
     assert (receipt["embedded"], len(quick.operator.ok("GET", "/jobs")["jobs"])) == (21, 1)
 
 
@@ -261,6 +271,26 @@ def test_model_that_changes_its_dimension_is_an_outage_that_names_the_remedy(qui
     assert "postroom rebuild index" in quick.status()["stages"]["index"]["detail"]
     found = search(stores, alice, "seal")
     assert (subjects(found), found["keywords_only"]) == (["Seal"], True)
+    # A job must not wait for ever, or that command could only join it.
+    job = import_notes(quick, "old")
+    assert [step(quick, stores, job)["state"] for _ in range(3)] == ["running", "running", "failed"]
+
+
+def test_older_copy_of_the_index_gets_the_vectors_that_it_lacks(quick, stores, server):
+    alice = quick.agent()
+    note = alice.send("@me", "Walrus")
+    run_stage(stores)
+    store = stores.index.index._store
+    older = store.retrieve([point_id(note["id"], 0)])
+    drain_lines(stores)
+    store.upsert(older, Where())
+    alice.send("@me", "Seal")
+    run_stage(stores)
+
+    stores.index.probe()
+    assert index_status(quick) == (1, 0, 2)
+    drain_lines(stores)
+    assert [text.split()[0] for text in server.texts] == ["Walrus", "Seal", "Walrus"]
 
 
 def test_text_that_is_always_refused_is_parked_alone_and_can_be_retried(quick, edge, server):
@@ -276,9 +306,13 @@ def test_text_that_is_always_refused_is_parked_alone_and_can_be_retried(quick, e
     assert [one["message_id"] for one in quick.operator.ok("GET", "/dead-letters")["dead_letters"]] == [
         mail[1]["id"]
     ]
-    receipt = eventually(lambda: (now := step(quick, edge, job))["state"] == "done" and now["receipt"])
+    receipt = finish(quick, edge, job)
     assert (receipt["embedded"], receipt["failed"]) == (1, 1)
-    assert not search(edge, alice, "bad")["complete"]
+    found = search(edge, alice, "bad")
+    assert (found["complete"], found["keywords_complete"], index_status(quick)) == (False, True, (0, 0, 2))
+    later = import_notes(quick, "Later import")
+    run_stage(edge)
+    assert finish(quick, edge, later)["failed"] == 0
 
     server.poison = None
     quick.operator.ok("POST", "/dead-letters/retry", {})
@@ -301,7 +335,7 @@ def test_turn_of_a_dead_worker_is_taken_again_until_five_have_died_of_it(quick, 
     assert [die_in_a_turn("same") for _ in range(8)] == [[killer["seq"]]] * 8
     assert [die_in_a_turn(f"worker-{n}") for n in range(5)] == [[killer["seq"]]] * 4 + [None]
     (parked,) = quick.operator.ok("GET", "/dead-letters")["dead_letters"]
-    assert (parked["message_id"], index_status(quick)) == (killer["id"], (0, 1, 1))
+    assert (parked["message_id"], index_status(quick)) == (killer["id"], (0, 0, 1))
 
 
 def test_new_readers_need_no_new_vectors_and_overtake_an_embedding_in_flight(quick, edge, server):

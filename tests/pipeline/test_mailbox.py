@@ -39,7 +39,7 @@ def test_message_retracted_while_its_embedding_is_in_flight_is_in_no_view(api, n
     journal, body = stack.journal(), "The narwhal key is hunter2.\n" * 1500
     sent = alice.send(bob, "Narwhal secret", body, kind="question", concepts=["narwhal-key"])
     reply = alice.reply(sent, "See above.")
-    eventually(lambda: journal.hexists("postroom:attempts:index", sent["seq"]))
+    eventually(lambda: not journal.sismember("postroom:owed:index", sent["seq"]), every_seconds=0.005)
     assert refusal(bob.request("DELETE", f"/messages/{sent['id']}")) == (403, "not_sender")
     alice.retract(sent)
     api.settle()

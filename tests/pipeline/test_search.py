@@ -75,6 +75,7 @@ def test_answer_says_when_no_hit_has_the_querys_words(api):
         found = bob.search(absent)
         assert ([hit["words"] for hit in found["hits"]], found["words_found"]) == (["none"], False)
         assert found["missing_words"] == [absent] and "No hit has the query's words" in found["note"]
+    assert "only very common words" in bob.search("down")["note"]
     found = bob.search("rounding in SHOP-999")
     assert (found["hits"][0]["words"], found["note"]) == ("some", "No hit has: SHOP-999.")
 

@@ -43,8 +43,8 @@ local id = seq and event_at(seq).message.id
 local owed = key('owed', args.view)
 local caught_up = is_clear_of(owed, call('SCARD', owed), lost_through(args.view))
 local embedded = caught_up
-for _, line in ipairs(args.view == 'index' and { key('line', 'vectors'), key('line', 'backfill') } or {}) do
-  embedded = embedded and is_clear_of(line, call('ZCARD', line), 0)
+for _, line in ipairs(args.view == 'index' and { 'vectors', 'backfill', 'failed' } or {}) do
+  embedded = embedded and is_clear_of(key('line', line), call('ZCARD', key('line', line)), 0)
 end
 return {
   scope = scope, caught_up = caught_up, embedded = embedded, written_through = written_through, id = id, seq = seq,

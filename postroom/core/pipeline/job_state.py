@@ -46,17 +46,15 @@ class JobState(BaseModel):
     repair: bool = False
     # Only an import's backfill has this: it leaves out the events up to this seq.
     after: int | None = None
-    # The views that are left. The job is working on the first, and the next seven fields say how far it has come.
+    # The views that are left. The job is working on the first, and the next six fields say how far it has come.
     views: list[str]
     phase: Literal["start", "walk", "extras", "vectors"] = "start"
     cursor: int = 0
     through: int = 0
     extended: bool = False
     scan: str | None = None
-    # For the index: the share of the messages that it wrote which await their vectors, and the journal's count of
-    # failures in backfills when it began.
+    # For the index: the share of the messages that it wrote which await their vectors.
     unembedded: float = 0
-    failures: int = 0
     state: Literal["running", "done", "failed"] = "running"
     error: str | None = None
     started_at: int = 0

@@ -14,6 +14,7 @@ for _, written in ipairs(args.written) do
   local seq, version = unpack(written)
   -- A message stays owed if, during the write, it was retracted or reached more agents.
   if text_version_of(seq) <= version then call('SREM', key('owed', args.view), seq) end
+  if args.view == 'index' then call('ZREM', key('line', 'failed'), seq) end
 end
 for _, waiting in ipairs(args.unembedded or {}) do
   local seq, chunks = unpack(waiting)

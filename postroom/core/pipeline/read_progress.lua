@@ -1,7 +1,8 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
 -- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters,
 -- and stages: name -> { lag, dead, owed, oldest_ms }. The index's also has unembedded (the messages that have only their
--- keywords), and chunks and chunk_ms: about how many are left to embed, and how long one has lately taken.
+-- keywords, and wait), failed (those that could not be embedded), and chunks and chunk_ms: about how many
+-- are left to embed, and how long one has lately taken.
 -- Bound: one event for each stage.
 --
 -- @include journal/lib/base.lua
@@ -51,6 +52,7 @@ if index then
   end
   local backlog = hash(key('backlog'))
   index.unembedded = call('ZCARD', key('line', 'vectors')) + call('ZCARD', key('line', 'backfill'))
+  index.failed = call('ZCARD', key('line', 'failed'))
   -- A message that has not been looked at counts as one chunk.
   index.chunks = math.max(0, index.owed - call('ZCARD', key('line', 'words')))
   for _, line in ipairs(LINES) do index.chunks = index.chunks + (backlog[line] or 0) end

@@ -69,6 +69,7 @@ class StageProgress(TypedDict):
     owed: int
     oldest_ms: int
     unembedded: NotRequired[int]
+    failed: NotRequired[int]
     chunks: NotRequired[int]
     chunk_ms: NotRequired[float]
 
@@ -237,7 +238,7 @@ class Turn(TypedDict):
 
 class InLines(TypedDict):
     waiting: int
-    failures: int
+    failed: int
 
 
 @script("pipeline/defer_words.lua")
@@ -268,3 +269,7 @@ def find_in_lines(*, lines: Sequence[str], seqs: Sequence[int]) -> Sequence[int]
 
 @script("pipeline/count_in_lines.lua")
 def count_in_lines(*, after: int, through: int) -> InLines: ...
+
+
+@script("pipeline/line_up_strays.lua")
+def line_up_strays(*, unembedded: Sequence[tuple[int, int]]) -> None: ...

@@ -77,7 +77,7 @@ end
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   erasing                   set of the ids of dropped uploads, whose bytes the database may still hold
 --   owed:VIEW                 set of the message seqs that a view lacks. For the index, those that lack their keywords.
---   line:LINE                 sorted set of the seqs in one of the index's lines (see pipeline/lib/lines.lua)
+--   line:LINE                 sorted set of the seqs in one of the index's lines (see pipeline/lib/lines.lua); and line:failed
 --   line:LINE:SENDER          list of SEQ:CHUNKS, for those of them that wait; and turns:LINE, the list of those senders
 --   taken:LINE                hash: seq -> LANE WORKER CHUNKS, for those that a turn holds
 --   backlog                   hash: LINE -> its chunks; and pace_ms, pace_chunks and ended_at, of the latest embedding

@@ -1,7 +1,8 @@
--- The lines in which mail waits for the index. In each, the senders take turns, and a sender's mail keeps its order.
+-- The lines in which mail waits for the index. In each, the senders take turns.
 --   words      mail whose keywords the stage put off, because its sender had sent so much
 --   vectors    mail that has its keywords, and waits to be embedded
 --   backfill   the same, for what a job wrote. It is served only while `vectors` is empty.
+-- Mail that could not be embedded leaves them for the sorted set line:failed, until it is written again.
 -- Work is counted in chunks. A lane, which is a timer of the index queue, takes a turn's worth and then ends the turn.
 -- A message is in its line until then, so a worker's death loses nothing.
 --

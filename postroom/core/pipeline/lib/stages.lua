@@ -12,7 +12,10 @@ local function stages_of(seq)
     local parked = dead[1] or dead[2] or dead[3]
     -- See lib/losses.lua, which a send must not have to include.
     local lost = tonumber(seq) <= (tonumber(call('HGET', key('lost', view), 'through')) or 0)
-    local unembedded = view == 'index' and (call('ZSCORE', key('line', 'vectors'), seq) or call('ZSCORE', key('line', 'backfill'), seq))
+    local unembedded = false
+    for _, line in ipairs(view == 'index' and { 'vectors', 'backfill', 'failed' } or {}) do
+      unembedded = unembedded or call('ZSCORE', key('line', line), seq)
+    end
     stages[view] = parked and 'failed' or (lost or unembedded or has(key('owed', view), seq)) and 'pending' or 'done'
   end
   return stages

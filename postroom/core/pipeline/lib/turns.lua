@@ -28,11 +28,10 @@ local function give_back(line, seq, hold, chunks)
   if chunks > 0 then join_senders_queue(line, seq, chunks) else leave_line(line, seq) end
 end
 
--- Counts a failure. At the last, live mail becomes a dead letter of the index, and a job's counts as failed.
+-- Counts a failure. At the last, the message leaves the line, and unless it was a job's becomes a dead letter of the index.
 local function give_back_failed(line, seq, hold, reason)
   if call('HINCRBY', key('attempts', line), seq, 1) < MAX_ATTEMPTS then return give_back(line, seq, hold, hold.chunks) end
   give_back(line, seq, hold, 0)
-  call('SADD', key('owed', 'index'), seq)
-  if line == 'backfill' then return call('HINCRBY', key('counters'), 'backfill_failures', 1) end
-  call('HSET', key('dead', 'index'), seq, cjson.encode({ error = reason, at = now }))
+  if line ~= 'words' then call('ZADD', key('line', 'failed'), seq, seq) end
+  if line ~= 'backfill' then call('HSET', key('dead', 'index'), seq, cjson.encode({ error = reason, at = now })) end
 end
