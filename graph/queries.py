@@ -51,7 +51,9 @@ _MENTIONS = " UNION ALL ".join(
     UNWIND ${field}s AS value
     RETURN '{field}' AS field, value, COLLECT {{
       {_newest(edge, field, "r.seq > 0")} LIMIT $limit
-      RETURN [{_FORM}, r.topic, r.project, m.seq, m.sender, left(coalesce(m.subject, ''), $subject_chars)]
+      RETURN [
+        {_FORM}, r.topic, r.project, m.seq, m.sender, left(coalesce(m.subject, ''), $subject_chars), NOT r.extracted
+      ]
     }} AS page
     """
     for field in ("topic", "key")
@@ -83,6 +85,7 @@ class Mention(NamedTuple):
     seq: int
     sender: str
     subject: str
+    tagged: bool
 
 
 class Lookup(NamedTuple):

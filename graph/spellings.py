@@ -9,11 +9,16 @@ from postroom.core.model import names
 Form = Literal["ticket", "file", "commit", "identifier", "word"]
 
 SHORTEST_HASH = 7
+# What shows that a path is in an installed package, or in a language's own library.
+LIBRARY = (
+    r"(?:(?:site-packages|dist-packages|node_modules)[/\\]|/usr/(?:local/)?lib(?:64)?/|/usr/local/go/|/lib/python\d"
+    r"|/go/pkg/mod/|/\.cargo/registry/|node:internal/|(?<![\w./])(?:java|jdk)\.[a-z]{1,20}/)"
+)
 
 _HOST = r"(?:https?://[^/\s]+|[\w-]+(?:\.[\w-]+)+)"
 _REPOSITORY = rf"{_HOST}/(?:[\w.-]+/){{0,8}}?([\w.-]+/[\w.-]+)/(?:-/)?"
 _TICKET_LINK = re.compile(
-    rf"{_REPOSITORY}(?:issues|pulls?|pull-requests|merge_requests)/(\d{{1,9}})(?:[/?#.]\S*)?"
+    rf"{_REPOSITORY}(issues|pulls?|pull-requests|merge_requests)/(\d{{1,9}})(?:[/?#.]\S*)?"
 )
 _KEYED_LINK = re.compile(
     rf"{_HOST}/(?:[\w.-]+/){{0,8}}?(?:browse|issue)/([a-z][a-z0-9]+-\d{{1,9}})(?:[/?#]\S*)?"
@@ -24,12 +29,16 @@ _FILE_LINK = re.compile(
     rf"{_REPOSITORY}(?:blob|blame|raw|tree)/(?:refs/heads/)?"
     r"(?:(?:bugfix|chore|feat|feature|fix|hotfix|release)/)?[^/\s]+/([^?#\s]+)(?:[?#]\S*)?"
 )
-_NUMBERED = re.compile(r"([\w.-]+/[\w.-]+)#(\d{1,9})|(?:(?:pr|issue|pull request) ?#?|#|gh-)(\d{1,9})")
+_NUMBERED = re.compile(r"([\w.-]+/[\w.-]+[#!])(\d{1,9})|(?:(?:pr|issue|pull request) ?#?|#|gh-)(\d{1,9})")
 _KEYED = re.compile(r"[a-z][a-z0-9]*-\d+")
+_CVE = re.compile(r"cve-\d{4}-\d{4,7}")
 _COMMIT = re.compile(r"(?:[\w.-]+/[\w.-]+@|commit )?([0-9a-f]{7,40})")
-_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[:-]\d+)?|#l\d+(?:c\d+)?(?:-l?\d+(?:c\d+)?)?|\(\d+(?:, ?\d+)?\))$")
-_BEFORE_PATH = re.compile(r"^(?:file://|[ab]/|(?:\.{1,3}/)+)")
-_PATH = re.compile(r"(?:[a-z]:)?[\w./~@+\[\]-]+")
+_PLACE_IN_FILE = re.compile(
+    r"(?::l?\d+(?:[:-]\d+)?(?::.*)?|#l\d+(?:c\d+)?(?:-l?\d+(?:c\d+)?)?|\(\d+(?:, ?\d+)?\))$"
+)
+_BEFORE_PATH = re.compile(r"^(?:file://|webpack(?:-internal)?://[^/]*/(?:\.{1,2}/)*|[ab]/|(?:\.{1,3}/)+)")
+_PATH = re.compile(r"(?:[a-z]:)?(?:[\w./~@+$\[\]-]|\([\w.-]+\)/)+|[a-z]:/[\w./~@+$\[\]() -]+")
+_LIBRARY = re.compile(LIBRARY)
 _FILE_NAME = re.compile(
     r".*[\w\]-]\.(?:c|cc|cfg|cjs|conf|cpp|cs|css|csv|dart|exs?|go|gradle|h|hpp|html|ini|ipynb|java|js|json|jsx|kt|lock"
     r"|log|lua|md|mjs|php|proto|properties|pyi?|rb|rs|rst|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml"
@@ -55,7 +64,8 @@ class Spelling(NamedTuple):
             *folders, last = self.name.split("/")
             return last if is_file_name(last) or "." in last else "/".join([*folders[-1:], last])
         if self.form == "ticket":
-            return self.name[max(self.name.find("#"), 0) :]
+            name = self.name.replace("!", "#")
+            return name[max(name.find("#"), 0) :]
         if self.form == "commit":
             return self.name[:SHORTEST_HASH]
         return self.name.rpartition(".")[2] if self.form == "identifier" else self.name
@@ -88,6 +98,9 @@ def readings(question: str) -> list[Spelling]:
     found = [first, read_ticket(question)]
     if first.form == "word" and _IDENTIFIER.fullmatch(first.name):
         found.append(Spelling("identifier", first.name))
+    if first.form == "ticket" and "!" in first.name:
+        # The first release's name for a merge request, which its edges have until they are written again.
+        found.append(Spelling("word", first.name.replace("!", "#")))
     literal = (names.ticket_id(question.strip()), names.concept_id(question))
     return list(dict.fromkeys([*found, *(Spelling("word", name) for name in literal)]))
 
@@ -100,6 +113,10 @@ def is_absolute(path: str) -> bool:
     return bool(_ABSOLUTE.match(path))
 
 
+def is_library(path: str) -> bool:
+    return bool(_LIBRARY.search(path))
+
+
 def _link(text: str) -> Spelling | None:
     if "/" not in text:
         return None
@@ -108,15 +125,19 @@ def _link(text: str) -> Spelling | None:
     if link := _FILE_LINK.fullmatch(text):
         return _file(unquote(link[2]).casefold())
     if link := _TICKET_LINK.fullmatch(text):
-        return Spelling("ticket", f"{link[1]}#{int(link[2])}")
+        # GitLab numbers its merge requests apart from its issues.
+        sign = "!" if link[2] == "merge_requests" else "#"
+        return Spelling("ticket", f"{link[1]}{sign}{int(link[3])}")
     if link := _KEYED_LINK.fullmatch(text):
         return Spelling("ticket", link[1].upper())
     return None
 
 
 def _ticket(text: str) -> Spelling | None:
+    if _CVE.fullmatch(text):
+        return Spelling("ticket", text.upper())
     found = _NUMBERED.fullmatch(text)
-    return Spelling("ticket", f"{found[1] or ''}#{int(found[2] or found[3])}") if found else None
+    return Spelling("ticket", f"{found[1] or '#'}{int(found[2] or found[3])}") if found else None
 
 
 def _commit(text: str) -> Spelling | None:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from graph import queries
+from graph import queries, spellings
 from graph.spellings import Spelling
 from graph.topics import Question, Topics
 from postroom.core.model import names
@@ -31,6 +31,8 @@ class Answer(NamedTuple):
     page: list[tuple[int, str]]
     topics: list[str]
     others: list[str]
+    # The name is a word or a phrase that no sender tagged. The rules take those from only some of the mail with them.
+    only_words: bool
 
 
 def counted(graph: Graph, scope: Scope, seqs: Collection[int]) -> list[Counted]:
@@ -53,12 +55,14 @@ def answer(graph: Graph, scope: Scope, name: str, *, scan: int, before: int | No
     """The newest `scan` messages of a topic, and a page of `limit` from `before`."""
     question = Question(name, names.project_of(scope.agent))
     pages = queries.mentions(graph, scope, queries.lookups(question.readings), limit=scan)
-    wanted, topics, others = question.answer(
-        tally((one.spelling, one.seq) for _, page in pages for one in page)
-    )
+    mentions = [one for _, page in pages for one in page]
+    wanted, topics, others = question.answer(tally((one.spelling, one.seq) for one in mentions))
+    asked, tags = spellings.read(name), {one.spelling for one in mentions if one.tagged}
+    # A word in backticks is filed as an identifier. Search could not keep another project's apart from it.
+    is_word = asked.form == "word" and (asked in wanted or (topics == [asked.name] and not others))
     newest = queries.messages(graph, scope, wanted, before=_END, limit=max(scan, limit))
     page = newest if before is None else queries.messages(graph, scope, wanted, before=before, limit=limit)
-    return Answer(newest, page[:limit], topics, others)
+    return Answer(newest, page[:limit], topics, others, only_words=is_word and tags.isdisjoint(wanted))
 
 
 def tally(mentions: Iterable[tuple[Spelling, int]]) -> Counter[Spelling]:

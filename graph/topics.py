@@ -12,6 +12,10 @@ _TEST_FOLDERS = frozenset({"test", "tests", "spec", "specs", "__tests__", "__moc
 _AT_THE_TOP = re.compile(
     r"readme\.\w+|changelog\.md|package\.json|pyproject\.toml|cargo\.toml|go\.mod|pom\.xml|makefile|dockerfile"
 )
+# An absolute path does not say where its repository starts. These are the usual signs that a file is deeper in it.
+_BELOW_THE_TOP = re.compile(
+    r"/(?:docs?|examples?|scripts|tools|(?:packages|crates)/[^/]+)/[^/]+$|/work/([^/]+)/\1/.+/"
+)
 # Absolute paths that end in this many of the same parts are one file in two checkouts.
 _SAME_ENDING = 3
 
@@ -39,10 +43,12 @@ class Topics:
     def meant_by(self, asked: Spelling) -> set[Spelling]:
         """The topic with mail that has this spelling. Failing that, all that it could be short for."""
         with_mail = [spelling for spelling, count in self._counts.items() if count]
-        if self.of(asked) in map(self.of, with_mail):
-            return {self.of(asked)}
+        topic = self.of(asked)
         alike = (one for one in with_mail if (one.form, one.project) == (asked.form, asked.project))
-        return {self.of(one) for one in alike if asked.name in _shorter(one)}
+        fits = _tests_last({self.of(one) for one in alike if asked.name in _shorter(one)})
+        # Mail with a short spelling must go to one topic, but a question need not. A bare number has its own rule.
+        in_doubt = len(fits) > 1 and not self._counts[asked] and topic.form not in ("ticket", "word")
+        return {topic} if topic in map(self.of, with_mail) and not in_doubt else fits
 
 
 class Question:
@@ -67,7 +73,9 @@ class Question:
         short = [one for one in self._anywhere if one.form != "ticket" or one.name == one.key]
         elsewhere = [one.within(project) for project in projects for one in short]
         topics = Topics(dict.fromkeys([*own, *elsewhere], 0) | dict(counts))
-        meant = _meant(topics, own) or _meant(topics, elsewhere)
+        # The first release named the merge request `acme/shop!31` as `acme/shop#31`.
+        merges = {Spelling("ticket", one.name.replace("#", "!")) for one in own if one.form == "ticket"}
+        meant = _meant(topics, own) or _meant(topics, elsewhere) or merges & counts.keys()
         totals: Counter[Spelling] = Counter()
         for spelling, count in counts.items():
             totals[topics.of(spelling)] += count
@@ -131,30 +139,36 @@ def _nested(family: Mapping[Spelling, int]) -> dict[Spelling, Spelling]:
     absolute = sorted(one for one in family if one.form == "file" and spellings.is_absolute(one.name))
     relative = family.keys() - absolute
     partial = {name for one in relative for name in _shorter(one)}
-    topic = {one: one for one in relative if one.name not in partial}
-    topic |= _checkouts(absolute, {one.name: one for one in topic if "/" in one.name})
+    stands_for = {one: one for one in relative}
+    stands_for |= _checkouts(absolute, {one.name: one for one in relative if "/" in one.name})
     weights: Counter[Spelling] = Counter()
+    for one, inner in stands_for.items():
+        weights[inner] += family[one]
+    topic = {one: one for one in weights}
     longer: dict[str, set[Spelling]] = defaultdict(set)
-    for one, whole in topic.items():
-        weights[whole] += family[one]
-        for name in _shorter(one):
-            longer[name].add(whole)
+    for whole in topic:
+        if whole.name not in partial:
+            for name in _shorter(whole):
+                longer[name].add(whole)
     for one in sorted(relative, key=lambda one: (-len(one.name), one.name)):
-        if candidates := longer[one.name] - {one}:
-            sources = {whole for whole in candidates if _TEST_FOLDERS.isdisjoint(whole.name.split("/"))}
-            topic[one] = _most({whole: weights[whole] for whole in sources or candidates}) or one
-            weights[topic[one]] += family[one]
-    # A whole path may itself have joined another, and takes its checkouts along.
-    return {one: topic[whole] for one, whole in topic.items()}
+        if joined := _most({whole: weights[whole] for whole in _tests_last(longer[one.name])}):
+            topic[one] = topic[joined]
+            weights[joined] += weights[one]
+    return {one: topic[inner] for one, inner in stands_for.items()}
 
 
-def _checkouts(absolute: Collection[Spelling], whole: Mapping[str, Spelling]) -> dict[Spelling, Spelling]:
+def _tests_last(paths: set[Spelling]) -> set[Spelling]:
+    """Those outside test folders, if there are any."""
+    return {one for one in paths if _TEST_FOLDERS.isdisjoint(one.name.split("/"))} or paths
+
+
+def _checkouts(absolute: Collection[Spelling], relative: Mapping[str, Spelling]) -> dict[Spelling, Spelling]:
     """An absolute path is the longest relative one that it ends in."""
     topic: dict[Spelling, Spelling] = {}
     by_ending: dict[tuple[str, ...], Spelling] = {}
     for one in absolute:
         ending = tuple(one.name.split("/")[-_SAME_ENDING:])
-        inner = next((whole[name] for name in _shorter(one) if name in whole), None)
+        inner = next((relative[name] for name in _shorter(one) if name in relative), None)
         topic[one] = inner or by_ending.setdefault(ending, one)
     return topic
 
@@ -168,11 +182,13 @@ def _shorter(spelling: Spelling) -> Iterator[str]:
         yield spelling.key
     elif form == "identifier":
         yield from (name[dot.end() :] for dot in re.finditer(r"\.", name))
-    elif form == "file":
+    elif form == "file" and not spellings.is_library(name):
         parts = name.split("/")
         is_test = "test" in parts[-1] or "spec" in parts[-1]
-        at_the_top = _AT_THE_TOP.fullmatch(parts[-1]) and not spellings.is_absolute(name)
-        for start in range(1, len(parts) - bool(at_the_top)):
+        namesake = _AT_THE_TOP.fullmatch(parts[-1]) and (
+            not spellings.is_absolute(name) or _BELOW_THE_TOP.search(name)
+        )
+        for start in range(1, len(parts) - bool(namesake)):
             # `tests/cart.py` is named after `cart.py`, and is another file.
             if is_test or parts[start - 1] not in _TEST_FOLDERS:
                 yield "/".join(parts[start:])

@@ -69,6 +69,9 @@ def _show_topic(found: TopicMail) -> ToolResult:
     notes = {
         "No mail has this topic. Search found its words in these messages.": searched and found["total"] > 0,
         "No mail has this topic, and search found none with all its words.": searched and not found["total"],
+        "Some of these messages have this topic. Search found its words in the rest.": found["found_by"]
+        == "both",
+        "There may be more mail on this than `total` says.": not found["total_exact"],
         "The name fits several `topics`, and this mixes them. Ask for one.": len(found["topics"]) > 1,
         "`others` are different topics with a like name. Ask for one if you meant it.": bool(found["others"]),
         _NOT_SEARCHED if searched else _NOT_IN_GRAPH: not found["complete"],

@@ -18,6 +18,8 @@ from producer.services import ServiceCall
 _MOST_NAMED = 20
 # The graph has answered by then, so a search that hangs is not waited for to its end.
 _SEARCH_SECONDS = 10
+# Where the graph has mail to show, and search only adds to it.
+_ADDING_SECONDS = 2
 
 
 @operation("GET /v1/topics", who=Who.AGENT)
@@ -52,23 +54,26 @@ async def get_topic(call: ServiceCall, name: Text, paging: Paging) -> TopicMail:
             graph, clearance.scope, name, scan=scan, before=before, limit=limit + 1
         )
     )
-    every = [(seq, clearance.naming(sender)) for seq, sender in found.newest]
+    every = {seq: clearance.naming(sender) for seq, sender in found.newest}
     page, exact, complete = [seq for seq, _ in found.page], len(every) < scan, clearance.complete(reached)
     searched = not every and bool(name.strip())
-    if searched:
-        results, searchable = await _search(call, name)
-        hits = [hit for hit in results if hit["words"] == "all"]
-        every = sorted(((hit["seq"], hit["from"]) for hit in hits), reverse=True)
-        page = [seq for seq, _ in every if before is None or seq < before]
+    if searched or found.only_words:
+        results, searchable = await _search(call, name, _SEARCH_SECONDS if searched else _ADDING_SECONDS)
+        hits = {hit["seq"]: hit["from"] for hit in results if hit["words"] == "all"}
+        every = dict(sorted((hits | every).items(), reverse=True))
+        page = sorted({*page, *(seq for seq in hits if before is None or seq < before)}, reverse=True)
         # A full list of hits may have left out mail that has the words.
-        exact = not hits or len(results) < call.settings.max_page
-        complete = complete and searchable
+        exact = exact and (not hits or len(results) < call.settings.max_page)
+        if searched:
+            complete = complete and searchable
+        else:
+            exact = exact and searchable
     mail = await view_access.by_seq(call, page[:limit])
     return {
         "name": name,
         "messages": [message for message in mail.values() if not message["retracted"]],
-        "agents": [sender for sender, _ in Counter(sender for _, sender in every).most_common()],
-        "found_by": "search" if searched else "topic",
+        "agents": [sender for sender, _ in Counter(every.values()).most_common()],
+        "found_by": "search" if searched else "both" if len(every) > len(found.newest) else "topic",
         "topics": found.topics[:_MOST_NAMED],
         "others": found.others[:_MOST_NAMED],
         "total": len(every),
@@ -78,11 +83,11 @@ async def get_topic(call: ServiceCall, name: Text, paging: Paging) -> TopicMail:
     }
 
 
-async def _search(call: ServiceCall, name: str) -> tuple[list[Hit], bool]:
+async def _search(call: ServiceCall, name: str, seconds: float) -> tuple[list[Hit], bool]:
     """The hits, and whether all the caller's mail could be searched by its words."""
     request = parse(SearchRequest, {"query": name, "limit": call.settings.max_page})
     try:
-        async with asyncio.timeout(_SEARCH_SECONDS):
+        async with asyncio.timeout(seconds):
             found = await searching.search(call, request)
     except (TryLater, SetupError, TimeoutError):
         return [], False

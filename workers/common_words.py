@@ -17,6 +17,11 @@ def is_common(word: str) -> bool:
     return word in _english() or word in _listed("work_words.txt") or word in _listed("stop_words.txt")
 
 
+def is_builtin_error(name: str) -> bool:
+    """Unrelated failures share it: `KeyError`, `NullPointerException`."""
+    return name in _listed("builtin_errors.txt")
+
+
 def of_other_languages(words: Set[str]) -> set[str]:
     """Those of a text's words that are stop words of a language that it has, besides English.
 

@@ -64,6 +64,8 @@ def _print_topic(found: "answers.TopicMail") -> None:
     searched = found.get("found_by") == "search"
     if searched and found["messages"]:
         click.echo("No mail has this topic. Search found its words in these messages.")
+    elif found.get("found_by") == "both":
+        click.echo("Some of these messages have this topic. Search found its words in the rest.")
     terminal.print_table(map(terminal.headline, found["messages"]))
     if found["agents"]:
         click.echo(f"Discussed by {', '.join(found['agents'])}.")

@@ -104,6 +104,26 @@ def test_common_words_and_notices_are_no_topics(api):
     assert listed(lead) == {"src/a.py": 1, "#5": 1, "rechnung": 1, "build": 1}
 
 
+def test_word_has_the_mail_that_search_finds_unless_it_is_a_tag(api, cli):
+    alice, eve = api.agents("alice", "eve")
+    texts = [
+        ("Ok", "We will drop Celery next month."),
+        ("Celery", "x"),
+        ("Ok", "Celery workers leak memory."),
+    ]
+    mail = [alice.send("@me", *text) for text in texts]
+    tagged = alice.send("@me", "Ok", concepts=["memory"])
+    eve.send("@me", "Ok", "Celery", concepts=["celery"])
+    api.settle()
+    first = alice.topic("Celery", limit=2)
+    assert [first[field] for field in ("found_by", "total", "total_exact")] == ["both", 3, True]
+    rest = alice.topic("Celery", cursor=first["next_cursor"])
+    assert ids(first["messages"] + rest["messages"]) == ids(mail[::-1])
+    assert "in the rest" in call_once(alice, "get_context", topic="Celery")["note"]
+    assert "in the rest" in cli.ok("topics", "Celery", POSTROOM_TOKEN=alice.token)
+    assert on(alice, "memory") == [tagged["id"]]
+
+
 def test_topic_that_was_never_extracted_is_searched_for(api, cli, stack):
     alice, eve = api.agents("alice", "eve")
     decision = alice.send("@me", "Dropping Celery from the importer")
@@ -128,4 +148,5 @@ def test_topic_that_was_never_extracted_is_searched_for(api, cli, stack):
     with stack.paused("worker-index"), redis.Redis.from_url(stack.info["broker_url"]) as broker:
         broker.delete("postroom:alive:search")
         assert [alice.topic(name)["complete"] for name in ("kombu", "Celery")] == [False, True]
+        assert not alice.topic("Celery")["total_exact"]
     api.settle()

@@ -239,7 +239,8 @@ class TopicMail(Page):
     name: str
     agents: list[str]
     # With "search", no mail has such a topic, and these messages only have the name's words.
-    found_by: Literal["topic", "search"]
+    # With "both", some have the topic, and the rest only its words.
+    found_by: Literal["topic", "search", "both"]
     # The topics that the name was taken for, and those of a like name that were left out.
     topics: list[str]
     others: list[str]
