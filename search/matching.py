@@ -24,10 +24,5 @@ def words_in(store: Store, seqs: Sequence[int], words: Mapping[str, frozenset[in
         alike: dict[frozenset[str], list[int]] = defaultdict(list)
         for seq in group if len(chunks) == _PAGE else ():
             alike[lacking[seq]].append(seq)
-        for rest, some in alike.items():
-            if rest == sought and some == group:
-                # The page had only parts of words.
-                groups += [some[::2], some[1::2]] if len(some) > 1 else []
-            elif rest:
-                groups.append(some)
+        groups += [some for rest, some in alike.items() if rest and (rest, some) != (sought, group)]
     return {seq: [word for word in words if word not in lacking[seq]] for seq in seqs}

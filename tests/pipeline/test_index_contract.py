@@ -331,6 +331,13 @@ def test_retraction_wins_over_a_write_in_flight(index, store, monkeypatch):
     assert [record.payload["seq"] for record in with_vectors(index, store)] == [2000]
 
 
+def test_new_readers_keep_a_vector_and_text_that_is_taken_out_of_a_forward_does_not(index):
+    forward = mail(1, "See below.", subject="Fwd: the secret")
+    write(index, [forward])
+    assert index.write([replace(forward, version=2, recipients=("bob", "carol"))]) == {}
+    assert index.write([replace(forward, version=3, subject="Fwd:", shortened=True)]) == {1: 1}
+
+
 def test_write_mends_each_fault_and_skips_what_is_whole(index, store):
     documents = [mail(seq, SPARSE_FILLER * 3) for seq in range(1, 8)]
     assert write(index, documents) == 7

@@ -170,7 +170,9 @@ def test_keywords_of_a_flood_hold_up_no_large_body_of_another_sender(quick, edge
         alice.send("@me", f"Log {number}", large(210))
     bob.send("@me", "Report", large(20))
     run_stage(edge)
-    assert index_status(quick) == (5, 5, 5)
+    alice.send("@me", "Behind her own")
+    run_stage(edge)
+    assert index_status(quick) == (6, 6, 6)
     assert take_turn(edge, "words:1") and take_turn(edge, "words:1")
     assert subjects(search(edge, bob, "report")) == ["Report"]
     assert not search(edge, alice, "log")["keywords_complete"]
@@ -209,8 +211,10 @@ def test_new_mail_goes_before_a_backfill_which_ends_only_with_its_vectors(quick,
     assert index_status(quick) == (0, 0, 21)
 
     assert take_turn(stores)
-    quick.agent().send("@me", "new")
+    new = quick.agent().send("@me", "new")
     run_stage(stores)
+    stores.index.repair([new["seq"]])
+    assert index_status(quick) == (1, 0, 21 - PIECE + 1)
     assert take_turn(stores)
     assert [text.split()[0] for text in server.texts] == ["old"] * PIECE + ["new"]
     assert 0.3 < step(quick, stores, job)["progress"] < 0.5
