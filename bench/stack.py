@@ -131,7 +131,10 @@ def _backlog(stack, api, alice, bob):
         return journal.zcard("postroom:line:vectors")
 
     def others_caught_up():
-        return not any(stage.get("keywords_owed", stage["lag"]) for stage in api.status()["stages"].values())
+        return not any(stage["lag"] for name, stage in api.status()["stages"].items() if name != "index")
+
+    def await_keywords():
+        eventually(lambda: not api.status()["stages"]["index"]["keywords_owed"], 180)
 
     def next_batch():
         before = owed()
@@ -157,11 +160,16 @@ def _backlog(stack, api, alice, bob):
         eventually(others_caught_up, 120)
         return load.p50(api.url, [load.send(alice, bob.name) for _ in range(300)])
 
+    def send_p50_busy():
+        await_keywords()
+        return send_p50()
+
     def send_p50_idle():
         with stack.paused("worker-index"):
             return send_p50()
 
     eventually(others_caught_up, 120)
+    await_keywords()
     compare("Index drain, to a bare embedding loop", draining, bare_loop, unit="/s", at_least=0.85)
-    compare("Send p50 while 10,000 wait to be embedded, to none", send_p50, send_p50_idle, at_most=1.3)
+    compare("Send p50 while 10,000 wait to be embedded, to none", send_p50_busy, send_p50_idle, at_most=1.3)
     assert owed() >= 10_000
