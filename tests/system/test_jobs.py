@@ -15,6 +15,7 @@ import pytest
 import redis
 
 from graph import extracted, projection, schema
+from graph.spellings import Spelling
 from graph.store import Graph
 from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
@@ -283,7 +284,7 @@ def test_older_version_of_a_message_changes_nothing_in_the_graph(api, neo, stack
     api.settle()
     before = neo.dump()
     projection.write_messages(graph, [old])
-    extracted.write(graph, [old], {old.id: extracted.edges_of(old, ["a/b/secret.py"], [])})
+    extracted.write(graph, [old], {old.id: extracted.edges_of(old, [Spelling("file", "a/b/secret.py")])})
     graph.close()
     assert neo.dump() == before
     assert "secret" not in str(before).lower()

@@ -270,7 +270,7 @@ def test_idle_probe_blames_the_server_and_still_probes_the_index(
     server, embedder, clock, monkeypatch, tmp_path, supervisor, fault, said
 ):
     settings, claims = Settings(**server.settings, supervisor=supervisor, home=tmp_path), []
-    view = SimpleNamespace(index=embedder, claim=lambda: claims.append(True))
+    view = SimpleNamespace(index=embedder, probe=lambda: claims.append(True))
     watch = Watch("index", SimpleNamespace(settings=settings, journal=SimpleNamespace(run=id), index=view))
     assert watch.look() is None
 
