@@ -143,7 +143,10 @@ def _search(office, copy, vectors, readable):
         vector, seqs = model.embed(query), np.array(list(readable))
         exact = set(seqs[np.argsort(vectors[list(readable.values())] @ vector)[-10:]])
         return (
-            len(exact & {payload["seq"] for _, payload in store.nearest(vector.tolist(), where, corpus, 10)})
+            len(
+                exact
+                & {point.payload["seq"] for _, point in store.nearest(vector.tolist(), where, corpus, 10)}
+            )
             / 10
         )
 

@@ -102,14 +102,6 @@ class EdgeStore:
         return [to_record(point) for point in points], None if following is None else str(following)
 
     def nearest(
-        self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
-    ) -> list[tuple[float, dict[str, Any]]]:
-        return [(point.score, point.payload or {}) for point in self._query(vector, where, corpus, limit)]
-
-    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
-        return [to_record(point) for point in self._query(terms, where, corpus, limit, with_terms=True)]
-
-    def _query(
         self,
         vector: list[float] | Terms,
         where: Where,
@@ -117,7 +109,7 @@ class EdgeStore:
         limit: int,
         *,
         with_terms: bool = False,
-    ) -> list[edge.ScoredPoint]:
+    ) -> list[tuple[float, Record]]:
         if isinstance(vector, dict):
             query, idf = edge.Query.Nearest(_sparse(vector), SPARSE), edge.IdfParams(_filter(corpus))
         else:
@@ -131,7 +123,8 @@ class EdgeStore:
             with_vector=[SPARSE] if with_terms else False,
         )
         with self._use() as shard:
-            return shard.query(request) if shard else []
+            points = shard.query(request) if shard else []
+        return [(point.score, to_record(point)) for point in points]
 
     def drop(self) -> None:
         # It does not load the shard, so that a damaged one can be dropped too.

@@ -18,8 +18,8 @@ def words_in(store: Store, seqs: Sequence[int], words: Mapping[str, frozenset[in
     while groups:
         sought = lacking[(group := groups.pop())[0]]
         terms = {term: 1.0 for word in sought for term in words[word]}
-        chunks = store.with_terms(terms, Where(must=(Among("seq", group),)), hits, _PAGE)
-        for chunk in chunks:
+        chunks = store.nearest(terms, Where(must=(Among("seq", group),)), hits, _PAGE, with_terms=True)
+        for _, chunk in chunks:
             lacking[chunk.payload["seq"]] -= {word for word in sought if words[word] <= chunk.terms.keys()}
         alike: dict[frozenset[str], list[int]] = defaultdict(list)
         for seq in group if len(chunks) == _PAGE else ():

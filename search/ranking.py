@@ -43,7 +43,7 @@ def _best_messages(store: Store, query: Query, vector: list[float] | Terms, dept
     while len(best) < depth:
         # One long message can fill a page, so each further page leaves out the messages already found.
         matches = store.nearest(vector, filters.wanted(query, except_seqs=list(best)), corpus, page)
-        hits = [_ranked(score, at) for score, at in matches if _is_chunk(at)]
+        hits = [_ranked(score, point.payload) for score, point in matches if _is_chunk(point.payload)]
         for hit in sorted(hits, key=lambda hit: (-hit.score, -hit.seq, hit.start)):
             if len(best) < depth:
                 best.setdefault(hit.seq, hit)

@@ -111,14 +111,6 @@ class ServerStore:
         return [to_record(point) for point in points], None if following is None else str(following)
 
     def nearest(
-        self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
-    ) -> list[tuple[float, dict[str, Any]]]:
-        return [(point.score, point.payload or {}) for point in self._query(vector, where, corpus, limit)]
-
-    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
-        return [to_record(point) for point in self._query(terms, where, corpus, limit, with_terms=True)]
-
-    def _query(
         self,
         vector: list[float] | Terms,
         where: Where,
@@ -126,11 +118,12 @@ class ServerStore:
         limit: int,
         *,
         with_terms: bool = False,
-    ) -> list[models.ScoredPoint]:
+    ) -> list[tuple[float, Record]]:
         sparse = isinstance(vector, dict)
         scoped_idf = models.SearchParams(idf=models.IdfCorpusParams(corpus=_filter(corpus)))
+        points = []
         with self._if_present():
-            return self._client.query_points(
+            points = self._client.query_points(
                 self._name,
                 _sparse(vector) if isinstance(vector, dict) else vector,
                 using=SPARSE if sparse else DENSE,
@@ -140,7 +133,7 @@ class ServerStore:
                 with_payload=store.MATCH_FIELDS,
                 with_vectors=[SPARSE] if with_terms else False,
             ).points
-        return []
+        return [(point.score, to_record(point)) for point in points]
 
     def drop(self) -> None:
         with self._if_present():

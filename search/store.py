@@ -54,12 +54,15 @@ class Store(Protocol):
         """A page of points with only their SCROLL_FIELDS, and the next page's cursor."""
 
     def nearest(
-        self, vector: list[float] | Terms, where: Where, corpus: Where, limit: int
-    ) -> list[tuple[float, dict[str, Any]]]:
-        """Scores and MATCH_FIELDS of the best points that pass `where`, with IDF counted over `corpus`."""
-
-    def with_terms(self, terms: Terms, where: Where, corpus: Where, limit: int) -> list[Record]:
-        """The points that `nearest` would give, each with its seq and all its terms."""
+        self,
+        vector: list[float] | Terms,
+        where: Where,
+        corpus: Where,
+        limit: int,
+        *,
+        with_terms: bool = False,
+    ) -> list[tuple[float, Record]]:
+        """The best points that pass `where`, with their scores and MATCH_FIELDS. IDF is counted over `corpus`."""
 
     def drop(self) -> None: ...
 
