@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from pathlib import Path
 
 from tests.clients import installing
 from tests.clients.model import Say, Shell, Use, events
@@ -93,6 +94,18 @@ class Driver:
     def open(self, **env):
         terminal = Terminal(["claude"], cwd=self.folder, env=self.env | env)
         terminal.shows("❯")  # noqa: RUF001
+        return terminal
+
+    def open_first_time(self):
+        """With nothing trusted beforehand, so it answers Claude Code's own questions."""
+        for name, key in ((".claude.json", "projects"), (".claude/settings.json", "enabledMcpjsonServers")):
+            settings = json.loads((file := Path(self.env["HOME"], name)).read_text())
+            del settings[key]
+            file.write_text(json.dumps(settings))
+        terminal = Terminal(["claude"], cwd=self.folder, env=self.env)
+        terminal.choose("Yes, I trust this folder")
+        terminal.choose("Use this MCP server")
+        terminal.shows("? for shortcuts")
         return terminal
 
     def ask(self, terminal, text):

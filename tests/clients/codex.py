@@ -11,6 +11,8 @@ from tests.clients.model import Say, Shell, Use, events
 from tests.clients.terminal import Terminal, run_headless
 
 ERROR_WORDS = ("Blocked by hook", "Hook failed")
+# The prompt is drawn early. The status line names the model's effort once there is a thread.
+_READY = " default · "
 
 
 def is_turn(path, body):
@@ -98,8 +100,18 @@ class Driver:
     def open(self, *options, **env):
         self._trust_hooks()
         terminal = Terminal(["codex", *options], cwd=self._folder, env=self.env | env)
-        # The prompt is drawn early. The status line names the model's effort once there is a thread.
-        terminal.shows(" default · ", 120)
+        terminal.shows(_READY, 120)
+        return terminal
+
+    def open_first_time(self):
+        """With nothing trusted beforehand, so it answers Codex's own questions."""
+        settings = tomlkit.parse(self._config.read_text("utf-8"))
+        del settings["projects"]
+        self._config.write_text(tomlkit.dumps(settings), "utf-8")
+        terminal = Terminal(["codex"], cwd=self._folder, env=self.env)
+        terminal.choose("Trust and continue")
+        terminal.choose("Trust all and continue")
+        terminal.shows(_READY, 120)
         return terminal
 
     def ask(self, terminal, text):

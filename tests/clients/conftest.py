@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from tests.clients.isolated import is_isolated
@@ -26,5 +24,3 @@ def connect(quick, tmp_path):
     yield connected
     for stage in stages:
         stage.close()
-        # Codex's daemon copies 400 MB there.
-        shutil.rmtree(f"{stage.driver.env['HOME']}/.codex/packages", ignore_errors=True)

@@ -4,10 +4,12 @@ import hashlib
 import os
 import subprocess
 import sys
+import tomllib
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError
 from postroom.stack import fetch
+from tests.support.paths import ROOT
 
 # docs/connect.md gives the same versions.
 PINS = {
@@ -26,7 +28,7 @@ def search_path():
     """A PATH that has these copies of the clients, their Node, and then the system's own programs."""
     node = _conda("node", "nodejs=24", "node-24").parent
     packages = [f"{name}@{version}" for name, version in PINS.items()]
-    folder = Settings().cache_dir / f"clients-{hashlib.sha256(str(packages).encode()).hexdigest()[:12]}"
+    folder = _folder("clients", packages)
     if not (folder / "installed").exists():
         print("Installing", *packages, flush=True)
         subprocess.run(
@@ -36,6 +38,20 @@ def search_path():
         )
         (folder / "installed").touch()
     return f"{folder}/node_modules/.bin:{node}:/usr/bin:/bin"
+
+
+def build_wheels():
+    """A folder of what pip needs to build Postroom, so that the tutorial's install works with no network."""
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["build-system"]["requires"]
+    folder = _folder("build-wheels", [*needs, sys.version_info[:2]])
+    if not (folder / "installed").exists():
+        subprocess.run([sys.executable, "-m", "pip", "download", "-q", "--dest", folder, *needs], check=True)
+        (folder / "installed").touch()
+    return folder
+
+
+def _folder(name, contents):
+    return Settings().cache_dir / f"{name}-{hashlib.sha256(str(contents).encode()).hexdigest()[:12]}"
 
 
 def _conda(program, spec, folder_name):
@@ -48,5 +64,6 @@ if __name__ == "__main__":
         fetch.redis_server(Settings().cache_dir)
         tmux()
         search_path()
+        build_wheels()
     except SetupError as error:
         sys.exit(error.detail)

@@ -1,6 +1,7 @@
 """A real client in a connected project, with its scripted model."""
 
 import re
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -15,19 +16,46 @@ from tests.support.stack import alive, eventually
 CLIENTS = {module.Driver.name: module for module in (claude, codex, gemini, opencode)}
 
 
-class Stage:
-    def __init__(self, client, name, folder, api, *options):
-        (folder := folder / name).mkdir()
-        self.wire, self.project = CLIENTS[client], Project(folder, api)
-        done = self.project.connect(client, name, *options)
-        assert (done.returncode, done.stderr) == (0, "")
-        self.agent, self.model = self.project.agent(name), Model(self.wire)
-        self.driver = self.wire.Driver(self.project.folder, folder / "user", self.model)
+class Client:
+    """A real client in a folder, with its scripted model. `user` is its HOME."""
+
+    def __init__(self, client, folder, user):
+        self.wire, self._user = CLIENTS[client], user
+        self.model = Model(self.wire)
+        self.driver = self.wire.Driver(folder, user, self.model)
         self._terminals = []
 
     def open(self, *options, **env):
         self._terminals.append(self.driver.open(*options, **env))
         return self._terminals[-1]
+
+    def open_first_time(self):
+        self._terminals.append(self.driver.open_first_time())
+        return self._terminals[-1]
+
+    def close(self):
+        for terminal in self._terminals:
+            terminal.close()
+        self.model.close()
+        # Codex's daemon, and its updater, outlive their terminals.
+        for process in psutil.process_iter(["cmdline"]):
+            if (process.info["cmdline"] or [""])[0].startswith(f"{self._user}/.codex/"):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        # The daemon copies 400 MB there.
+        shutil.rmtree(self._user / ".codex/packages", ignore_errors=True)
+
+
+class Stage(Client):
+    """A client in a project of its own, which is connected as `name`."""
+
+    def __init__(self, client, name, folder, api, *options):
+        (folder := folder / name).mkdir()
+        self.project = Project(folder, api)
+        done = self.project.connect(client, name, *options)
+        assert (done.returncode, done.stderr) == (0, "")
+        self.agent = self.project.agent(name)
+        super().__init__(client, self.project.folder, folder / "user")
 
     def turn(self, terminal, prompt, *steps):
         """A whole turn, at the user's prompt."""
@@ -74,15 +102,6 @@ class Stage:
                 return watcher.net_connections()
 
         eventually(lambda: any(map(connected, self.processes("hook wake"))))
-
-    def close(self):
-        for terminal in self._terminals:
-            terminal.close()
-        self.model.close()
-        # Codex's daemon, and its updater, outlive their terminals.
-        for process in psutil.process_iter(["cmdline"]):
-            if (process.info["cmdline"] or [""])[0].startswith(self.driver.env["HOME"]):
-                process.kill()
 
 
 def _texts(value):

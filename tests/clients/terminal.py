@@ -1,7 +1,9 @@
 """Running a client: in a terminal of its own, or with none."""
 
+import re
 import subprocess
 import uuid
+from contextlib import suppress
 
 from tests.clients import installing
 from tests.support.stack import eventually
@@ -31,6 +33,22 @@ class Terminal:
             eventually(lambda: words in self.screen, seconds)
         except AssertionError:
             raise AssertionError(f"The screen never showed {words!r}:\n{self.screen}") from None
+
+    def choose(self, option):
+        """Move to this option of a dialog, and take it. A dialog ignores keys at first, so each is repeated."""
+
+        def taken():
+            view = self._run("capture-pane", "-p", "-J")
+            if option not in view:
+                return True
+            is_marked = re.search(rf"[❯›] (\d\. )?{re.escape(option)}", view)  # noqa: RUF001
+            self.press("Enter" if is_marked else "Down")
+            with suppress(AssertionError):
+                eventually(lambda: self._run("capture-pane", "-p", "-J") != view, 5)
+            return False
+
+        self.shows(option, 120)
+        eventually(taken, 60)
 
     def type(self, text):
         self._run("send-keys", "-l", "--", text)
