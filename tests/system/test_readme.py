@@ -1,31 +1,20 @@
-"""The README's commands and the manual's example are run as they are written."""
+"""The commands of the README and the tutorial, and the manual's example, are run as they are written."""
 
+import json
 import os
 import re
 import shlex
 import subprocess
 import sys
-import sysconfig
-import venv
 
-import pytest
-
-from tests.support.api import Api
+from tests.support import pages, tutorial
 from tests.support.paths import ROOT
 from tests.support.rig import Process, free_port
 from tests.support.stack import START_SECONDS, clean_env, eventually
 
 # `make test` is what runs this file, and test_chaos.py runs a short `make chaos`. The real clients stay outside CI.
 RUN_ELSEWHERE = {"make test", "make test-clients", "make chaos"}
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-
-COMMANDS = [
-    line.partition("  #")[0].strip() for block in blocks("README.md", "sh") for line in block.splitlines()
-]
+COMMANDS = pages.commands("README.md")
 
 
 def run(command, cwd, env):
@@ -57,54 +46,65 @@ def test_make_bench_prints_its_table():
     )
 
 
-@pytest.fixture
-def installed(tmp_path):
-    """An environment with Postroom installed from its wheel. It borrows this one's dependencies."""
-    venv.create(tmp_path / "venv", with_pip=True)
-    (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    env = clean_env(home=tmp_path / "home", port=0)
-    env |= {"PATH": f"{tmp_path / 'venv/bin'}{os.pathsep}{env['PATH']}", "BROWSER": "true"}
-    run("pip install .", ROOT, env)
-    assert (packages / "postroom").is_dir()
-    return env
+class StandIns:
+    """The tutorial's coding agents, as commands. tests/clients/test_tutorial.py has the real ones."""
+
+    def open(self, name, shell):
+        return name, shell
+
+    def ask(self, opened, prompt):
+        name, shell = opened
+        if name == "codex":
+            return
+        fix, test = map(shlex.quote, tutorial.subjects(prompt))
+        seq = json.loads(shell.run(f"postroom send fixer {fix} --kind task --as planner --json"))["seq"]
+        shell.run(f"""
+            postroom send tester {test} --kind task --depends-on {seq} --as planner
+            postroom claim --as fixer
+            {tutorial.FIX}
+            postroom task {seq} completed --as fixer
+        """)
+
+    def quit(self, opened):
+        pass
 
 
 def work_until_idle(command, rig, folder, env):
     """With a `claude` that only repeats its input."""
-    (programs := folder / "programs").mkdir()
-    (programs / "claude").write_text("#!/bin/sh\nexec cat\n")
-    (programs / "claude").chmod(0o755)
+    tutorial.write_program(programs := folder / "programs", "claude", "exec cat")
     env = env | {"PATH": f"{env['PATH'].split(os.pathsep)[0]}{os.pathsep}{programs}{os.pathsep}{os.defpath}"}
     runner = rig.own(Process(shlex.split(command), folder, env))
     eventually(lambda: "completed" in runner.log)
     runner.kill()
 
 
-def test_first_run_works_from_the_wheel_beside_a_users_own_modules(installed, rig, tmp_path):
+def follow_readme(api, rig, folder, env):
+    up, *later = [command for command in COMMANDS if command.startswith("postroom ")]
+    assert {"pip install .", up} <= set(pages.commands(tutorial.PAGE)), "The tutorial has run these two."
+    said = {}
+    for command in later:
+        api.settle(START_SECONDS)
+        if command.startswith("postroom run"):
+            work_until_idle(command, rig, folder, env)
+        else:
+            said[command.split()[1]] = run(command, folder, env)
+    assert re.search(r"Completed \(\d\)\n.*Login is broken", said["tasks"])
+    assert "Login is broken" in said["inbox"]
+    assert "Sessions expire after five minutes." in said["search"]
+    assert (folder / ".mcp.json").exists()
+    api.http.get(said["console"].split()[-1], follow_redirects=True).raise_for_status()
+    assert "Login is broken" in api.http.get("/mail?box=all").text
+    assert api.http.get("/static/console.css").status_code == 200
+    (example,) = pages.blocks("docs/python.md", "python")
+    assert run(shlex.join([sys.executable, "-P", "-c", example]), folder, env).endswith("Merged.\n")
+
+
+def test_tutorial_and_readme_work_from_the_wheel_beside_a_users_own_modules(rig, tmp_path):
+    """They are one test because they share the install and the stack, which take most of its time."""
     for module in ("graph", "search", "workers", "producer"):
         (tmp_path / f"{module}.py").write_text("raise SystemExit('shadowed')")
-    up, *later = [command for command in COMMANDS if command.startswith("postroom ")]
-    stack = rig.own(Process(shlex.split(up), tmp_path, installed))
-    try:
-        url = eventually(lambda: re.search(r"ready at (\S+)\.", stack.log), START_SECONDS)[1]
-        api, said = Api(url, (tmp_path / "home/operator.token").read_text().strip()), {}
-        for command in later:
-            api.settle(START_SECONDS)
-            if command.startswith("postroom run"):
-                work_until_idle(command, rig, tmp_path, installed)
-            else:
-                said[command.split()[1]] = run(command, tmp_path, installed)
-        assert re.search(r"Completed \(1\)\n.*Login is broken", said["tasks"])
-        assert "Login is broken" in said["inbox"]
-        assert "Sessions expire after five minutes." in said["search"]
-        assert (tmp_path / ".mcp.json").exists()
-        console = api.http.get(said["console"].split()[-1], follow_redirects=True)
-        assert "Login is broken" in console.text
-        assert api.http.get("/static/console.css").status_code == 200
-        (example,) = blocks("docs/python.md", "python")
-        assert run(shlex.join([sys.executable, "-P", "-c", example]), tmp_path, installed).endswith(
-            "Merged.\n"
-        )
-    finally:
-        run("postroom down", tmp_path, installed)
+    with tutorial.Reader(rig, StandIns()) as reader:
+        reader.follow()
+        assert list(reader.user.glob("postroom-venv/lib/*/site-packages/postroom"))
+        follow_readme(reader.api, rig, tmp_path, reader.terminals[1].env)
+        reader.clean_up()
