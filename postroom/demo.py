@@ -15,9 +15,9 @@ import neo4j
 
 from postroom.clients.blocking import Client, Operator
 from postroom.core.config import environment
+from postroom.core.config.home import Home
 from postroom.core.errors import PostroomError, SetupError
 from postroom.core.mailbox.responses import Task
-from postroom.home import Home
 
 _EDGES = """
 MATCH (:Message {id: $id})-[r]->(t)

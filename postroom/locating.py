@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from postroom.core.config import environment, textfiles
+from postroom.core.config.home import Home
 from postroom.core.errors import InvalidRequest, SetupError
 from postroom.core.model import names
-from postroom.home import Home
 
 HomePath = str | os.PathLike[str] | None
 

@@ -7,7 +7,7 @@ from postroom.cli import terminal
 from postroom.cli.options import as_operator, given, in_project, of_project, printed_json
 from postroom.clients.blocking import Operator
 from postroom.core.agents.responses import Agent, Credentials
-from postroom.home import write_private
+from postroom.core.config.home import write_private
 
 
 @click.group()

@@ -13,8 +13,8 @@ import click
 
 from postroom.cli import options
 from postroom.clients.blocking import Operator
+from postroom.core.config.home import Home, replacing
 from postroom.core.errors import SetupError
-from postroom.home import Home, replacing
 
 if TYPE_CHECKING:
     from postroom.core.config.settings import Settings

@@ -9,8 +9,8 @@ import click
 from postroom import connected, locating
 from postroom.cli import options, terminal
 from postroom.core.config import spelling
+from postroom.core.config.home import Home
 from postroom.core.errors import SetupError
-from postroom.home import Home
 from postroom.integrations import repositories
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import DIALECTS, Dialect

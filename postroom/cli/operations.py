@@ -8,9 +8,9 @@ from postroom.cli import terminal
 from postroom.cli.options import as_operator, given, printed_json
 from postroom.clients import policy, reachability
 from postroom.clients.blocking import Operator
+from postroom.core.config.home import Home
 from postroom.core.errors import SetupError, TryLater
 from postroom.core.pipeline import parts
-from postroom.home import Home
 
 
 @click.command()

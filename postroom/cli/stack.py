@@ -2,7 +2,7 @@
 
 import click
 
-from postroom.home import Home
+from postroom.core.config.home import Home
 
 _home = click.option(
     "--home",

@@ -5,8 +5,8 @@ import json
 from typing import TypeVar
 
 from postroom.clients import policy
+from postroom.core.config.home import Home
 from postroom.core.errors import PostroomError, SetupError
-from postroom.home import Home
 
 AnyError = TypeVar("AnyError", bound=PostroomError)
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from postroom.home import Home, write_private
+from postroom.core.config.home import Home, write_private
 from postroom.integrations.identity import Identity, Login, locked
 
 RUNNER_SUFFIX = ".runner"

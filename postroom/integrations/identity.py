@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from postroom import locating
 from postroom.core.config import environment, textfiles
+from postroom.core.config.home import Home, write_private
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
 from postroom.core.model import names
-from postroom.home import Home, write_private
 
 
 class Login:

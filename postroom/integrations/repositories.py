@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from postroom.connected import names_in
+from postroom.core.config.home import Home
 from postroom.core.model import names
-from postroom.home import Home
 from postroom.integrations import desk
 from postroom.integrations.identity import locked, numbered
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from postroom import locating
 from postroom.clients.short_lived import ShortLivedClient
+from postroom.core.config.home import Home
 from postroom.core.errors import Conflict, InvalidRequest, SetupError
 from postroom.core.model import names
-from postroom.home import Home
 from postroom.integrations import runners, seat
 from postroom.integrations.desk import Desk
 from postroom.integrations.identity import Identity, Login

@@ -4,8 +4,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from postroom.core.config.home import Home
     from postroom.core.config.settings import Settings
-    from postroom.home import Home
 
 
 def journal_only(home: "Home") -> AbstractContextManager["Settings"]:

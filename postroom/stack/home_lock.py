@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from postroom.core.config.home import Home, write_private
 from postroom.core.errors import SetupError
-from postroom.home import Home, write_private
 from postroom.stack import processes
 from postroom.stack.output import command, say
 from postroom.stack.processes import Identity

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from postroom.core.config.home import Home, write_private
 from postroom.core.errors import SetupError
-from postroom.home import Home, write_private
 from postroom.stack import fetch
 from postroom.stack.children import Service
 from postroom.stack.ports import HOST

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from postroom.core.config.home import Home, write_private
 from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, WrongJournal
 from postroom.core.journal import formats
 from postroom.core.journal.blocking import Journal
-from postroom.home import Home, write_private
 from postroom.stack import aof
 from postroom.stack.output import say
 

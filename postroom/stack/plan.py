@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from postroom.core.config import database_urls, environment, webhook_urls
+from postroom.core.config.home import Home, write_private
 from postroom.core.config.settings import Settings, variable
 from postroom.core.errors import SetupError
 from postroom.core.pipeline import queues
-from postroom.home import Home, write_private
 from postroom.stack import fetch, neo4j_server
 from postroom.stack.children import Service
 from postroom.stack.ports import HOST, Ports

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from postroom.home import Home, write_private
+from postroom.core.config.home import Home, write_private
 from postroom.stack import aof
 from postroom.stack.children import Service
 from postroom.stack.logs import Log

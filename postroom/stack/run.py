@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 
 from postroom.core.config import settings
+from postroom.core.config.home import Home, write_private
 from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, TryLater
-from postroom.home import Home, write_private
 from postroom.stack import home_lock, ownership
 from postroom.stack.children import Child, Service
 from postroom.stack.logs import Log

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 
-from postroom.home import Home
+from postroom.core.config.home import Home
 from postroom.stack import processes
 from postroom.stack.children import Child, Service
 from postroom.stack.home_lock import Tenants

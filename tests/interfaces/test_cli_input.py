@@ -9,7 +9,7 @@ import pytest
 
 import postroom
 from postroom.clients import reachability
-from postroom.home import Home
+from postroom.core.config.home import Home
 from postroom.stack import home_lock
 from postroom.stack.processes import Identity
 from tests.support.cli import Cli

@@ -5,10 +5,10 @@ import subprocess
 import pytest
 
 from postroom.core.agents.scripts import register_agent
+from postroom.core.config.home import Home
 from postroom.core.errors import SetupError
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.scripts import read_entries
-from postroom.home import Home
 from postroom.stack import journal_only
 
 

@@ -11,8 +11,8 @@ from collections import defaultdict
 from urllib.parse import urlsplit
 
 from postroom.core.config import database_urls
+from postroom.core.config.home import Home, write_private
 from postroom.core.config.settings import Settings
-from postroom.home import Home, write_private
 from postroom.stack import fetch
 from postroom.stack.neo4j_server import Neo4jServer
 from search.fetch import fetch as fetch_model

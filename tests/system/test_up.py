@@ -18,11 +18,11 @@ import psutil
 import pytest
 import redis
 
+from postroom.core.config.home import Home
 from postroom.core.config.settings import Settings
 from postroom.core.errors import SetupError, WrongJournal
 from postroom.core.pipeline.health import Health
 from postroom.core.pipeline.queues import LOCAL_WORKERS
-from postroom.home import Home
 from postroom.stack import fetch, journal_only, logs
 from tests.support.stack import POSTROOM, START_SECONDS, Stack, alive, clean_env, eventually
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from postroom import locating
 from postroom.clients import policy
+from postroom.core.config.home import Home
 from postroom.core.errors import InvalidRequest, SetupError, TryLater
-from postroom.home import Home
 
 if TYPE_CHECKING:
     import httpx2

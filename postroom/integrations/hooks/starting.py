@@ -6,8 +6,8 @@ from pathlib import Path
 
 from postroom import connected
 from postroom.clients import reachability
+from postroom.core.config.home import Home
 from postroom.core.errors import PostroomError
-from postroom.home import Home
 from postroom.integrations import host, repositories, runners
 from postroom.integrations.dialects import Output
 from postroom.integrations.hooks import news

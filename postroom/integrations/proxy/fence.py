@@ -8,8 +8,8 @@ from typing import IO
 
 from postroom import connected
 from postroom.clients import files
+from postroom.core.config.home import Home
 from postroom.core.errors import InvalidRequest, NotAllowed
-from postroom.home import Home
 
 # A new file in any of these may be run, by git or by a client.
 _SETTINGS = {".git", "opencode.json", "opencode.jsonc"} | {

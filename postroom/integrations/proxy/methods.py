@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import version
 
 from postroom.clients import reachability
+from postroom.core.config.home import Home
 from postroom.core.errors import PostroomError
-from postroom.home import Home
 from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import budget, protocol, threads, upstream
 from postroom.integrations.proxy.naming import Naming

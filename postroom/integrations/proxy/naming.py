@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from postroom import connected
+from postroom.core.config.home import Home
 from postroom.core.errors import PostroomError
-from postroom.home import Home
 from postroom.integrations import host, repositories, runners, seat
 from postroom.integrations.desk import Desk
 from postroom.integrations.dialects import DIALECTS

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from postroom.core.config.home import Home, write_private
 from postroom.core.errors import PostroomError
-from postroom.home import Home, write_private
 from postroom.integrations.identity import Identity
 from postroom.integrations.proxy import protocol, threads, upstream
 from postroom.integrations.proxy.protocol import Json, RpcError

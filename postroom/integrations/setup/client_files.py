@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from postroom import connected
-from postroom.home import Home
+from postroom.core.config.home import Home
 from postroom.integrations.commands import Commands
 from postroom.integrations.dialects import Dialect
 from postroom.integrations.identity import Identity

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from postroom import connected, locating
 from postroom.clients import reachability
+from postroom.core.config.home import Home
 from postroom.core.errors import NotAllowed, PostroomError
-from postroom.home import Home
 from postroom.integrations import repositories, seat
 from postroom.integrations.commands import PROGRAM, Commands
 from postroom.integrations.desk import Desk

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from postroom import connected
-from postroom.home import Home
+from postroom.core.config.home import Home
 from postroom.integrations import repositories
 from postroom.integrations.setup.settings_files import Place
 from postroom.integrations.setup.setups import Extra

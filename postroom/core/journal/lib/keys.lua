@@ -52,6 +52,8 @@ end
 --   ready:NAME                sorted set of the tasks that it could claim (see work/lib/ready.lua)
 --   leased:NAME               sorted set: the seqs of the claims that its calls keep, by their leases
 --   tasks:ended               sorted set: the seqs of tasks, by the seq of their end
+--   tasks:failed              the same, of those that were failed, rejected or expired
+--   last_import               the seq of the latest message that was imported, and so has a date of its own
 --   reservation:SEQ           hash: holder, paths (JSON), stem, fingerprint, shared, reason, task, created_at, expires_at.
 --                             A refusal has no expires_at, and has blockers: how many reservations are in its way.
 -- and sorted sets of seqs, scored by seq:
@@ -99,4 +101,5 @@ end
 --   job:ID                    hash: job (JSON), summary (less its receipt), step, next (see pipeline/lib/import_backfill.lua)
 --   jobs, jobs:running        list of the recent jobs' ids, and set of those that run
 --   link:HASH, cookie:HASH    who a console's one-time link or cookie stands for; they expire
+--   dismissed:NAME            sorted set, like tasks:failed: those that it has dismissed in the console
 --   counters                  hash: what the workers count for /metrics
