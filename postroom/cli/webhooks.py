@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from postroom.cli import terminal
-from postroom.cli.options import as_agent, choice, printed_json
-from postroom.clients.blocking import Client
+from postroom.cli.options import as_agent, as_either, choice, printed_json
+from postroom.clients.blocking import Client, Operator
 from postroom.core.model.vocabulary import Kind, Priority
 
 
@@ -40,8 +40,8 @@ def list_webhooks(client: Client) -> None:
 
 @webhook.command()
 @click.argument("webhook_id", metavar="ID")
-@as_agent
-def remove(client: Client, webhook_id: str) -> None:
+@as_either(operator_by_default=False)
+def remove(client: Client | Operator, webhook_id: str) -> None:
     """Delete a webhook."""
     if not printed_json(removed := client.remove_webhook(webhook_id)):
         click.echo(f"Removed {removed['id']}.")
@@ -49,8 +49,8 @@ def remove(client: Client, webhook_id: str) -> None:
 
 @webhook.command()
 @click.argument("webhook_id", metavar="ID")
-@as_agent
-def resume(client: Client, webhook_id: str) -> None:
+@as_either(operator_by_default=False)
+def resume(client: Client | Operator, webhook_id: str) -> None:
     """End a webhook's back-off, and try it again now."""
     if not printed_json(resumed := client.resume_webhook(webhook_id)):
         click.echo(f"Resumed {resumed['id']}.")

@@ -2,6 +2,7 @@ import pytest
 from standardwebhooks.webhooks import Webhook
 
 from tests.support.api import ids, refusal
+from tests.support.cli import Cli
 from tests.support.receiver import Receiver
 from tests.support.stack import eventually
 
@@ -81,6 +82,15 @@ def test_failing_webhook_backs_off_shows_and_resumes_with_the_same_id(waking, re
     assert (health(bob)["state"], waking.status()["failing_webhooks"]) == ("ok", [])
     bob.ok("DELETE", f"/webhooks/{hook['id']}")
     assert bob.ok("GET", "/webhooks")["total"] == 0
+
+
+def test_operator_resumes_and_removes_anyones_webhook(waking, receiver):
+    bob, cli = waking.agent(), Cli(url=waking.url, operator_token=waking.operator.token)
+    hook = receiver.subscribe(bob)
+    assert cli.json("webhook", "resume", hook["id"], "--operator")["agent"] == bob.name
+    cli.ok("webhook", "remove", hook["id"], "--operator")
+    assert bob.ok("GET", "/webhooks")["total"] == 0
+    assert refusal(waking.operator.request("DELETE", f"/webhooks/{hook['id']}")) == (404, "not_found")
 
 
 def test_urgent_mail_ends_a_back_off(waking, receiver):

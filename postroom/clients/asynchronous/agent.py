@@ -14,13 +14,16 @@ from postroom.clients import answers, policy
 from postroom.clients.asynchronous.attachments import _AsyncAttachments
 from postroom.clients.asynchronous.reservations import _AsyncAgentReservations
 from postroom.clients.asynchronous.roster import _AsyncRoster
+from postroom.clients.asynchronous.webhooks import _AsyncAgentWebhooks
 from postroom.clients.asynchronous.work import _AsyncAgentWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.errors import TryLater, Unanswered
 from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _AsyncAttachments):
+class AsyncClient(
+    _AsyncAgentWork, _AsyncAgentReservations, _AsyncAgentWebhooks, _AsyncRoster, _AsyncAttachments
+):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(
@@ -309,29 +312,3 @@ class AsyncClient(_AsyncAgentWork, _AsyncAgentReservations, _AsyncRoster, _Async
     ) -> answers.TopicMail:
         query = {"limit": limit, "cursor": cursor}
         return cast("answers.TopicMail", await self._call("GET", f"/topics/{segment(name)}", query=query))
-
-    async def add_webhook(
-        self,
-        url: str,
-        *,
-        window_seconds: float | None = None,
-        senders: Sequence[str] | None = None,
-        kinds: Sequence[Kind] | None = None,
-        min_priority: Priority | None = None,
-        thread: str | None = None,
-    ) -> answers.Webhook:
-        filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
-        body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("answers.Webhook", await self._call("POST", "/webhooks", body=body, repeatable=False))
-
-    async def webhooks(self) -> list[answers.Webhook]:
-        return cast("answers.Webhooks", await self._call("GET", "/webhooks"))["webhooks"]
-
-    async def remove_webhook(self, webhook_id: str) -> answers.Webhook:
-        return cast(
-            "answers.Webhook",
-            await self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False),
-        )
-
-    async def resume_webhook(self, webhook_id: str) -> answers.Webhook:
-        return cast("answers.Webhook", await self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))

@@ -9,6 +9,7 @@ from postroom import locating
 from postroom.clients import answers, policy
 from postroom.clients.asynchronous.reservations import _AsyncReservations
 from postroom.clients.asynchronous.roster import _AsyncRoster
+from postroom.clients.asynchronous.webhooks import _AsyncWebhooks
 from postroom.clients.asynchronous.work import _AsyncWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -18,7 +19,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class AsyncOperator(_AsyncWork, _AsyncReservations, _AsyncRoster):
+class AsyncOperator(_AsyncWork, _AsyncReservations, _AsyncWebhooks, _AsyncRoster):
     """What the operator's token may do."""
 
     def __init__(

@@ -14,13 +14,14 @@ from postroom.clients import answers, policy
 from postroom.clients.blocking.attachments import _Attachments
 from postroom.clients.blocking.reservations import _AgentReservations
 from postroom.clients.blocking.roster import _Roster
+from postroom.clients.blocking.webhooks import _AgentWebhooks
 from postroom.clients.blocking.work import _AgentWork
 from postroom.clients.policy import message_path, segment
 from postroom.core.errors import TryLater, Unanswered
 from postroom.core.model.vocabulary import Kind, Mark, Permission, Priority, StalePolicy
 
 
-class Client(_AgentWork, _AgentReservations, _Roster, _Attachments):
+class Client(_AgentWork, _AgentReservations, _AgentWebhooks, _Roster, _Attachments):
     """One agent's mailbox. What is left out is found as the CLI finds it: in the environment, then the home."""
 
     def __init__(
@@ -301,29 +302,3 @@ class Client(_AgentWork, _AgentReservations, _Roster, _Attachments):
     def topic(self, name: str, *, limit: int | None = None, cursor: str | None = None) -> answers.TopicMail:
         query = {"limit": limit, "cursor": cursor}
         return cast("answers.TopicMail", self._call("GET", f"/topics/{segment(name)}", query=query))
-
-    def add_webhook(
-        self,
-        url: str,
-        *,
-        window_seconds: float | None = None,
-        senders: Sequence[str] | None = None,
-        kinds: Sequence[Kind] | None = None,
-        min_priority: Priority | None = None,
-        thread: str | None = None,
-    ) -> answers.Webhook:
-        filters = {"from": senders, "kinds": kinds, "min_priority": min_priority, "thread": thread}
-        body = {"url": url, "window_seconds": window_seconds, **filters}
-        return cast("answers.Webhook", self._call("POST", "/webhooks", body=body, repeatable=False))
-
-    def webhooks(self) -> list[answers.Webhook]:
-        return cast("answers.Webhooks", self._call("GET", "/webhooks"))["webhooks"]
-
-    def remove_webhook(self, webhook_id: str) -> answers.Webhook:
-        return cast(
-            "answers.Webhook",
-            self._call("DELETE", f"/webhooks/{segment(webhook_id)}", repeatable=False),
-        )
-
-    def resume_webhook(self, webhook_id: str) -> answers.Webhook:
-        return cast("answers.Webhook", self._call("POST", f"/webhooks/{segment(webhook_id)}/resume"))

@@ -9,6 +9,7 @@ from postroom import locating
 from postroom.clients import answers, policy
 from postroom.clients.blocking.reservations import _Reservations
 from postroom.clients.blocking.roster import _Roster
+from postroom.clients.blocking.webhooks import _Webhooks
 from postroom.clients.blocking.work import _Work
 from postroom.clients.policy import message_path, segment
 from postroom.core.model.vocabulary import (
@@ -18,7 +19,7 @@ from postroom.core.model.vocabulary import (
 )
 
 
-class Operator(_Work, _Reservations, _Roster):
+class Operator(_Work, _Reservations, _Webhooks, _Roster):
     """What the operator's token may do."""
 
     def __init__(

@@ -6,7 +6,7 @@
 -- @include journal/lib/keys.lua
 -- @include webhooks/lib/wakes.lua
 
-require_webhook(caller.name, args.id)
+require_webhook(caller, args.id)
 clear_failures(args.id)
 call('HSET', key('route', args.id), 'retry_at', now)
 schedule(args.id)

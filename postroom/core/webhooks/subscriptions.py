@@ -58,16 +58,16 @@ async def list_webhooks(call: Call) -> Webhooks:
     return {"webhooks": found, "total": len(found), "next_cursor": None}
 
 
-@operation("DELETE /v1/webhooks/{id}", who=Who.AGENT)
+@operation("DELETE /v1/webhooks/{id}", who=Who.AGENT_OR_OPERATOR)
 async def remove_webhook(call: Call, id: str) -> Webhook:
-    """Delete a webhook."""
+    """Delete a webhook: your own, or anyone's as the operator."""
     reply = await call.change(scripts.remove_webhook(id=id.strip()))
     return shape(reply.result, reply.naming)
 
 
-@operation("POST /v1/webhooks/{id}/resume", who=Who.AGENT)
+@operation("POST /v1/webhooks/{id}/resume", who=Who.AGENT_OR_OPERATOR)
 async def resume_webhook(call: Call, id: str) -> Webhook:
-    """End a webhook's back-off, and try it again now."""
+    """End a webhook's back-off, and try it again now: your own, or anyone's as the operator."""
     reply = await call.change(scripts.resume_webhook(id=id.strip()))
     return shape(reply.result, reply.naming)
 

@@ -6,7 +6,7 @@
 local function apply_webhook(webhook, event)
   local command = webhook.route and 'SADD' or 'SREM'
   call(command, key('webhooks'), webhook.id)
-  call(command, key('webhooks', event.by), webhook.id)
+  call(command, key('webhooks', webhook.owner or event.by), webhook.id)
   if webhook.route then
     call('HSET', key('webhook', webhook.id), 'owner', event.by, 'route', webhook.route)
   else

@@ -37,8 +37,9 @@ local function clear_failures(id)
   call('SREM', key('failing'), id)
 end
 
-local function require_webhook(owner, id)
-  if not has(key('webhooks', owner), id) then
-    refuse(404, 'not_found', 'You have no webhook with this id. List your webhooks to see their ids.')
-  end
+-- Refuses an id that is not of this agent's webhooks. For the operator, `agent` is nil, and anyone's will do.
+local function require_webhook(agent, id)
+  if has(key('webhooks', agent and agent.name), id) then return end
+  refuse(404, 'not_found', agent and 'You have no webhook with this id. List your webhooks to see their ids.'
+    or 'No webhook has this id. It may have been removed. `postroom status` names those that are failing.')
 end
