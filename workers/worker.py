@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from celery import signals
+from celery.exceptions import Retry
 
 from postroom.core.errors import PostroomError, Rejected, SetupError, TryLater
 from postroom.core.pipeline import broker
@@ -111,7 +112,8 @@ class Worker:
                 function(*args)
             except (TryLater, SetupError) as error:
                 log.warning("task_postponed task=%s %s", name, error.detail)
-                raise TaskFailed(error.code) from None
+                # Flower then shows a wait for a server as retried, not failed. The relay is what runs it again.
+                raise Retry(error.code, TaskFailed(error.code)) from None
             except Rejected as error:
                 # The store's words may quote the message. They go to its dead letter, and not here.
                 log.warning("task_rejected task=%s args=%s", name, args)

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.support.browser import chromium
+from tests.support.rig import free_port
 from tests.support.stack import START_SECONDS, eventually
 
 TASKS = {f"postroom.{name}" for name in ("graph", "index", "concepts", "wake", "search")}
@@ -52,6 +53,22 @@ def test_flower_asks_for_a_login(browser, stack, flower):
     assert status(None) == status("a-wrong-password") == (401, 0)
     assert status(stack.info["flower_password"]) == (200, 1)
     assert flower.get("/api/tasks", auth=None).status_code == 401
+
+
+def test_task_that_waits_for_a_server_shows_as_retried_and_not_as_failed(api, flower, stack):
+    api.settle()
+    began = time.time()
+
+    def states():
+        return {
+            task["state"] for task in flower.get("/api/tasks").json().values() if task["timestamp"] >= began
+        }
+
+    with stack.serving_only("graph", neo4j_url=f"bolt://127.0.0.1:{free_port()}"):
+        api.agent().send("@me")
+        eventually(lambda: "RETRY" in states())
+    api.settle(START_SECONDS)
+    assert "FAILURE" not in states()
 
 
 def test_flower_shows_every_stages_tasks_and_no_body_subject_or_query(browser, stack, api, flower):

@@ -162,10 +162,10 @@ class Stack:
                     os.killpg(group, signal.SIGCONT)
 
     @contextlib.contextmanager
-    def serving_only(self, *queues: str) -> Iterator[None]:
+    def serving_only(self, *queues: str, **settings: object) -> Iterator[None]:
         """Pause the shared worker, and have another serve only these of its queues."""
         names = ("journal_url", "broker_url", "neo4j_url", "neo4j_user", "neo4j_password")
-        env = clean_env(**self.settings | {name: self.info[name] for name in names})
+        env = clean_env(**self.settings | {name: self.info[name] for name in names} | settings)
         with (
             self.paused("worker-shared"),
             (self.home / "logs" / "stand-in.log").open("ab") as log,
