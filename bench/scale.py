@@ -80,7 +80,7 @@ def run(folder):
         )
         for office in (small, large):
             held.callback(office.stack.process.send_signal, signal.SIGCONT)
-        vectors, readable = _fill_index(large)
+        vectors, readable = fill_index(large)
         eventually(lambda: small.caught_up() and large.caught_up(), 900)
         for name, measure in (
             ("Inbox page", lambda office: office.p50("GET", ["/v1/messages"] * 100)),
@@ -102,7 +102,7 @@ def run(folder):
         _search(large, folder / "copy", vectors, readable)
 
 
-def _fill_index(office):
+def fill_index(office):
     journal, settings = Journal.open(Settings(journal_url=office.stack.info["journal_url"])), Settings()
     embedder, readable = Synthetic(settings), {}
     index = Index(EdgeStore(office.stack.home / "index", embedder.key), embedder)

@@ -54,6 +54,8 @@ def create(services: Services) -> Shortcut:
     )
     app.state.services = services
     problems.install(app)
+    for status in (404, 405):
+        app.add_exception_handler(status, console.no_such_page)
     app.add_middleware(ProxyHeadersMiddleware, os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1"))
     # The router tries its routes in turn, so the busiest come first.
     app.router.routes += [

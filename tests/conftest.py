@@ -25,6 +25,7 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (max(_soft, 4096), _hard))
 SLOWEST = (
     "shared stack",
     "system/test_chaos",
+    "console",
     "system/test_jobs",
     "system/test_readme",
     "system/test_compose",
@@ -40,11 +41,13 @@ SLOWEST = (
 def group(item):
     folder = item.path.parent.name
     shares = folder == "pipeline" and "stack" in item.fixturenames
+    if folder == "console":
+        return folder
     return "shared stack" if shares else f"{folder}/{item.path.stem}"
 
 
 def pytest_collection_modifyitems(items):
-    """One process runs all that uses the shared stack, so that it is started once. Other files go whole."""
+    """Tests that share a stack, or the console's browser, go to one process, which starts it once."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
     items.sort(key=lambda item: SLOWEST.index(group(item)) if group(item) in SLOWEST else len(SLOWEST))

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from postroom.core.errors import PostroomError
 
+UNEXPECTED = "Postroom failed in a way that it did not expect. The producer's log has the cause."
 _DETAILS = {
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists what it takes.",
@@ -41,7 +42,7 @@ def problem(error: PostroomError) -> Response:
     return Response(orjson.dumps(content), error.status, headers, "application/problem+json")
 
 
-async def _handle(request: Request, error: Exception) -> Response:
+async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, PostroomError):
         return problem(error)
     if isinstance(error, HTTPException):
@@ -54,11 +55,9 @@ async def _handle(request: Request, error: Exception) -> Response:
 
 
 def unexpected() -> Response:
-    return problem(
-        PostroomError("Postroom failed in a way that it did not expect. The producer's log has the cause.")
-    )
+    return problem(PostroomError(UNEXPECTED))
 
 
 def install(app: FastAPI) -> None:
     for kind in (PostroomError, HTTPException, Exception):
-        app.add_exception_handler(kind, _handle)
+        app.add_exception_handler(kind, handle)

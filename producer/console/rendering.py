@@ -1,14 +1,16 @@
-"""Templates. Others' text becomes markup only in `highlight`, and in `bodies.py`."""
+"""Templates. Others' text becomes markup only in `highlight`, and in `markdown.py`."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from postroom.core.mailbox.responses import Message
 from postroom.core.model import times
+from producer.console import markdown
 
 _PLAIN_WORDS = {
     "and",
@@ -46,6 +48,17 @@ def with_code(text: str) -> Markup:
     )
 
 
+def gist(message: Message) -> str:
+    """What tells a message from the others of its thread: its subject, or the start of its body if it is a reply."""
+    start = markdown.plain(message.get("preview") or message.get("body", "")[:200])
+    return (
+        (start if message["subject"].startswith("Re: ") else "")
+        or message["subject"]
+        or start
+        or "(no subject)"
+    )
+
+
 def link(path: str, query: Mapping[str, Any] | None = None, **more: Any) -> str:
     fields = urlencode({name: value for name, value in {**(query or {}), **more}.items() if value})
     return f"{path}?{fields}" if fields else path
@@ -55,12 +68,18 @@ _templates = Environment(
     loader=PackageLoader("producer.console"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(highlight=highlight, with_code=with_code, age=times.age)
-_templates.globals.update(link=link)
+_templates.filters.update(highlight=highlight, with_code=with_code, age=times.age, plain=markdown.plain)
+_templates.globals.update(link=link, gist=gist)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def template_global(function: Function) -> Function:
+    """Lets the templates call it by its name."""
+    _templates.globals[function.__name__] = function
+    return function
 
 
 def render(template: str, values: Mapping[str, Any]) -> str:

@@ -1,8 +1,9 @@
-"""The console over plain HTTP. tests/pipeline/test_console.py drives it in a browser."""
+"""The console over plain HTTP. tests/console drives it in a browser."""
 
 import re
 
 import httpx2
+import pytest
 
 
 def form_session(agent):
@@ -21,11 +22,16 @@ def test_cookie_csrf_and_policy_guard_every_change(api):
     compose = http.get("/compose")
     assert "default-src 'none'" in compose.headers["content-security-policy"]
     assert "unsafe" not in compose.headers["content-security-policy"]
-    form = {"to": "@me", "subject": "s", "csrf": re.search(r'name="csrf" value="(\w+)"', compose.text)[1]}
+    form = {
+        "do": "send new",
+        "to": "@me",
+        "subject": "s",
+        "csrf": re.search(r'name="csrf" value="(\w+)"', compose.text)[1],
+    }
     before = api.seq()
     assert http.post("/compose", data=form | {"csrf": "é"}).status_code == 403
     assert http.post("/compose", data=form, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
-    assert http.post("/pipeline/jobs", data={"kind": "rebuild", "csrf": form["csrf"]}).status_code == 403
+    assert http.post("/pipeline", data={"do": "verify all", "csrf": form["csrf"]}).status_code == 403
     assert http.get("/v1/messages").status_code == 401
     assert api.seq() == before
     assert http.post("/compose", data=form).status_code == 303
@@ -65,7 +71,7 @@ def test_table_with_far_more_cells_than_characters_is_shown_as_typed(api):
     http = form_session(alice)[0]
     for width, is_table in ((3, True), (3000, False)):
         sent = alice.send("@me", body="|a" * width + "\n" + "|-" * width + "\n" + "a\n" * width)
-        assert ("<table>" in http.get(f"/mail/{sent['id']}").text) == is_table
+        assert ("<table" in http.get(f"/mail/{sent['id']}").text) == is_table
 
 
 def test_markdown_that_asks_for_much_markup_or_time_is_shown_as_typed_and_a_page_is_bounded(api):
@@ -98,11 +104,26 @@ def test_markdown_that_asks_for_much_markup_or_time_is_shown_as_typed_and_a_page
     assert f'href="/mail/{last["id"]}#m{last["seq"]}">Read the rest' in shown and "End 9" in page(last)
 
 
-def test_address_may_hold_a_seq_and_an_idle_agent_shows_as_connected(api):
-    alice, bob = api.agents("alice", "bob")
-    sent = alice.send(bob, "Found by its seq", kind="question")
-    http = form_session(bob)[0]
-    assert "Found by its seq" in http.get(f"/mail/{sent['seq']}").text
-    assert "connected" not in http.get("/work").text
-    bob.wait(passive=True)
-    assert "never seen, connected" in http.get("/work").text
+def test_address_may_hold_a_seq(api):
+    alice = api.agent()
+    sent = alice.send("@me", "Found by its seq")
+    assert "Found by its seq" in form_session(alice)[0].get(f"/mail/{sent['seq']}").text
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/mail?since=yesterday",
+        "/mail?until=9999-12-31&since=0001-01-01",
+        "/mail?cursor=x",
+        "/mail?kind=letter",
+        "/work?show=nothing",
+        "/work?show=ready&cursor=-1",
+        "/work/x",
+        "/compose?forward=x",
+        "/agents?cursor=x",
+    ],
+)
+def test_odd_address_gets_a_page_and_no_server_error(api, path):
+    shown = form_session(api.agent())[0].get(path)
+    assert shown.status_code in (200, 404, 422) and "</html>" in shown.text

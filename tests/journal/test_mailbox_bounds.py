@@ -4,7 +4,8 @@ import contextlib
 
 import pytest
 
-from postroom.core.mailbox import view_access
+from postroom.core.mailbox import conversations, view_access
+from postroom.core.mailbox.requests import ListRequest
 from postroom.core.pipeline.scripts import run_deadlines
 from postroom.core.work import workload
 from tests.support.api import ids, refusal
@@ -12,6 +13,7 @@ from tests.support.by_hand import in_process, make_overdue, stores_of
 from tests.support.fleet import Fleet
 from tests.support.meter import Meter, Work, metering
 from tests.support.rig import Rig
+from tests.support.stack import eventually
 
 CROWD = 600
 # A step, and one broadcast to the crowd more.
@@ -200,7 +202,36 @@ def test_open_work_of_a_whole_fleet(office):
     questions = office.fleet.send(((office.lead, agent) for agent in office.crowd[20:]), kind="question")
 
     with Meter(office.api.journal) as meter:
-        owed, _ = in_process(office.api, overseer, workload.open_work)
-    assert len(meter.of("list_open_work")) > 2 and meter.most().commands < 5000
-    assert sum(one.agent["name"].startswith("crowd") and one.open for one in owed) >= len(questions)
-    assert sum(len(one.messages) for one in owed) == 500
+        items = in_process(office.api, overseer, workload.open_work)
+    assert len(meter.of("list_open_work")) > 2 and meter.most().commands < 10_000
+    asked = {question["seq"] for question in questions}
+    assert [item.owing for item in items if item.seq in asked] == [
+        [agent.name] for agent in office.crowd[20:]
+    ]
+
+
+def test_conversations_of_long_threads_and_a_week_of_ended_tasks(office):
+    reader, other = office.person(), office.person()
+    first = office.lead.send(reader, thread="standing")
+    office.fleet.send([(office.lead, other)] * 2500, thread="standing")
+    mine = office.fleet.send([(office.lead, reader)] * 2500, thread="standing")
+    reader.move(declined := office.lead.send(reader, kind="task"), "rejected")
+    office.fleet.move(other, office.fleet.send([(office.lead, other)] * 2500, kind="task"), "rejected")
+
+    async def read(call):
+        listed = await conversations.list_conversations(call, ListRequest(), with_archived=False)
+        return listed, await conversations.read_thread(call, "standing"), await workload.ended(call, 10)
+
+    with office.bounded():
+        listed, thread, ended = in_process(office.api, reader, read)
+    assert [one.latest["id"] for one in listed.conversations] == [declined["id"], mine[-1]["id"]]
+    assert (thread.seqs[::-1], thread.unread) == ([one["seq"] for one in (first, *mine)], 2501)
+    assert ended == [declined["seq"]]
+
+
+def test_list_until_a_time_starts_there_however_much_has_come_since(office):
+    reader = office.person()
+    old = office.lead.send(reader)
+    eventually(lambda: office.lead.send(reader)["sent_at"] > old["sent_at"])
+    office.fleet.send([(office.lead, reader)] * 5100)
+    assert old["id"] in reader.ids(until=old["sent_at"])

@@ -1,3 +1,5 @@
+"""The console's pages that need the workers, in a browser. tests/console has the rest."""
+
 import re
 
 import httpx2
@@ -5,146 +7,184 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium
+from tests.support.console import MARKUP, Tab
 from tests.support.stack import eventually
 
-expect.set_options(timeout=20_000)
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
-def page():
-    """A page that must load nothing from another host, and break no rule of its content security policy."""
-    with chromium() as browser:
-        opened, complaints, hosts = browser.new_page(), [], set()
-        opened.on("console", lambda line: "Content Security" in line.text and complaints.append(line.text))
-        opened.on("pageerror", complaints.append)
-        opened.on("request", lambda request: hosts.add(httpx2.URL(request.url).host))
+def tab(api, browser):
+    with Tab(browser) as opened:
+        opened.as_operator(api)
         yield opened
-        assert (complaints, hosts) == ([], {"127.0.0.1"})
 
 
-def sign_in(page, agent):
-    page.goto(agent.api.url)
-    page.get_by_label("token").fill(agent.token)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
-
-
-def test_operator_sees_mail_arrive_steps_in_searches_and_follows_the_graph(api, cli, page):
+def test_operator_sees_mail_arrive_steps_in_searches_and_follows_the_graph(api, cli, tab):
     alice, bob = api.agents("alice", "bob")
-    link = cli.json("console")["url"]
-    page.goto(link)
-    expect(page.get_by_role("heading", name="All mail")).to_be_visible()
-    page.evaluate("window.notReloaded = true")
+    tab.goto(cli.json("console")["url"])
+    tab.evaluate("window.notReloaded = true")
     related = alice.send(bob, "Earlier on the tapir", "See #8642.")
     sent = alice.send(bob, "Tapir release", "**Blocked** on #8642:\n```\nmake tapir\n```", kind="question")
-    row = page.get_by_role("link", name="Tapir release")
-    expect(row).to_be_visible()
-    assert page.evaluate("window.notReloaded")
-    row.click()
-    expect(page.locator(".body strong")).to_have_text("Blocked")
-    expect(page.locator(".body pre")).to_have_text("make tapir")
+    tab.shows("#latest", "Tapir release")
+    assert tab.evaluate("window.notReloaded")
+    tab.follow("Tapir release", "#latest")
+    expect(tab.locator(".body strong, .body pre")).to_have_text(["Blocked", "make tapir"])
     assert bob.get(sent)["state"] == "unread"
 
-    page.get_by_label("Message").fill("Ship it.\nToday.")
-    bob.mark(sent)
-    expect(page.locator(".receipts")).to_have_text(f"{bob.name} read")
-    page.get_by_label("Message").press("Control+Enter")
-    (reply,) = alice.wait(20, in_reply_to=sent["id"])
+    tab.field("Message").fill("Ship it.\nToday.")
+    tab.press("Send")
+    (reply,) = alice.wait(in_reply_to=sent["id"])
     assert (reply["from"], reply["to"], reply["body"]) == (
         "operator",
         [alice.name, bob.name],
         "Ship it.\nToday.",
     )
 
-    page.get_by_role("link", name="Work").click()
-    expect(page.locator("section.card", has_text=bob.name).first).to_contain_text("Tapir release")
     api.settle()
-    page.get_by_role("link", name="Search").click()
-    page.get_by_role("searchbox").fill("blocked tapir")
-    page.keyboard.press("Enter")
-    expect(page.locator(".snippet mark").first).to_have_text("Blocked")
-    page.get_by_role("link", name="Tapir release").first.click()
-    page.get_by_role("link", name="Context").first.click()
-    page.locator("svg a", has_text="Earlier on the tapir").click()
-    expect(page).to_have_url(re.compile(related["id"]))
-    assert httpx2.get(link, trust_env=False).status_code == 403
+    tab.follow("Search", "header")
+    tab.shows("#topics", "Most discussed")
+    tab.get_by_role("searchbox").fill("blocked tapir")
+    tab.field("Kind").select_option("question")
+    tab.press("Search")
+    expect(tab.locator(".snippet mark").first).to_have_text("Blocked")
+    expect(tab.get_by_text("Earlier on the tapir")).to_have_count(0)
+    assert tab.serious_faults() == []
+    tab.follow("Tapir release")
+    tab.follow("Context")
+    tab.locator("svg a", has_text="Earlier on the tapir").click()
+    expect(tab.page).to_have_url(re.compile(related["id"]))
 
 
-def test_operator_retries_a_dead_letter(api, cli, page, stack):
+def test_picture_keeps_a_paths_end_and_case_and_counts_the_ancestors_that_it_leaves_out(api, tab):
+    _, alice, bob = api.project("alice", "bob")
+    path = "services/checkout/internal/payments/gateway/RetryPolicy.py"
+    alice.send(bob, "Elsewhere", f"I changed {path} today.")
+    sent = alice.send(bob, "A long talk", f"It is in {path}.")
+    for number in range(8):
+        sent = alice.reply(sent, f"Step {number}")
+    api.settle()
+    tab.open(f"/mail/{sent['id']}/context")
+    expect(tab.locator(".topic text", has_text=re.compile(r"^….*/RetryPolicy\.py"))).to_be_visible()
+    tab.shows(".picture .more", "5 earlier")
+    tab.shows("#related", f"Shares {path}")
+    assert tab.serious_faults() == []
+    tab.follow("RetryPolicy.py", "#topics")
+    tab.shows("h1", path)
+    assert tab.serious_faults() == []
+
+
+def test_markup_in_mail_stays_text_in_what_the_views_find(api, tab):
+    eve, bob = api.agents("eve", "bob")
+    body = f"{MARKUP}\n\n[link](javascript:alert(1))"
+    sent = [eve.send(bob, MARKUP, body, concepts=[MARKUP]) for _ in range(2)][-1]
+    api.settle()
+    tab.as_agent(bob)
+    topic = httpx2.URL("/topic", params={"name": MARKUP})
+    for path in ("/search", "/topics", "/search?q=pwned", str(topic), f"/mail/{sent['id']}/context"):
+        tab.open(path).shows_markup_as_text()
+    tab.open("/topic?name=javascript").shows("main", "Search found its words")
+
+
+def test_paused_server_is_named_with_its_remedy_delays_no_search_box_and_the_page_recovers(api, stack, tab):
+    api.settle()
+    tab.open("/pipeline").shows("#flower", "Sign in as operator")
+    tab.get_by_text("Show the password").click()
+    expect(tab.get_by_text(stack.info["flower_password"])).to_be_visible()
+    with stack.paused("neo4j"):
+        # The graph would be waited for for 25 s.
+        assert "Ask in your own words" in tab.request.get(f"{api.url}/search", timeout=15_000).text()
+        remedy = f"kill -9 {stack.pid('neo4j')}"
+        tab.shows(
+            "#stage-graph", re.compile(f"Neo4j has not answered.*What to do about neo4j.*{remedy}", re.DOTALL)
+        )
+        tab.shows("#parts", str(stack.home / "logs" / "neo4j.log"))
+        assert tab.serious_faults() == []
+    expect(tab.locator("#stage-graph h2")).to_have_text("graph ok")
+    tab.shows("#parts", "neo4j: ok")
+
+
+def test_operator_retries_a_dead_letter(api, stack, tab):
     with stack.paused("relay"):
         text = f"postroom:text:{api.agent().send('@me', 'Ok', 'text')['seq']}"
         stack.journal().setrange(text, 3, "T")
     try:
-        page.goto(cli.json("console")["url"])
-        page.get_by_role("link", name="Pipeline").click()
-        expect(page.get_by_role("heading", name="Dead letters 2")).to_be_visible()
-        expect(page.get_by_role("link", name="Flower")).to_have_attribute("href", stack.info["flower_url"])
+        tab.open("/pipeline").shows("#dead h2", "Dead letters 2")
     finally:
         stack.journal().setrange(text, 3, "t")
-    page.get_by_role("button", name="Retry", exact=True).first.click()
-    expect(page.get_by_role("heading", name="Dead letters 1")).to_be_visible()
-    page.get_by_role("button", name="Retry", exact=True).click()
+    tab.press("Retry", "#dead .item >> nth=0")
+    tab.shows("#dead h2", "Dead letters 1")
+    tab.open("/").press("Retry dead letters")
     api.settle()
 
 
-def test_markup_in_mail_stays_text_on_every_page(api, page):
-    eve, bob = api.agents("eve", "bob")
-    markup = '"></title></textarea><img id="pwned" src=x><script>window.pwned=1</script>'
-    body = f"{markup}\n\n[link](javascript:alert(1)) ![](http://localhost:9/x.png)\n\n| a |\n|--:|\n| b |"
-    fields = {"thread": markup, "concepts": [markup], "kind": "question"}
-    sent = [eve.send(bob, markup, body, **fields) for _ in range(2)][-1]
+def test_failing_webhook_shows_its_next_attempt_and_is_retried_or_removed(api, stack, tab, receiver):
+    alice, bob = api.agents("alice", "bob")
+    receiver.status, hooks = 500, [receiver.subscribe(bob) for _ in range(2)]
+    for hook in hooks:
+        # After twenty failures, the next is followed by the longest back-off.
+        stack.journal().hset(f"postroom:route:{hook['id']}", "failures", 20)
+    alice.send(bob)
+    mended, dead = (f'[id="{hook["id"]}"]' for hook in hooks)
+    eventually(lambda: len(api.status()["failing_webhooks"]) == 2)
+    tab.open("/").shows(mended, re.compile(r"HTTP 500 · next attempt .*\d:\d\d:\d\d"))
+    receiver.status = 204
+    tab.press("Retry now", mended)
+    eventually(lambda: len(receiver.wakes) == 3)
+    tab.open("/pipeline").press("Remove webhook", dead)
+    tab.confirm("Remove webhook")
+    assert [hook["id"] for hook in bob.ok("GET", "/webhooks")["webhooks"]] == [hooks[0]["id"]]
+    bob.ok("DELETE", f"/webhooks/{hooks[0]['id']}")
+
+
+def test_faults_that_verify_finds_lead_to_each_message_and_to_repair_and_what_it_skipped_is_counted(
+    api, neo, stack, tab
+):
+    alice = api.agent()
+    sent = [alice.send("@me", f"Damaged {number}") for number in range(8)]
     api.settle()
-    sign_in(page, bob)
-    topic = httpx2.URL("/topic", params={"name": markup})
-    for path in (
-        "/mail",
-        "/work",
-        "/search",
-        "/search?q=pwned",
-        topic,
-        f"/mail/{sent['id']}/context",
-        f"/mail/{sent['id']}",
-    ):
-        page.goto(f"{api.url}{path}")
-        expect(page.locator("main")).to_contain_text(markup)
-        assert page.locator("#pwned, main img, main script, [href^='javascript']").count() == 0
-    for place in ("h1", ".heading .tag", ".body", ".topics"):
-        expect(page.locator(place).first).to_contain_text(markup)
-    page.goto(f"{api.url}/topic?name=javascript")
-    expect(page.locator("main")).to_contain_text("Search found its words")
+    neo.run("MATCH (m:Message)-[r:SENT_TO]->() WHERE m.id IN $ids DELETE r", ids=[one["id"] for one in sent])
+    api.job("verify", "graph")
+    tab.open("/").shows("#health", "8 faults")
+    tab.follow("See the faults")
+    links = tab.get_by_role("link", name="Open message").all()
+    assert [link.get_attribute("href") for link in links] == [f"/mail/{one['id']}" for one in sent]
+    assert tab.serious_faults() == []
+    tab.press("Repair")
+    tab.open("/pipeline").shows("#jobs .item >> nth=0", "8 repaired")
+    tab.shows("h1", "healthy")
+
+    with stack.serving_only("upkeep", "wake"):
+        alice.send("@me")
+        api.job("verify", "graph")
+        tab.shows("#jobs .item >> nth=0", re.compile("incomplete.*1 skipped", re.DOTALL))
+    api.settle()
 
 
-def test_agent_sees_only_its_own_mail_keeps_a_refused_draft_and_is_signed_out_by_a_new_token(quick, page):
-    alice, bob, eve = quick.agents("alice", "bob", "eve")
-    private, own = alice.send(bob, "Private", kind="task"), alice.send(eve, "For eve")
-    sign_in(page, eve)
-    statuses = {
-        f"/mail/{own['id']}": 200,
-        f"/mail/{private['id']}": 404,
-        f"/mail/{private['id']}/context": 404,
-        f"/mail?mailbox={bob.name}": 403,
-        "/pipeline": 403,
-        "/mail?box=all": 200,
-        "/work": 200,
-    }
-    for path, status in statuses.items():
-        assert page.goto(quick.url + path).status == status
-        assert "Private" not in page.content()
-
-    page.goto(f"{quick.url}/compose")
-    for label, text in (("To", alice.name[:-1]), ("Subject", "Hello"), ("Message", "\nA long draft")):
-        page.get_by_label(label).first.fill(text)
-    page.get_by_role("button", name="Send").click()
-    expect(page.get_by_role("alert")).to_contain_text(f"Did you mean {alice.name}")
-    page.get_by_label("To").first.fill(alice.name)
-    page.get_by_role("button", name="Send").click()
-    assert eventually(alice.wait)[0]["body"] == "\nA long draft"
-    expect(page.get_by_role("heading", name="Hello")).to_be_visible()
-    quick.operator.ok("POST", f"/agents/{eve.name}/token")
-    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+def test_each_job_starts_from_its_button(quick, tab):
+    tab.as_operator(quick)
+    tab.open("/pipeline")
+    for label in ("Verify", "Repair", "Backfill", "Rebuild graph"):
+        tab.press(label)
+    assert quick.operator.ok("GET", "/jobs")["total"] == 3
+    tab.confirm("Rebuild")
+    started = [(job["kind"], job["view"], job["repair"]) for job in quick.operator.ok("GET", "/jobs")["jobs"]]
+    assert started[::-1] == [
+        ("verify", None, False),
+        ("verify", None, True),
+        ("backfill", "index", False),
+        ("rebuild", "graph", False),
+    ]
 
 
-def test_api_reference_needs_no_sign_in_and_no_other_host(quick, page):
-    page.goto(f"{quick.url}/docs")
-    expect(page.get_by_role("heading", name="POST /v1/messages", exact=True)).to_be_visible()
-    expect(page.locator("#Draft")).to_contain_text("idempotency_key")
+def test_token_made_in_the_console_is_kept_where_commands_find_it(cli, tab):
+    tab.open("/agents").field("Name").fill("made-in-console")
+    tab.press("Add agent")
+    assert cli.json("inbox", "--as", "made-in-console")["total"] == 0
+    tab.open("/agents").press("Replace token", '[id="agent:made-in-console"]')
+    tab.confirm("Replace token")
+    assert cli.json("inbox", "--as", "made-in-console")["total"] == 0

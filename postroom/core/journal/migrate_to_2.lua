@@ -65,7 +65,9 @@ local function index_task(seq, m)
   local state, assignee = unpack(call('HMGET', name, 'task', 'assignee'))
   if state ~= 'submitted' and state ~= 'working' and state ~= 'input_required' then
     local ended = call('LINDEX', key('moves', seq), -1)
-    if ended ~= seq then call('ZADD', key('tasks', 'ended'), ended, seq) end
+    if ended == seq then return end
+    call('ZADD', key('tasks', 'ended'), ended, seq)
+    if state ~= 'completed' and state ~= 'canceled' then call('ZADD', key('tasks', 'failed'), ended, seq) end
     return
   end
   call('ZADD', key('tasks', 'open'), seq, seq)
@@ -92,6 +94,7 @@ local function index_message(seq)
     if assignee and (m.notice == 'canceled' or m.notice == 'expired') then asker = '*' end
   end
   for field, value in pairs({ priority = m.priority, asker = asker, sent_at = m.sent_at }) do call('HSET', name, field, value) end
+  if m.sent_at then call('SET', key('last_import'), seq) end
   local endings = (call('HGET', name, 'open') or 0) + (call('ZSCORE', key('awaiting', m.from), seq) and 1 or 0)
   if endings > 0 then call('HINCRBY', key('meta'), 'endings', endings) end
   for _, agent in ipairs(recipients) do

@@ -1,180 +1,38 @@
--- Lists mail, newest first. Arguments: box, limit, scan_limit, archived, full; optional mailbox, state,
--- freshness, kind, sender, thread, priority, task_state, since_ms, until_ms, before, most_important, paused.
+-- Lists mail, newest first. Arguments: those of lib/listing.lua, with archived; limit, full; optional before, most_important.
 -- Result: messages, total, exact, next (a seq); with most_important, `important`: up to that many of the caller's
 -- important messages that match and come after this page, the urgent first. Or only `paused`, to be called again with.
 -- Bound: it opens up to 2,000 ranges, looks at a STEP of messages, and gives a page as `render_some` does.
 --
 -- @include agents/lib/caller.lua
--- @include agents/lib/names.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/events.lua
--- @include journal/lib/keys.lua
--- @include journal/lib/ranges.lua
 -- @include journal/lib/tables.lua
--- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
--- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/inbox.lua
--- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/listing.lua
 -- @include mailbox/lib/render.lua
 
-local me = caller
-local scope = scope_of(me)
-local group = args.mailbox and is_group(args.mailbox) and known_group(args.mailbox, 422)
-local owner, from = group or resolve(args.mailbox) or me.name, resolve(args.sender)
-if not (scope.everything or set_of(scope.inboxes)[owner]) then
-  refuse(403, 'not_granted', group and 'You are no member of ' .. group .. '. Ask a member to add you.'
-    or owner .. ' has not granted you read_inbox. Ask it to, or leave out `mailbox`.')
-end
+local scope = scope_of(caller)
+local listing = open_listing(scope)
+local total = listing.total
 
--- Only a task has a task state, and an inbox has an index by kind.
-if args.task_state then args.kind = args.kind or 'task' end
-local wanted = { kind = args.kind, state = args.state, freshness = args.freshness, archived = args.archived }
--- Only a delivery has a state, so these filters leave nothing but received mail.
-local received_only = args.box == 'inbox' or args.state or args.freshness or args.archived
-local everyone = args.box == 'all' and not args.mailbox
-local old_through = old_through_of(owner)
-
--- The message that a thread is named after is not in its index.
-local root = args.thread and args.thread:sub(1, 8) == 'MESSAGE:' and seq_of(args.thread)
-if root and event_at(root).message.thread then root = nil end
-
-local too_early, in_time = args.since_ms and cuts_at(args.since_ms - 1), args.until_ms and cuts_at(args.until_ms)
--- Nothing is sent later than it is stored, so `since` cuts the scan short. `until` cannot: imports are older.
-local after = too_early and too_early[#too_early].cut or 0
-
-local function in_period(seq, sent_at)
-  if too_early and (at_or_before(too_early, seq) or (sent_at and sent_at < args.since_ms)) then return false end
-  return not in_time or at_or_before(in_time, seq) or (sent_at and sent_at <= args.until_ms)
-end
-
--- `allowed` says that the access rule has passed this message already.
-local function matches(seq, allowed)
-  local sender, kind, bucket, priority, task, sent_at =
-    message_fields(seq, 'from', 'kind', '@' .. owner, 'priority', 'task', 'sent_at')
-  if args.priority and (priority or 'normal') ~= args.priority then return false end
-  if (args.task_state and task ~= args.task_state) or not in_period(seq, tonumber(sent_at)) then return false end
-  if (from and sender ~= from) or (args.kind and kind ~= args.kind) then return false end
-  if args.thread and seq ~= root and not call('ZSCORE', key('thread', args.thread), seq) then return false end
-  if args.box == 'outbox' and sender ~= owner then return false end
-  if not received_only and sender == owner then return allowed or may_read(scope, seq) end
-  if not bucket then return everyone and not received_only and (allowed or may_read(scope, seq)) end
-  local d = parse_bucket(bucket)
-  return fits(d, wanted) and (not args.freshness or freshness(d, seq, old_through) == args.freshness)
-end
-
-local function whole(...)
-  return { { key = key(...) } }
-end
-
--- Whether the ranges hold everyone's mail, for want of `readable_ranges`.
-local sifting = false
-
-local function all_readable()
-  local ranges = readable_ranges(scope)
-  sifting = not ranges
-  return ranges or whole('messages')
-end
-
--- Gives the smallest ranges that hold every match. If their sizes alone tell the total, it gives that too.
-local function plan()
-  local plain = not (from or args.kind)
-  local outbox_readable = owner == me.name or scope.everything
-  if received_only then
-    local sender = from or (args.box == 'outbox' and owner)
-    local buckets = inbox(owner, wanted)
-    if not sender then return buckets, size(buckets) end
-    local pair = whole('pair', owner, sender, args.archived and 1 or 0)
-    if not (args.kind or args.state or args.freshness or args.box == 'outbox') then return pair, size(pair) end
-    return size(pair) < size(buckets) and pair or buckets
-  elseif not outbox_readable then
-    return all_readable()
-  elseif args.box == 'outbox' then
-    local outbox = whole('outbox', owner)
-    return outbox, plain and size(outbox) or nil
-  elseif everyone and scope.everything then
-    local all = from and whole('outbox', from) or whole('messages')
-    local hidden = from == owner and 0 or from and size(whole('pair', owner, from, 1))
-      or size(inbox(owner, { archived = true })) - size(whole('pair', owner, owner, 1))
-    return all, not args.kind and size(all) - hidden or nil
-  elseif everyone and #scope.inboxes > 1 then
-    return all_readable()
-  end
-  local both = append(whole('outbox', owner), inbox(owner, wanted))
-  return both, plain and size(both) - size(whole('pair', owner, owner, 0)) or nil
-end
-
-local ranges, total
-local thread = args.thread and whole('thread', args.thread)
-if root then thread[2] = { key = key('messages'), after = root - 1, through = root } end
--- A thread also holds mail that the caller may not read. A partial scan's cursor would reveal the seq of such mail,
--- so the thread's own index is used only if it can be scanned whole.
-if thread and (scope.everything or size(thread) <= args.scan_limit) then
-  ranges = thread
-else
-  ranges, total = plan()
-  if thread or args.priority or args.task_state or args.since_ms or args.until_ms then total = nil end
-end
-
--- Where each scan stands, by its name. It goes to the producer and back, and never to the caller.
-local scans, pause_at = args.paused or {}, nil
-
--- Looks for up to `limit` matches, or with no limit counts them. Gives false if the step is over first.
--- Otherwise gives { found, count, next }, where `next` is the seq to go on from if it stopped early.
-local function scan(name, among, before, limit)
-  local s = scans[name] or { found = {}, count = 0, looked = 0, before = before }
-  scans[name] = s
-  if s.done then return s end
-  local seqs = merged(among, { newest_first = true, after = after, before = s.before })
-  pause_at = pause_at or work + STEP
-  for seq in seqs do
-    if not sifting or may_read(scope, seq) then
-      if s.looked == args.scan_limit then
-        s.next = s.last
-        break
-      elseif matches(seq, sifting) then
-        if s.count == limit then
-          s.next = s.found[limit]
-          break
-        end
-        s.count, s.found[#s.found + 1] = s.count + 1, limit and seq
-      end
-      s.looked, s.last = s.looked + 1, seq
-    end
-    work, s.before = work + 1, seq
-    if work >= pause_at then return false end
-  end
-  s.done = true
-  return s
-end
-
--- What an earlier step found may have changed since.
-local function still_matching(seqs)
-  if not args.paused then return seqs end
-  local kept = {}
-  for _, seq in ipairs(seqs) do kept[#kept + 1] = matches(seq, true) and seq or nil end
-  return kept
-end
-
-local listed = scan('page', ranges, args.before, args.limit)
+local listed = listing.scan('page', listing.ranges, args.before, args.limit)
 local counted = listed
-if listed and not total and (args.before or listed.next) then counted = scan('total', ranges) end
-if not counted then return { paused = scans } end
+if listed and not total and (args.before or listed.next) then counted = listing.scan('total', listing.ranges) end
+if not counted then return { paused = listing.scans } end
 
-local page, next_seq = still_matching(listed.found), listed.next
+local page, next_seq = listing.still_matching(listed.found), listed.next
 local fitting = args.full and within_budget(page) or page
 if #fitting < #page then page, next_seq = fitting, fitting[#fitting] end
 
 local result = { total = total or counted.count, exact = total ~= nil or not counted.next, next = next_seq }
 if args.most_important and next_seq then
   local hidden = {}
-  for _, range in ipairs(important_ranges(me.name)) do
-    local important = scan(range.key, { range }, next_seq, args.most_important)
-    if not important then return { paused = scans } end
+  for _, range in ipairs(important_ranges(caller.name)) do
+    local important = listing.scan(range.key, { range }, next_seq, args.most_important)
+    if not important then return { paused = listing.scans } end
     append(hidden, important.found)
   end
-  result.important = render_some(still_matching({ unpack(hidden, 1, math.min(#hidden, args.most_important)) }), scope, {})
+  result.important = render_some(listing.still_matching({ unpack(hidden, 1, math.min(#hidden, args.most_important)) }), scope, {})
 end
-result.messages = render_some(page, scope, { full = args.full, owner = owner ~= me.name and not group and owner or nil })
+result.messages = render_some(page, scope, { full = args.full, owner = listing.owner })
 return result

@@ -1,5 +1,7 @@
 """Listing and getting mail. Neither changes a delivery."""
 
+from typing import Any
+
 from postroom.core.journal import steps
 from postroom.core.mailbox import messages, rendering, scripts
 from postroom.core.mailbox.requests import GetRequest, ListRequest
@@ -35,33 +37,36 @@ async def list_messages(call: Call, request: ListRequest) -> Page:
     return page
 
 
+def selection(call: Call, request: ListRequest) -> dict[str, Any]:
+    """A request's filters and its page, as `lib/listing.lua` takes them."""
+    limits.check_label(call.settings, "thread", request.thread)
+    return {
+        "box": request.box or ("all" if request.thread else "inbox"),
+        "mailbox": request.mailbox,
+        "state": request.state,
+        "freshness": request.freshness,
+        "kind": request.kind,
+        "sender": request.sender,
+        "thread": request.thread,
+        "priority": request.priority,
+        "task_state": request.task_state,
+        "since_ms": times.to_ms(request.since) if request.since else None,
+        "until_ms": times.to_ms(request.until) if request.until else None,
+        "archived": request.archived,
+        "before": int(request.cursor) if request.cursor else None,
+        "limit": limits.page_size(call.settings, request.limit, default=50),
+        "scan_limit": call.settings.max_scan,
+    }
+
+
 async def _list(
     call: Call, request: ListRequest, *, most_important: int | None
 ) -> tuple[Page, list[Message]]:
     """The page, and the important mail that matches but is not on it."""
-    limits.check_label(call.settings, "thread", request.thread)
-    reply = await steps.run_whole(
-        call.read,
-        scripts.list_messages(
-            box=request.box or ("all" if request.thread else "inbox"),
-            mailbox=request.mailbox,
-            state=request.state,
-            freshness=request.freshness,
-            kind=request.kind,
-            sender=request.sender,
-            thread=request.thread,
-            priority=request.priority,
-            task_state=request.task_state,
-            since_ms=times.to_ms(request.since) if request.since else None,
-            until_ms=times.to_ms(request.until) if request.until else None,
-            archived=request.archived,
-            full=request.full,
-            before=int(request.cursor) if request.cursor else None,
-            limit=limits.page_size(call.settings, request.limit, default=50),
-            scan_limit=call.settings.max_scan,
-            most_important=most_important,
-        ),
+    asked = scripts.list_messages(
+        **selection(call, request), full=request.full, most_important=most_important
     )
+    reply = await steps.run_whole(call.read, asked)
     found = reply.result
     page: Page = {
         "messages": await rendering.complete(call, found["messages"], reply, full=request.full),

@@ -23,3 +23,12 @@ async def complete(call: Call, found: Iterable[Rendered], reply: Reply[Any], *, 
         if not later:
             return shaped
         found = (await call.read(scripts.render_rest(messages=later))).result
+
+
+async def by_seq(call: Call, seqs: Iterable[int]) -> dict[int, Message]:
+    """Those that the caller may read, in this order, each with a preview and the start of a task's result."""
+    wanted = [{"seq": seq, "later": {"outcome": True}} for seq in dict.fromkeys(seqs)]
+    if not wanted:
+        return {}
+    reply = await call.read(scripts.render_rest(messages=wanted))
+    return {message["seq"]: message for message in await complete(call, reply.result, reply, full=False)}

@@ -34,6 +34,26 @@ class Listed(TypedDict):
     important: NotRequired[Sequence[Rendered]]
 
 
+class Newest(TypedDict):
+    messages: Sequence[Rendered]
+    archived: Sequence[int]
+    head: int
+    others: NotRequired[bool]
+    next: NotRequired[int]
+
+
+class ThreadPart(TypedDict):
+    seqs: Sequence[int]
+    unread: int
+    asking: Sequence[int]
+    root: NotRequired[int]
+
+
+class ThreadParts(TypedDict):
+    threads: Sequence[ThreadPart]
+    before: NotRequired[int]
+
+
 class Look(TypedDict):
     messages: Sequence[Rendered]
     renew_ms: NotRequired[int]
@@ -160,6 +180,34 @@ def list_messages(
     most_important: int | None,
     paused: object = None,
 ) -> Listed: ...
+
+
+@script("mailbox/list_conversations.lua")
+def list_conversations(
+    *,
+    box: Box,
+    mailbox: str | None,
+    state: State | None,
+    freshness: Freshness | None,
+    kind: Kind | None,
+    sender: str | None,
+    thread: str | None,
+    priority: Priority | None,
+    task_state: TaskState | None,
+    since_ms: int | None,
+    until_ms: int | None,
+    archived: bool | None,
+    before: int | None,
+    limit: int,
+    scan_limit: int,
+    paused: object = None,
+) -> Newest: ...
+
+
+@script("mailbox/list_threads.lua")
+def list_threads(
+    *, threads: Sequence[str], most: int | None, owner: str | None, before: int | None
+) -> ThreadParts: ...
 
 
 @script("mailbox/find_arrivals.lua")

@@ -59,3 +59,7 @@ def list_reservations(*, stem: str, after: int, project: str | None) -> Listed: 
 
 @script("reservations/release_reservation.lua")
 def release_reservation(*, seq: int) -> Described: ...
+
+
+@script("reservations/list_waiting.lua")
+def list_waiting(*, seqs: Sequence[int]) -> Sequence[Sequence[str]]: ...

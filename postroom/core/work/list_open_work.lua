@@ -1,47 +1,96 @@
--- The open work that the caller may read, by the agent that owes it. Arguments: each (most shown for one), most; after,
--- the `last` of the step before.
--- Result: owed, a list of { agent, open, stale, messages }; and either last, a name to go on from, or awaiting, the
--- caller's own open requests.
--- Bound: the roster's names, a STEP of work on their mailboxes, and messages as `render_some` gives them.
+-- The open questions and tasks that the caller may read, sender by sender. Arguments: optional sender and after (a seq),
+-- as the step before gave them.
+-- Result: found, each { seq, column, owing, trouble }; and sender and after, if there may be more.
+-- `column` is a task's on the board, or `questions`. `owing` is who must act next, as far as the caller may know.
+-- `trouble` is given only to one who can settle it: see workload.py.
+-- Bound: the roster's names, a STEP of work, and one message's deliveries and prerequisites more.
 --
--- @include agents/lib/agents.lua
 -- @include agents/lib/caller.lua
--- @include agents/lib/render.lua
+-- @include agents/lib/presence.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
--- @include mailbox/lib/inbox.lua
--- @include mailbox/lib/render.lua
+-- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/recipients.lua
+-- @include work/lib/columns.lua
+-- @include work/lib/dependencies.lua
+-- @include work/lib/moves.lua
 
-local me = caller
-local scope, owed, room = scope_of(me), {}, args.most
+local scope, found, absent = scope_of(caller), {}, {}
+local inboxes = set_of(scope.inboxes)
 
-local function add(name)
-  local stale = inbox(name, { freshness = 'stale' })
-  local current = inbox(name, { test = function(d) return is_open(d) and d.standing ~= 'stale' end })
-  local stale_count = size(stale)
-  local open, seqs, shown = stale_count + size(current), {}, math.min(args.each, room)
-  work = work + 2 + #stale + #current
-  if open == 0 then return end
-  for _, ranges in ipairs({ stale, current }) do
-    if #seqs < shown then append(seqs, first(ranges, {}, shown - #seqs)) end
+-- A person is never gone: nobody expects one to keep calling.
+local function is_gone(name)
+  if absent[name] == nil then
+    local present, connected = presence(name)
+    absent[name] = present == 'away' and not connected and call('HGET', key('agent', name), 'kind') == 'agent'
+    work = work + 1
   end
-  room = room - #seqs
-  owed[#owed + 1] = {
-    agent = describe_agent(load_agent(name)), open = open, stale = stale_count,
-    messages = render_some(seqs, scope, { owner = name }),
-  }
+  return absent[name]
 end
 
-local names = scope.everything and call('SMEMBERS', key('agents')) or append({}, scope.inboxes)
-table.sort(names)
-for _, name in ipairs(names) do
-  if name > args.after then
-    add(name)
-    if work >= STEP then return { owed = owed, last = name } end
+local function every(names, test)
+  for _, name in ipairs(names) do
+    if not test(name) then return false end
+  end
+  return true
+end
+
+local function owing_of(m)
+  if m.assignee then return { m.task == 'input_required' and m.from or m.assignee } end
+  local names = {}
+  for _, name in ipairs(m.recipients) do
+    local d = m.deliveries[name]
+    local known = scope.everything or m.from == scope.agent or inboxes[name]
+    if known and (is_open(d) or (m.task and d.state == 'quarantined' and not out_of_task(d))) then names[#names + 1] = name end
+  end
+  return names
+end
+
+local function will_never_start(seq)
+  for _, needed in ipairs(needs_of(seq)) do
+    local state = message_fields(needed, 'task')
+    work = work + 1 / 4
+    if state ~= 'completed' and not OPEN_TASK[state] then return true end
+  end
+  return false
+end
+
+local function trouble_of(m, owing)
+  if m.scheduled then return nil end
+  local in_charge = scope.everything or m.from == scope.agent
+  if m.blocked then return in_charge and will_never_start(m.seq) and 'dead_end' or nil end
+  if set_of(owing)[scope.agent] and not (m.deliveries[scope.agent] and m.deliveries[scope.agent].state == 'quarantined') then
+    return 'yours'
+  end
+  if not in_charge then return nil end
+  -- A task in the queue of a group that has no member is owed by nobody.
+  if #owing == 0 then return 'unattended' end
+  local holders = m.assignee and { m.assignee } or owing
+  local function is_set_aside(name) return m.deliveries[name].state == 'quarantined' end
+  if every(holders, is_set_aside) then return 'set_aside' end
+  if m.task and last_move_name(m.seq) == 'lapsed' then return 'lapsed' end
+  if m.task == 'working' and is_gone(m.assignee) then return 'gone' end
+  if every(holders, function(name) return is_set_aside(name) or m.deliveries[name].standing == 'stale' end) then return 'stale' end
+  return every(owing, is_gone) and 'unattended' or nil
+end
+
+for _, sender in ipairs(members(key('agents'))) do
+  if sender >= (args.sender or '') then
+    local after = sender == args.sender and args.after or 0
+    for seq in merged({ { key = key('awaiting', sender) } }, { after = after }) do
+      if work >= STEP then return { found = found, sender = sender, after = after } end
+      if may_read(scope, seq) then
+        local m = message_state(seq)
+        local owing = owing_of(m)
+        found[#found + 1] = { seq = seq, column = m.task and column_of(seq) or 'questions', owing = owing, trouble = trouble_of(m, owing) }
+      end
+      after, work = seq, work + 2
+    end
+    if work >= STEP then return { found = found, sender = sender, after = after } end
   end
 end
-return { owed = owed, awaiting = render_some(first({ { key = key('awaiting', me.name) } }, {}, args.each), scope, {}) }
+return { found = found }

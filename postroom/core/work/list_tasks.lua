@@ -8,11 +8,9 @@
 -- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/messages.lua
--- @include mailbox/lib/recipients.lua
 -- @include mailbox/lib/render.lua
+-- @include work/lib/columns.lua
 -- @include work/lib/dependencies.lua
--- @include work/lib/moves.lua
--- @include work/lib/ready.lua
 
 local DAY_MS, BATCH = 86400000, 200
 local scope = scope_or_all(caller)
@@ -21,21 +19,6 @@ local scope = scope_or_all(caller)
 local board = args.paused or {
   counts = {}, lists = {}, open_after = 0, ended_before = head + 1, ended_after = last_seq_by((args.since_ms or now - DAY_MS) - 1),
 }
-
-local function column_of(seq)
-  local state, scheduled, blocked = message_fields(seq, 'task', 'scheduled', 'blocked')
-  if state == 'completed' then return state end
-  if state == 'working' or state == 'input_required' then return 'held' end
-  if state ~= 'submitted' then return 'failed' end
-  if scheduled or blocked then return scheduled and 'scheduled' or 'blocked' end
-  local task, anyone = message_state(seq), false
-  for _, d in pairs(task.deliveries) do
-    if may_claim(d) then return 'ready' end
-    anyone = anyone or not out_of_task(d)
-  end
-  -- One that waits for a new member of its group has not gone stale for anyone.
-  return task.queues and not anyone and 'ready' or 'stale'
-end
 
 local function put(column, seq)
   local list = board.lists[column] or {}

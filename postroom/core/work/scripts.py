@@ -3,23 +3,31 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
-from postroom.core.agents.scripts import Described
 from postroom.core.journal.script import script
 from postroom.core.mailbox.scripts import Rendered
 from postroom.core.model.vocabulary import TaskState
 
 
-class OwedWork(TypedDict):
-    agent: Described
-    open: int
-    stale: int
-    messages: Sequence[Rendered]
+class OpenItem(TypedDict):
+    seq: int
+    column: str
+    owing: Sequence[str]
+    trouble: NotRequired[str]
 
 
 class OpenWork(TypedDict):
-    owed: Sequence[OwedWork]
-    last: NotRequired[str]
-    awaiting: NotRequired[Sequence[Rendered]]
+    found: Sequence[OpenItem]
+    sender: NotRequired[str]
+    after: NotRequired[int]
+
+
+class Ended(TypedDict):
+    seqs: Sequence[int]
+
+
+class Asked(TypedDict):
+    count: int
+    newest: int
 
 
 class Claim(TypedDict, total=False):
@@ -83,4 +91,16 @@ def find_dependencies(*, seq: int, most: int, paused: object = None) -> Dependen
 
 
 @script("work/list_open_work.lua")
-def list_open_work(*, each: int, most: int, after: str) -> OpenWork: ...
+def list_open_work(*, sender: str | None = None, after: int | None = None) -> OpenWork: ...
+
+
+@script("work/list_ended.lua")
+def list_ended(*, within_ms: int, limit: int, unsettled: bool, paused: object = None) -> Ended: ...
+
+
+@script("work/dismiss_failure.lua")
+def dismiss_failure(*, id: str, within_ms: int) -> None: ...
+
+
+@script("work/count_asked.lua")
+def count_asked() -> Asked: ...

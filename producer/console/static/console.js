@@ -1,71 +1,67 @@
-// Keeps the parts marked data-live current, and adds two shortcuts. Every page works without it.
+// What a script adds to the pages. Each of them works without it.
 
-const offline = document.getElementById("offline");
-const FOCUSABLE = "a, button, [tabindex]";
-let stream, refreshing, asked;
+import { keepDrafts } from "./drafts.js";
+import { keepLive } from "./live.js";
+import { tellZone, today, writeTimes } from "./times.js";
 
-function replace(old, fresh) {
-  if (!fresh || old.innerHTML === fresh.innerHTML) return;
-  // Whoever is selecting text, or pressing a button, keeps what is under their hand.
-  if (old.matches(":active") || (!getSelection().isCollapsed && getSelection().containsNode(old, true))) return;
-  const identity = (element) => [element.getAttribute("href"), element.value, element.closest("[id]").id].join();
-  const focused = old.contains(document.activeElement) && identity(document.activeElement);
-  old.replaceChildren(...fresh.childNodes);
-  if (focused) [...old.querySelectorAll(FOCUSABLE)].find((one) => identity(one) === focused)?.focus({ preventScroll: true });
-}
+const signedIn = Boolean(document.body.dataset.visitor);
 
-async function refresh() {
-  asked = true;
-  if (refreshing || document.hidden) return;
-  refreshing = true;
-  try {
-    while (asked) {
-      asked = false;
-      const response = await fetch(location.href);
-      offline.hidden = response.status < 500;
-      // Signed out, or no longer allowed to read this. A draft is kept: sending it shows it again with the reason.
-      if (response.redirected || [403, 404].includes(response.status)) {
-        if (!document.querySelector("textarea")?.value) location.reload();
-        return;
-      }
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      for (const old of document.querySelectorAll("[data-live]")) replace(old, page.getElementById(old.id));
-    }
-  } catch {
-    offline.hidden = false;
-  } finally {
-    refreshing = false;
-  }
-}
+// A reload must not send a form a second time. A page that only asks first has sent nothing yet.
+if ("posted" in document.body.dataset && !("confirming" in document.body.dataset)) history.replaceState(null, "");
 
-// A browser gives one host few connections, so a hidden tab gives up its stream.
-function listen() {
-  stream?.close();
-  if (document.hidden) return;
-  stream = new EventSource("/live");
-  stream.onmessage = refresh;
-  stream.onerror = () => {
-    stream.close();
-    setTimeout(() => refresh().then(listen), 2000);
-  };
-}
-
-if (document.querySelector("[data-live]")) {
-  listen();
-  document.addEventListener("visibilitychange", listen);
-  if (document.querySelector("[data-poll]")) setInterval(refresh, 2000);
-}
+tellZone();
+writeTimes(document);
+if (signedIn) keepDrafts();
+keepLive();
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input, textarea, select");
-  if (typing && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
-  if (!typing && event.key === "/" && offline) {
+  if (event.target.matches("textarea") && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.target.form?.querySelector("button.primary")?.click();
+  }
+  if (!typing && event.key === "/" && signedIn) {
     event.preventDefault();
     location.href = "/search";
   }
 });
 
-document.addEventListener("click", (event) => {
-  const question = event.target.dataset?.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".select-all")) {
+    const boxes = [...target.closest("section").querySelectorAll("[name=ids]")];
+    const all = boxes.every((box) => box.checked);
+    for (const box of boxes) box.checked = !all;
+  } else if (target.id === "today") {
+    target.form.since.value = target.form.until.value = today();
+    target.form.requestSubmit();
+  } else if (target.id === "notify") {
+    Notification.requestPermission().then(() => (target.hidden = true));
+  }
 });
+
+document.getElementById("today")?.removeAttribute("hidden");
+if (window.Notification?.permission === "default") document.getElementById("notify")?.removeAttribute("hidden");
+
+// A button leads back to its own page, which should then stand where it stood.
+document.addEventListener("submit", ({ target }) => {
+  if (target.method === "post" && !("confirming" in document.body.dataset)) {
+    sessionStorage.place = JSON.stringify([location.pathname, scrollY]);
+  }
+});
+if (sessionStorage.place && !("confirming" in document.body.dataset)) {
+  const [path, y] = JSON.parse(sessionStorage.place);
+  delete sessionStorage.place;
+  if (path === location.pathname && location.hash !== "#reply") addEventListener("load", () => scrollTo(0, y));
+} else if (!location.hash) {
+  document.querySelector(".message.opened")?.scrollIntoView();
+}
+
+// On a narrow screen these scroll sideways.
+for (const chosen of document.querySelectorAll(".side [aria-current], .dependencies .this")) {
+  const strip = chosen.closest("nav, figure");
+  const [inner, outer] = [chosen, strip].map((one) => one.getBoundingClientRect());
+  strip.scrollLeft += Math.max(0, inner.right + 24 - outer.right);
+}
+// There the filters fold away too, unless some are set.
+const filters = document.querySelector(".narrowing:not([data-narrowed])");
+const narrow = matchMedia("(max-width: 48rem)");
+if (filters) (narrow.onchange = () => (filters.open = !narrow.matches))();

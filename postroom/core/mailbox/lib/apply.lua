@@ -87,7 +87,10 @@ local function apply_message(m, seq, text)
     if asker then call('HSET', name, 'asker', asker) end
   end
   if m.priority then call('HSET', name, 'priority', m.priority) end
-  if m.sent_at then call('HSET', name, 'sent_at', m.sent_at) end
+  if m.sent_at then
+    call('HSET', name, 'sent_at', m.sent_at)
+    call('SET', key('last_import'), seq)
+  end
   if m.subject_from then call('HSET', name, 'subject_from', m.subject_from) end
   if m.kind == 'task' then call('HSET', name, 'task', 'submitted') end
   if m.expires_at then

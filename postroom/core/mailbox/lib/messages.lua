@@ -85,6 +85,11 @@ local function last_move_of(seq)
   return tonumber((call('LINDEX', key('moves', seq), -1) or ''):match('^%d+'))
 end
 
+-- The name of that move, such as `lapsed`.
+local function last_move_name(seq)
+  return (call('LINDEX', key('moves', seq), -1) or ''):match('[^:]*$')
+end
+
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
 -- The second result is its field `forwards`, unless it is retracted.
 local function read_message(seq, full)

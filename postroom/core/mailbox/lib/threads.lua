@@ -1,10 +1,18 @@
--- What a sender has not read in the thread that it writes to.
+-- A thread's messages, and what a sender has not read in the one that it writes to.
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
+
+-- The ranges that hold a thread, and the seq of the message that it is named after, which is not in its index.
+local function thread_ranges(thread)
+  local ranges, root = { { key = key('thread', thread) } }, thread:sub(1, 8) == 'MESSAGE:' and seq_of(thread)
+  if not root or event_at(root).message.thread then return ranges end
+  ranges[2] = { key = key('messages'), after = root - 1, through = root }
+  return ranges, root
+end
 
 -- Counts an agent's unread, unarchived mail in a thread, other than the message `sent`.
 -- The bound is on the agent's own buckets and not on the thread, since no count may depend on unreadable mail.

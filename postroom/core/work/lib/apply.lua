@@ -78,7 +78,10 @@ local function apply_task(task, event)
     if scheduled then end_delay(seq, 'scheduled') end
     clear_deadline('expire', seq)
     call('ZREM', key('tasks', 'open'), seq)
-    if move ~= 'imported' then call('ZADD', key('tasks', 'ended'), event.seq, seq) end
+    if move ~= 'imported' then
+      call('ZADD', key('tasks', 'ended'), event.seq, seq)
+      if task.state ~= 'completed' and task.state ~= 'canceled' then call('ZADD', key('tasks', 'failed'), event.seq, seq) end
+    end
     if call('EXISTS', key('dependents', seq)) == 1 then set_deadline('dependents', seq, event.at) end
   end
   -- The history is kept here, since the event of a move may hold thousands of deliveries.

@@ -1,0 +1,87 @@
+"""A conversation, and what one of its messages holds."""
+
+import asyncio
+from collections.abc import Iterable
+
+from starlette.responses import PlainTextResponse, Response
+
+from postroom.core.mailbox import conversations
+from postroom.core.mailbox.conversations import Thread
+from postroom.core.mailbox.responses import Message
+from postroom.core.model import names
+from producer.api import files
+from producer.console import bodies, drafts, writing
+from producer.console.actions import acting_page
+from producer.console.mail_actions import whole_message
+from producer.console.visits import Visit, page
+
+# A long thread shows this many messages around the opened one, its first, its last few, and its open questions.
+_AROUND, _LAST, _QUESTIONS = 30, 3, 10
+
+
+@acting_page("/mail/{id}")
+async def thread(visit: Visit) -> Response:
+    opened = await whole_message(visit, visit.request.path_params["id"])
+    found = await conversations.read_thread(visit.call, opened["thread"])
+    seqs = sorted({*found.seqs, opened["seq"]})
+    answered = _answered(visit, found, seqs) or opened["seq"]
+    chosen = {*_window(seqs, opened["seq"]), seqs[0], *seqs[-_LAST:], *found.asking[:_QUESTIONS], answered}
+    # Receipts come with a get, and these gets share one round trip.
+    others = await asyncio.gather(*(whole_message(visit, seq) for seq in chosen - {opened["seq"]}))
+    html = await bodies.of_page([opened, *sorted(others, key=lambda one: abs(one["seq"] - opened["seq"]))])
+    shown = {one["seq"]: one for one in sorted([opened, *others], key=lambda one: one["seq"])}
+    return visit.show(
+        "thread.html",
+        opened=opened,
+        messages=list(shown.values()),
+        html=html,
+        count=len(seqs),
+        gaps=_gaps(seqs, shown),
+        began_unseen=opened["thread"].startswith("MESSAGE:") and not found.root,
+        answered=shown[answered],
+        asking=[shown[seq] for seq in found.asking[:_QUESTIONS]],
+        usual_to=writing.usual_recipients(visit, shown[answered]),
+        names=await drafts.addresses(visit),
+        key=drafts.idempotency_key(visit),
+    )
+
+
+@page("/mail/{id}/text")
+async def text_as_sent(visit: Visit) -> Response:
+    return PlainTextResponse((await whole_message(visit, visit.request.path_params["id"]))["body"])
+
+
+@page("/mail/{id}/attachments/{attachment}")
+async def attachment(visit: Visit) -> Response:
+    given, headers = visit.request.path_params, visit.request.headers
+    return await files.download_attachment(
+        visit.call,
+        names.message_id(given["id"]),
+        given["attachment"],
+        headers.get("range"),
+        headers.get("if-range"),
+    )
+
+
+def _answered(visit: Visit, found: Thread, seqs: list[int]) -> int | None:
+    """What a reply answers: the message chosen, the one that a draft was written to, or the newest open question."""
+    written_to = visit.form.get("in_reply_to") if drafts.is_begun(visit.form) else None
+    chosen = visit.query.get("reply") or written_to
+    return next((seq for seq in seqs if str(seq) == chosen), next(iter(found.asking), None))
+
+
+def _window(seqs: list[int], opened: int) -> list[int]:
+    start = max(0, min(seqs.index(opened) - _AROUND // 2, len(seqs) - _AROUND))
+    return seqs[start : start + _AROUND]
+
+
+def _gaps(seqs: Iterable[int], shown: dict[int, Message]) -> dict[int, list[int]]:
+    """By the seq of a message that is shown, those that are left out just before it."""
+    gaps: dict[int, list[int]] = {}
+    left_out: list[int] = []
+    for seq in seqs:
+        if seq not in shown:
+            left_out.append(seq)
+        elif left_out:
+            gaps[seq], left_out = left_out, []
+    return gaps
