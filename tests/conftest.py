@@ -5,6 +5,8 @@ import resource
 
 import pytest
 
+from tests.support.rig import Rig
+
 # No test may reach the developer's own mail, through their settings or their .env.
 for name in [name for name in os.environ if name.upper().startswith("POSTROOM_")]:
     del os.environ[name]
@@ -20,6 +22,9 @@ os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), 5))
 # One test holds a thousand sockets.
 _soft, _hard = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (max(_soft, 4096), _hard))
+
+# A rig's services skip their imports. test_compose.py starts each with its real command.
+Rig.forks = True
 
 # These start first, so that the processes that share the tests end together.
 SLOWEST = (

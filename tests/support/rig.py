@@ -18,10 +18,13 @@ from postroom.core.config.settings import Settings
 from postroom.stack import fetch
 from postroom.stack.ports import Ports
 from tests.support.api import Api
+from tests.support.forked import Forked
 from tests.support.stack import POSTROOM, clean_env, eventually
 
 OPERATOR_TOKEN = "the-operator-token-of-a-test"
 SYNCING = ("--appendonly", "yes", "--appendfsync", "always")
+# The module that each of these commands becomes.
+_SERVICES = {"serve": "producer", "relay": "workers.relay", "worker": "workers"}
 _ports = Ports()
 
 
@@ -73,11 +76,21 @@ class Process:
 
     def kill(self):
         if self.popen.poll() is None:
-            self.signal(signal.SIGKILL)
+            # A forked process is gone a moment before its exit is reported.
+            with contextlib.suppress(ProcessLookupError):
+                self.signal(signal.SIGKILL)
         self.popen.wait()
 
     def exit_code(self):
         return self.popen.wait(60)
+
+
+class ForkedProcess(Process):
+    """Its command is a service's module, and then its arguments."""
+
+    def start(self):
+        with self.log_file.open("ab") as log:
+            self.popen = Forked(self.command, self.folder, self.env, log)
 
 
 class Redis(Process):
@@ -93,7 +106,7 @@ class Redis(Process):
 
     def start(self):
         super().start()
-        eventually(self._answers)
+        eventually(self._answers, every_seconds=0.01)
 
     def _answers(self):
         with contextlib.suppress(redis.ConnectionError):
@@ -104,6 +117,9 @@ class Redis(Process):
 
 class Rig:
     """Owns what it starts, and kills it all at the end."""
+
+    # The tests turn this on. A benchmark measures processes that share no memory.
+    forks = False
 
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -137,11 +153,14 @@ class Rig:
         self._broker = self._broker or self.redis()
         return self._broker
 
-    def postroom(self, *arguments, journal, **settings):
+    def postroom(self, command, *arguments, journal, **settings):
         """Each journal has a SQLite database, in its folder. `database_url=""` names none."""
         base = {"journal_url": journal.url, "broker_url": self.broker.url, "operator_token": OPERATOR_TOKEN}
         base["database_url"] = getattr(journal, "database_url", "")
-        return self.own(Process([*POSTROOM, *arguments], self.folder, clean_env(**base | settings)))
+        env = clean_env(**base | settings)
+        if self.forks and command in _SERVICES:
+            return self.own(ForkedProcess([_SERVICES[command], *arguments], self.folder, env))
+        return self.own(Process([*POSTROOM, command, *arguments], self.folder, env))
 
     def serve(self, journal=None, **settings):
         """A producer with no workers. Its Api has `.process`, `.journal` and `.database_url`."""
@@ -151,7 +170,7 @@ class Rig:
         api = Api(f"http://127.0.0.1:{port}", OPERATOR_TOKEN)
         api.journal, api.process = journal, self.postroom("serve", journal=journal, port=port, **settings)
         api.database_url = api.process.env["POSTROOM_DATABASE_URL"]
-        eventually(lambda: api.ready() or api.process.popen.poll() is not None, 60)
+        eventually(lambda: api.ready() or api.process.popen.poll() is not None, 60, every_seconds=0.02)
         assert api.process.popen.poll() is None, api.process.log
         return api
 
