@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 # The tests and benchmarks start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast test-clients bench chaos strace lint generate constraints
+.PHONY: demo test test-fast test-clients bench chaos strace bytecode lint lint-quick lint-types generate constraints
 
 demo: .venv/installed
 	$(BIN)/postroom demo
@@ -12,7 +12,7 @@ demo: .venv/installed
 # What the system lacks is found first, before the long install.
 test:
 	$(PYTHON) -m tests.support.prerequisites chromium ptrace
-	@$(MAKE) --no-print-directory strace lint
+	@$(MAKE) --no-print-directory -j2 lint strace bytecode
 	$(PYTEST)
 
 # The tests that need at most Redis and a producer.
@@ -35,10 +35,18 @@ chaos:
 strace: .venv/installed-dev
 	$(BIN)/python -m tests.support.programs
 
-lint: .venv/installed-dev
+# Compiles what the tests import, on the core that mypy leaves idle. The run itself reports any error.
+bytecode: .venv/installed-dev
+	$(BIN)/pytest --collect-only > /dev/null 2>&1 || true
+
+lint: lint-quick lint-types
+
+lint-types: .venv/installed-dev
+	$(BIN)/mypy
+
+lint-quick: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m tools.lint_lua
 	$(BIN)/python tools/generate.py --check
