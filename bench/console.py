@@ -13,6 +13,7 @@ from bench.stack import OPTIONS
 from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
 from tests.support.busy_fleet import spend_night
+from tests.support.console import form_session
 from tests.support.fleet import Fleet
 from tests.support.stack import START_SECONDS, Stack, eventually
 from tests.support.timed import Deadlines
@@ -35,7 +36,9 @@ class Office(scale.Office):
         fleet.move(worker, [task for number, task in enumerate(tasks) if number % 10], "completed", "Merged.")
 
         link = self.api.operator.ok("POST", "/console/links", {})["path"]
-        self.cookie = httpx2.get(stack.url + link, trust_env=False).headers["set-cookie"].partition(";")[0]
+        self.cookies = {"operator": _cookie(httpx2.get(stack.url + link, trust_env=False))}
+        # One with no task of its own must look furthest for them.
+        self.cookies["agent"] = _cookie(form_session(self.agents[-1])[1])
         deadlines = Deadlines(stack.journal(), Journal.open(Settings(journal_url=stack.info["journal_url"])))
         self.night = spend_night(self.api, deadlines, "operator")
 
@@ -43,7 +46,9 @@ class Office(scale.Office):
         night, today = self.night, load.time_in(0)[:10]
         return {
             "What needs me": "/",
+            "What needs me, for an agent": "/",
             "Work": "/work",
+            "Work, for an agent": "/work",
             "A task and its dependencies": f"/work/{night.tests['seq']}",
             "Reservations": "/work/reservations",
             "Agents": "/agents",
@@ -63,8 +68,13 @@ class Office(scale.Office):
         }
 
     def page_p50(self, name):
-        asked = load.request("GET", self.pages()[name], "", Cookie=self.cookie)
+        cookie = self.cookies["agent" if name.endswith("for an agent") else "operator"]
+        asked = load.request("GET", self.pages()[name], "", Cookie=cookie)
         return load.p50(self.stack.url, [asked] * _REQUESTS)
+
+
+def _cookie(response):
+    return response.headers["set-cookie"].partition(";")[0]
 
 
 def run(folder):

@@ -59,7 +59,7 @@ def acting_page(path: str) -> Callable[[Handler], Handler]:
         async def act_and_show(visit: Visit) -> Response:
             if visit.request.method != "POST":
                 # A page that refreshes itself must leave the news to the one that a person is led to.
-                if visit.request.headers.get("sec-fetch-dest", "document") == "document":
+                if not visit.is_refresh:
                     visit.done = name if (name := visit.take_note("done")) in ACTIONS else None
                 return await handler(visit)
             try:
@@ -84,7 +84,7 @@ async def _act(visit: Visit) -> Response | None:
     if not (action := ACTIONS.get(name)):
         raise InvalidRequest("This button is out of date. Reload the page, and try again.")
     if action.for_operator:
-        visit.operator_call  # noqa: B018
+        visit.require_operator()
     targets = [target] if target else list(dict.fromkeys(visit.form.getlist("ids")))
     if not targets:
         raise InvalidRequest("Nothing is selected. Tick some rows first.")

@@ -110,6 +110,10 @@ async def _leave(visit: Visit, group_and_agent: str) -> None:
     await membership.remove_member(_for_groups(visit), asked.group, asked.agent)
 
 
+async def _describe_member(_: Visit, group_and_agent: str) -> str:
+    return "{2}, of {0}".format(*group_and_agent.partition(" "))
+
+
 def _for_groups(visit: Visit) -> ServiceCall:
     """An agent that makes a group becomes a member. The operator does not, and so is not offered its tasks."""
     return visit.operator_call if visit.me.operator else visit.call
@@ -141,5 +145,14 @@ ACTIONS.update(
     ),
     enable=Action(_enable, "Enable", "Enabled.", for_operator=True),
     join=Action(_join, "Add to group", "Added to the group.", takes_text=True),
-    leave=Action(_leave, "Remove", "Removed from the group."),
+    leave=Action(
+        _leave,
+        "Remove",
+        "Removed from the group.",
+        (
+            "It keeps the mail that was delivered to it, but gets no more of the group's, and claims no more of its "
+            "tasks. Only a member or an overseer can add it again.",
+        ),
+        describe=_describe_member,
+    ),
 )

@@ -63,7 +63,7 @@ async def sign_out(visit: Visit) -> Response:
 
 @page("/asked")
 async def asked(visit: Visit) -> Response:
-    """Only the frame, with its count of what waits for the visitor. It is what a hidden tab asks for."""
+    """Only the frame, with its count of what waits for the visitor. A page with no live part asks for this."""
     return visit.show("base.html")
 
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from starlette.datastructures import MultiDict, UploadFile
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
@@ -17,6 +18,26 @@ from postroom.core.model import limits
 _ZONE_COOKIE = "postroom-zone"
 
 
+class _Parser(MultiPartParser):
+    """Files wait on disk. The other fields wait in memory, so they do not share the room that files get."""
+
+    spool_max_size = 64 * 1024
+
+    def __init__(self, request: Request, settings: Settings) -> None:
+        super().__init__(
+            request.headers,
+            request.stream(),
+            max_files=100 + settings.max_attachments,
+            max_part_size=int(settings.max_request_bytes),
+        )
+        self._settings = settings
+
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        size = sum(len(value) for _, value in self.items if isinstance(value, str))
+        limits.check(self._settings, "max_request_bytes", "The size of the form's text", size)
+
+
 async def read(
     request: Request, settings: Settings, *, with_files: bool
 ) -> tuple[MultiDict, list[UploadFile]]:
@@ -25,7 +46,7 @@ async def read(
     for_files = (
         settings.max_attachments * int(settings.max_attachment_bytes) if with_files and multipart else 0
     )
-    size = 0
+    size, most = 0, int(settings.max_request_bytes)
 
     async def receive() -> Message:
         nonlocal size
@@ -34,10 +55,11 @@ async def read(
         limits.check(settings, "max_request_bytes", "The size of the form in bytes", size - for_files)
         return message
 
+    bounded = Request(request.scope, receive)
     try:
-        sent = await Request(request.scope, receive).form(max_part_size=int(settings.max_request_bytes))
-    except HTTPException as error:
-        raise InvalidRequest(f"The form could not be read. {error.detail}", status=400) from None
+        sent = await (_Parser(bounded, settings).parse() if multipart else bounded.form(max_part_size=most))
+    except (HTTPException, MultiPartException):
+        raise InvalidRequest("The form is malformed, or has too many fields or files.", status=400) from None
     except ClientDisconnect:
         raise InvalidRequest("The form ended early. Send it again.", status=400) from None
     items = sent.multi_items()

@@ -66,7 +66,7 @@ async def attachment(visit: Visit) -> Response:
 def _answered(visit: Visit, found: Thread, seqs: list[int]) -> int | None:
     """What a reply answers: the message chosen, the one that a draft was written to, or the newest open question."""
     written_to = visit.form.get("in_reply_to") if drafts.is_begun(visit.form) else None
-    chosen = visit.query.get("reply") or written_to
+    chosen = visit.query.get("reply") or written_to or visit.query.get("begun")
     return next((seq for seq in seqs if str(seq) == chosen), next(iter(found.asking), None))
 
 

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from postroom.core.errors import NotAllowed, PostroomError, TryLater
+from postroom.core.errors import NotAllowed, PostroomError, TryLater, Unconfirmed
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.model import tokens
 from postroom.core.model.tokens import Caller
@@ -73,11 +73,7 @@ class Visit:
 
     @property
     def operator_call(self) -> ServiceCall:
-        if not self.me.operator:
-            raise NotAllowed(
-                "Only the operator may do this. `postroom console` signs you in as the operator."
-            )
-        return self.call_as(self.me.operator)
+        return self.call_as(self.require_operator())
 
     @property
     def query(self) -> dict[str, str]:
@@ -89,8 +85,21 @@ class Visit:
         return quote(self.request.scope["path"], safe="/:@") + (f"?{query}" if query else "")
 
     @property
+    def is_refresh(self) -> bool:
+        """Whether a page's script asks, and not a person."""
+        headers = self.request.headers
+        return "postroom-refresh" in headers or headers.get("accept") == "text/event-stream"
+
+    @property
     def csrf(self) -> str:
         return tokens.digest(f"csrf {self.cookie}")
+
+    def require_operator(self) -> Caller:
+        if not self.me.operator:
+            raise NotAllowed(
+                "Only the operator may do this. `postroom console` signs you in as the operator."
+            )
+        return self.me.operator
 
     def call_as(self, caller: Caller) -> ServiceCall:
         return self.services.call(caller)
@@ -144,7 +153,8 @@ async def serve(request: Request, handler: Handler, *, public: bool) -> Response
         await _admit(visit, public=public)
         response = await handler(visit) if public or visit.visitor else _to_sign_in(visit)
     except PostroomError as error:
-        visit.error = error
+        # That a change may have been stored matters more than that its page then failed too.
+        visit.error = visit.error if isinstance(visit.error, Unconfirmed) else error
         response = visit.show("error.html")
     except Exception:
         log.exception("page_failed page=%s", handler.__name__)
@@ -205,6 +215,6 @@ async def _recognise(visit: Visit) -> None:
 
 
 def _to_sign_in(visit: Visit) -> Response:
-    if visit.request.headers.get("sec-fetch-dest", "document") == "document":
+    if not visit.is_refresh:
         visit.notes["wanted"] = visit.address
     return go("/login")

@@ -5,7 +5,7 @@ from typing import Any
 from starlette.datastructures import MultiDict
 from starlette.responses import Response
 
-from postroom.core.errors import InvalidRequest
+from postroom.core.errors import InvalidRequest, Unconfirmed
 from postroom.core.mailbox import sending
 from postroom.core.mailbox.requests import Draft
 from postroom.core.mailbox.responses import Message
@@ -68,7 +68,13 @@ async def _send(visit: Visit, whence: str) -> Response:
         fields.setdefault("kind", "answer" if parent["kind"] == "question" else "note")
     elif "to" not in fields or not fields.keys() & {"subject", "forward"}:
         raise InvalidRequest(f"The message was not sent. Fill in {'Subject' if 'to' in fields else 'To'}.")
-    sent = await sending.send(visit.call, parse(Draft, fields))
+    try:
+        sent = await sending.send(visit.call, parse(Draft, fields))
+    except Unconfirmed as error:
+        raise Unconfirmed(
+            "The journal did not confirm this message, so it may or may not have been sent. "
+            "Send it again unchanged, and it is stored only once."
+        ) from error
     return go_after(
         visit, "send", visit.address if whence == "here" else f"/mail/{sent['id']}#m{sent['seq']}"
     )
@@ -92,11 +98,14 @@ def _copy_of(visit: Visit, message: Message) -> dict[str, str]:
     """The fields of a new message that starts out like this one. Its author gets a copy, and so learns of it."""
     author = [message["from"]] if message["from"] not in (visit.me.agent["name"], names.SYSTEM) else []
     task, retracted = message["task"], message["retracted"]
+    # Files cannot be copied, and forwarded text must not be, since a purge would not reach the copy.
+    pointed = bool(task) and not retracted and ("forward" in message or "attachments" in message)
     return {
         "to": ", ".join(task.get("offered_to", message["to"]) if task else message["to"]),
         "cc": ", ".join([*author, *message.get("cc", ())]),
         "subject": "" if retracted else message["subject"],
-        "body": "" if retracted else message["body"],
+        "body": "" if retracted or "forward" in message or pointed else message["body"],
+        "forward": message["id"] if pointed else "",
         "kind": message["kind"],
         "priority": message["priority"],
         "depends_on": ", ".join(message.get("depends_on", ())),

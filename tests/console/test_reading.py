@@ -177,6 +177,19 @@ def test_purge_says_what_it_reaches_and_leaves_nothing_in_an_open_page(api, tab,
     assert ["hunter2" in one.content() for one in (tab, other_tab)] == [False, False]
 
 
+def test_title_of_a_hidden_tab_follows_a_purge_and_counts_a_question(api, browser):
+    alice, bob = api.agents("alice", "bob")
+    sent = alice.send(bob, "Key hunter2")
+    with Tab(browser) as tab:
+        tab.add_init_script("Object.defineProperty(document, 'hidden', { value: true })")
+        tab.clock.install()
+        tab.as_agent(bob).open(f"/mail/{sent['id']}")
+        api.operator.retract(sent, purge=True)
+        alice.send(bob, kind="question")
+        tab.clock.fast_forward(15_000)
+        expect(tab.page).to_have_title("(1) [retracted] · Postroom")
+
+
 def test_all_receipts_can_be_opened_and_stay_open(api, tab):
     alice, *crowd = api.agents("alice", *["reader"] * 17)
     sent, last = alice.send(crowd), max(crowd, key=lambda agent: agent.name)

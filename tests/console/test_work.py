@@ -97,6 +97,7 @@ def test_question_is_counted_in_the_title_notified_and_answered_in_place(api, br
 def test_task_that_needs_input_shows_its_question_and_goes_on_with_the_answer(api, tab):
     lead, worker = api.agent(kind="human"), api.agent()
     worker.move(task := held(lead, worker), "input_required", note="Which grammar?")
+    expect(tab.as_agent(worker).open("/").locator("#asked")).to_be_empty()
     tab.as_agent(lead).open("/").shows(row(task, "#yours"), "Which grammar?")
     tab.shows("#asked", "1")
     tab.field("Your answer").fill("The old one.")
@@ -207,13 +208,17 @@ def test_picture_has_the_tasks_that_one_may_read_in_the_order_of_their_waiting(a
     tab.shows("#dependencies", "There are more than these")
 
 
-def test_reservation_shows_who_waits_until_it_is_released(api, tab, boss):
+def test_reservation_shows_an_overseer_who_waits_until_it_is_released(api, tab, other_tab, boss):
     _, holder, waiter = api.project("holder", "waiter")
     reserved = holder.ok("POST", "/reservations", {"paths": ["src/**/*.py"], "reason": "Renaming"})
     item = f'[id="{reserved["id"]}"]'
     tab.open("/work").follow("Reservations")
     assert waiter.request("POST", "/reservations", {"paths": ["src/a.py"]}).status_code == 409
     tab.shows(item, re.compile(rf"src/\*\*/\*\.py.*Renaming\s+waiting\s+{waiter.name}", re.DOTALL))
+    assert (
+        waiter.name
+        not in other_tab.as_agent(api.agent()).open("/work/reservations").locator(item).inner_text()
+    )
     tab.press("Release", item)
     tab.shows(".targets", f"{holder.name}: src/**/*.py")
     tab.confirm("Release")

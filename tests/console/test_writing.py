@@ -1,8 +1,10 @@
 """Writing mail, and never losing what was typed."""
 
 import contextlib
+import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import Tab
@@ -37,6 +39,58 @@ def test_draft_stays_with_its_question_when_another_comes_until_the_person_moves
     tab.press("Send")
     assert [reply["body"] for reply in lead.wait(in_reply_to=second["id"])] == ["Yes."]
     assert lead.wait(in_reply_to=first["id"]) == []
+
+
+@pytest.mark.parametrize("ending", ["claimed", "deleted"])
+def test_box_is_free_for_the_next_question_once_its_text_is_gone(api, tab, boss, ending):
+    lead = api.agent()
+    task = lead.send(boss, "Migrate", kind="task")
+    tab.open(f"/mail/{task['id']}").field("Message").fill("On it.")
+    tab.press("Claim") if ending == "claimed" else tab.field("Message").fill("")
+    lead.reply(task, "Which database?", kind="question")
+    tab.shows("#answered h2", "Which database?")
+
+
+def test_page_that_asks_first_has_the_latest_note_and_keeps_its_own_through_a_reload(api, tab, boss):
+    lead = api.agent()
+    task = lead.send(boss, kind="task")
+    tab.open(f"/mail/{task['id']}").press("Claim")
+    for typed, edited in (("First", "Second"), ("Third", ""), ("Fourth", None)):
+        tab.field("Message").fill(typed)
+        tab.press("Complete")
+        expect(tab.field("Note")).to_have_value(typed)
+        if edited is not None:
+            tab.field("Note").fill(edited)
+            tab.press("Go back")
+            expect(tab.field("Message")).to_have_value(edited)
+    tab.field("Note").fill("Fifth")
+    tab.reload()
+    tab.confirm("Complete")
+    assert lead.get(task)["task"]["result"] == "Fifth"
+
+
+def test_message_whose_answer_was_lost_is_stored_once_when_it_is_sent_again(api, tab):
+    alice = api.agent()
+    tab.as_agent(alice).open("/compose?to=me").field("Subject").fill("Once")
+    tab.field("Message").fill("Only once.")
+    fields = tab.locator("main form").evaluate("(form) => Object.fromEntries(new FormData(form))")
+    assert tab.post("/compose", **fields | {"files": "", "do": "send new"}).status == 303
+    tab.context.clear_cookies(name=re.compile("-done$"))
+    tab.reload()
+    tab.press("Send")
+    assert alice.page()["total"] == 1
+
+
+def test_task_with_a_file_is_sent_again_by_pointing_to_it_so_that_a_purge_reaches_it(api, tab, boss):
+    lead, worker = api.agents("lead", "worker")
+    old = lead.send(worker, body="hunter2", kind="task", attachments=[lead.upload(b"x")["id"]])
+    worker.move(old, "rejected")
+    tab.open(f"/work/{old['seq']}").follow("Send again")
+    tab.press("Send")
+    again = worker.claim()
+    assert "hunter2" in again["body"] and again["attachments"]
+    api.operator.retract(old, purge=True)
+    assert "hunter2" not in worker.get(again)["body"]
 
 
 def test_neither_an_empty_reply_nor_enter_in_a_field_sends_anything(api, tab):

@@ -5,13 +5,7 @@ import re
 import httpx2
 import pytest
 
-
-def form_session(agent):
-    http = httpx2.Client(base_url=agent.api.url, trust_env=False)
-    csrf = re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1]
-    signed_in = http.post("/login", data={"csrf": csrf, "token": f" {agent.token}\n"})
-    assert signed_in.status_code == 303
-    return http, signed_in
+from tests.support.console import form_session
 
 
 def test_cookie_csrf_and_policy_guard_every_change(api):
@@ -38,6 +32,16 @@ def test_cookie_csrf_and_policy_guard_every_change(api):
     for route in ("disable", "enable"):
         api.operator.ok("POST", f"/agents/{alice.name}/{route}")
     assert http.get("/mail").headers["location"] == "/login"
+
+
+def test_text_of_a_form_does_not_get_the_room_of_its_files(api):
+    http, file = form_session(api.agent())[0], {"files": ("a.txt", b"x")}
+    refused = http.post("/compose", data={f"field{n}": "x" * 1_000_000 for n in range(3)}, files=file)
+    assert refused.status_code == 413 and "POSTROOM_MAX_REQUEST_BYTES" in refused.text
+    assert (
+        http.post("/compose", content=b"x", headers={"Content-Type": "multipart/form-data"}).status_code
+        == 400
+    )
 
 
 def test_cookie_is_secure_behind_a_trusted_proxy_with_tls(api):

@@ -13,6 +13,15 @@ MARKUP = '"></title></textarea><img id="pwned" src=x><script>window.pwned=1</scr
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
 
 
+def form_session(agent):
+    """With no browser: a client that is signed in, and the answer that signed it in."""
+    http = httpx2.Client(base_url=agent.api.url, trust_env=False)
+    csrf = re.search(r'name="csrf" value="(\w+)"', http.get("/login").text)[1]
+    signed_in = http.post("/login", data={"csrf": csrf, "token": f" {agent.token}\n"})
+    assert signed_in.status_code == 303
+    return http, signed_in
+
+
 class Tab:
     """A page with cookies of its own. It must load nothing from another host, and break no rule of its policy."""
 
@@ -28,7 +37,7 @@ class Tab:
 
     def __exit__(self, *_):
         self.page.context.close()
-        assert self._complaints == []
+        assert not self._complaints, self._complaints
 
     def __getattr__(self, name):
         return getattr(self.page, name)
@@ -37,7 +46,7 @@ class Tab:
         self.page.goto("about:blank")
         self.page.context.clear_cookies()
         complaints, self._complaints[:] = list(self._complaints), []
-        assert complaints == []
+        assert not complaints, complaints
 
     def as_operator(self, api):
         """Signs in as a new human overseer, and gives its name."""

@@ -17,7 +17,7 @@ class OpenItem:
 
     yours        the caller must answer it or do it
     dead_end     it waits for a task that has ended without being completed
-    set_aside    its holder has quarantined it, or every recipient has
+    set_aside    a task that its holder has quarantined, or every recipient has
     lapsed       its claim has lapsed, and nobody has claimed it since
     gone         its holder neither calls nor is connected
     stale        it is from before the session of its holder, or of every recipient
@@ -33,7 +33,7 @@ class OpenItem:
 
 
 async def open_work(call: Call) -> list[OpenItem]:
-    """All that the caller may read, oldest first."""
+    """All that the caller may read, oldest first. A question that every recipient has set aside is not open."""
     items: list[OpenItem] = []
     asked = scripts.list_open_work()
     while True:

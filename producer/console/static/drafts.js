@@ -1,43 +1,55 @@
 // What is typed into a form marked data-draft is kept in this tab, until the server says that it has taken it.
 
-const TYPED = "textarea[name], select[name], input[name]:not([type=hidden], [type=file], [type=checkbox])";
+// With its key, a message that may already be stored can safely be sent again.
+const KEPT = "textarea[name], select[name], input[name]:not([type=hidden], [type=file], [type=checkbox]), [name=idempotency_key]";
 const keyOf = (form) => `draft ${document.body.dataset.visitor} ${form.dataset.draft}`;
 const recall = (key, otherwise) => JSON.parse(sessionStorage.getItem(key)) ?? otherwise;
 
+// The page's refreshes ask for its address, and so follow this.
+function setInAddress(name, value) {
+  const address = new URL(location);
+  if (value) address.searchParams.set(name, value);
+  else address.searchParams.delete(name);
+  if (address.href !== location.href) history.replaceState(null, "", address);
+}
+
+// While it has text, a reply stays with the message that it was begun for, whatever arrives meanwhile.
+function pin(form, seq) {
+  if ("replies" in form.dataset) setInAddress("begun", form.body.value && seq);
+}
+
 function save(form) {
-  const values = Object.fromEntries([...form.querySelectorAll(TYPED)].map((field) => [field.name, field.value]));
-  // A reply stays with the message that it was begun for, whatever arrives meanwhile.
-  if ("replies" in form.dataset && values.body) answer((values.reply = form.in_reply_to.value));
+  const values = Object.fromEntries([...form.querySelectorAll(KEPT)].map((field) => [field.name, field.value]));
+  pin(form, (values.begun = form.in_reply_to?.value));
   sessionStorage.setItem(keyOf(form), JSON.stringify(values));
 }
 
 function restore(form) {
   const values = recall(keyOf(form), {});
-  for (const field of form.querySelectorAll(TYPED)) {
+  for (const field of form.querySelectorAll(KEPT)) {
     if (!(field.name in values) || field.value === values[field.name]) continue;
     field.value = values[field.name];
     field.closest("details")?.setAttribute("open", "");
   }
-  if (values.reply) answer((form.in_reply_to.value = new URL(location).searchParams.get("reply") ?? values.reply));
-}
-
-// The page's refreshes ask for its address, and so follow this.
-function answer(seq) {
-  const address = new URL(location);
-  if (address.searchParams.get("reply") === seq) return;
-  address.searchParams.set("reply", seq);
-  history.replaceState(null, "", address);
+  if (values.body && values.begun && !new URL(location).searchParams.has("reply")) form.in_reply_to.value = values.begun;
+  pin(form, values.begun);
 }
 
 export function keepDrafts() {
   const { dataset } = document.body;
-  if (document.querySelector("[data-took-text]")) for (const key of recall("sent", [])) sessionStorage.removeItem(key);
+  const confirming = "confirming" in dataset, sent = recall("sent", []);
+  if (document.querySelector("[data-took-text]")) {
+    for (const key of sent) sessionStorage.removeItem(key);
+    setInAddress("reply", null);
+  }
   // A form that asks first is sent together with the one that led to it.
-  if (!("confirming" in dataset)) sessionStorage.removeItem("sent");
+  if (!confirming) sessionStorage.removeItem("sent");
 
+  const reloaded = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   for (const form of document.querySelectorAll("[data-draft]")) {
-    // The server has filled in what was sent, which may have changed on a page that asked first.
-    if ("posted" in dataset && !("confirming" in dataset) && form.body?.value) save(form);
+    // What the server has just filled in is newer than what was kept.
+    const filled = confirming ? !reloaded : "posted" in dataset && sent.includes(keyOf(form));
+    if (filled) save(form);
     else restore(form);
   }
   document.addEventListener("input", ({ target }) => target.form?.dataset.draft && save(target.form));

@@ -12,7 +12,7 @@ const withoutCount = (title) => title.replace(badge?.textContent ? /^\(\d+\) / :
 let stream, refreshing, wanted;
 
 async function load(address) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(address, { headers: { "Postroom-Refresh": "yes" }, signal: AbortSignal.timeout(PATIENCE_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   writeTimes(page);
   return [response, page];
@@ -39,7 +39,7 @@ function showAsked(fresh, title) {
 }
 
 async function refreshOnce() {
-  const whole = recovers || (document.querySelector("[data-live]") && !document.hidden);
+  const whole = recovers || document.querySelector("[data-live]");
   const [response, page] = await load(whole ? location.href : "/asked");
   if (response.status >= 500) {
     if (!recovers) showOutage(...(page.getElementById("error")?.childNodes ?? ["Postroom has failed to answer."]));
