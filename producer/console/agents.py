@@ -10,6 +10,7 @@ from postroom.core.agents import roster
 from postroom.core.agents.responses import Agent, Credentials
 from postroom.core.config.home import Home, write_private
 from postroom.core.groups import membership
+from postroom.core.model import names
 from postroom.core.model.fields import GroupAddress, Name, NameOrMe, Request, parse
 from postroom.core.work import workload
 from producer.console.actions import ACTIONS, Action, acting_page, by_name
@@ -37,8 +38,8 @@ async def agents(visit: Visit) -> Response:
         "agents.html",
         agents=found,
         groups=await membership.list_groups(call, asked),
-        owed=Counter(name for item in items for name in item.owing),
-        held=Counter(name for item in items if item.column == "held" for name in item.owing),
+        owed=Counter(name for item in items for name in item.agents),
+        held=Counter(item.holder for item in items),
     )
 
 
@@ -101,7 +102,13 @@ def _name(typed: str) -> str:
 
 async def _join(visit: Visit, _: str) -> None:
     asked = parse(_Membership, {"group": visit.form.get("group", ""), "agent": visit.form.get("member", "")})
-    await membership.add_member(_for_groups(visit), asked.group, asked.agent)
+    call, group = _for_groups(visit), asked.group
+    if call.caller.operator and "@" not in group:
+        # The operator is in no project. So unless the default project has such a group, it is of the member's.
+        known = await membership.list_groups(call, membership.ListRequest(project=names.DEFAULT_PROJECT))
+        if all(one["address"] != group for one in known["groups"]):
+            group = names.within(group, names.project_of(asked.agent))
+    await membership.add_member(call, group, asked.agent)
 
 
 async def _leave(visit: Visit, group_and_agent: str) -> None:

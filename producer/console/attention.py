@@ -12,7 +12,7 @@ from producer.console.actions import acting_page
 from producer.console.mail_actions import whole_message
 from producer.console.visits import Visit
 
-_TROUBLES = ("yours", "gone", "lapsed", "stale", "set_aside", "dead_end", "unattended")
+_TROUBLES = ("yours", "gone", "lapsed", "stale", "set_aside", "dead_end", "unattended", "ignored")
 _LATEST = 5
 
 

@@ -116,7 +116,11 @@ def dependencies(this: int, tasks: Mapping[int, Message], needs: Mapping[int, Se
             f"{'this ' * (seq == this)}{task['state']}",
             f"/work/{seq}",
             message["subject"] or "(no subject)",
-            " · ".join(filter(None, (f"#{seq}", state, task["assignee"]))),
+            " · ".join(
+                filter(
+                    None, (f"#{seq}", state, "superseded" * ("superseded_by" in message), task["assignee"])
+                )
+            ),
             1 + column * (_TASK_WIDTH + _TASK_GAP),
             8 + filled[column] * _ROW,
             _TASK_WIDTH,

@@ -11,6 +11,7 @@ from producer.services import ServiceCall
 
 # What a stage needs, beside the broker, the relay and its worker.
 _SERVERS_OF = {"graph": ("neo4j",), "concepts": ("neo4j",), "index": ("qdrant", "embedding"), "wake": ()}
+_STARTING_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Health:
     jobs: list[Job]
     # The latest check of the views, if it left faults unmended.
     damage: Job | None
+    # Parts are at fault, but the producer is so young that they may only be starting.
+    starting: bool
 
     @property
     def ok(self) -> bool:
@@ -60,6 +63,7 @@ async def examine(operator: ServiceCall) -> Health:
         [warning for warning in found["warnings"] if warning not in told],
         recent,
         _unmended(recent),
+        bool(at_fault) and operator.services.lags.span_seconds < _STARTING_SECONDS,
     )
 
 

@@ -135,7 +135,8 @@ ACTIONS.update(
         _take_back,
         "Take back",
         "Taken back.",
-        "Its holder loses the claim and is told to stop. The task is new again for all its recipients, that one too.",
+        "Its holder loses the claim and is told to stop. The task is new again for its recipients, that one too, "
+        "except any that has declined it or set it aside.",
     ),
     start=_with_note(
         _start_anyway,

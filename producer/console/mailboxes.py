@@ -51,4 +51,6 @@ def _period(visit: Visit) -> dict[str, Any]:
             period[name] = forms.moment(visit.request, label, typed)
             if name == "until" and len(typed) <= len("2030-01-31") and period[name].year < 9999:
                 period[name] += _DAY
+    if len(period) == 2 and period["since"] > period["until"]:
+        raise InvalidRequest("From date is after To date.")
     return period

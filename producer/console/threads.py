@@ -24,7 +24,7 @@ async def thread(visit: Visit) -> Response:
     opened = await whole_message(visit, visit.request.path_params["id"])
     found = await conversations.read_thread(visit.call, opened["thread"])
     seqs = sorted({*found.seqs, opened["seq"]})
-    answered = _answered(visit, found, seqs) or opened["seq"]
+    answered = _answered(visit, found, seqs, opened["seq"])
     chosen = {*_window(seqs, opened["seq"]), seqs[0], *seqs[-_LAST:], *found.asking[:_QUESTIONS], answered}
     # Receipts come with a get, and these gets share one round trip.
     others = await asyncio.gather(*(whole_message(visit, seq) for seq in chosen - {opened["seq"]}))
@@ -63,11 +63,16 @@ async def attachment(visit: Visit) -> Response:
     )
 
 
-def _answered(visit: Visit, found: Thread, seqs: list[int]) -> int | None:
-    """What a reply answers: the message chosen, the one that a draft was written to, or the newest open question."""
+def _answered(visit: Visit, found: Thread, seqs: list[int], opened: int) -> int:
+    """What a reply answers. A person's choice comes first, and then the message that a draft was begun for."""
     written_to = visit.form.get("in_reply_to") if drafts.is_begun(visit.form) else None
     chosen = visit.query.get("reply") or written_to or visit.query.get("begun")
-    return next((seq for seq in seqs if str(seq) == chosen), next(iter(found.asking), None))
+    if seq := next((seq for seq in seqs if str(seq) == chosen), None):
+        return seq
+    # An open question that the person opened gives way only to one that arrives while the page is open.
+    if not found.asking or (opened in found.asking and not visit.came_since_opening(found.asking[0])):
+        return opened
+    return found.asking[0]
 
 
 def _window(seqs: list[int], opened: int) -> list[int]:

@@ -94,6 +94,11 @@ class Visit:
     def csrf(self) -> str:
         return tokens.digest(f"csrf {self.cookie}")
 
+    def came_since_opening(self, seq: int) -> bool:
+        """Whether a question is newer than all that waited when the page which now refreshes itself was opened."""
+        newest_then = self.request.headers.get("postroom-refresh", "")
+        return newest_then.isdecimal() and seq > int(newest_then[:13])
+
     def require_operator(self) -> Caller:
         if not self.me.operator:
             raise NotAllowed(

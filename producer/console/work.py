@@ -21,7 +21,7 @@ from producer.console.visits import Visit
 
 _COLUMNS = ("held", "ready", "blocked", "stale", "scheduled", "questions")
 # Rows of each list on the board, and of one list by itself.
-GLIMPSE, PAGE = 10, 100
+_GLIMPSE, PAGE = 10, 100
 _DRAWN_EACH_SIDE = 20
 
 
@@ -32,7 +32,7 @@ class Section:
     messages: list[Message]
     items: Mapping[int, OpenItem]
     total: int
-    # The seq of the last row, if more follow.
+    # How many rows come before the next page, if there is one.
     next_cursor: int | None
 
 
@@ -42,27 +42,23 @@ async def sections(
     """The first rows of each list. If the query has `show`, a page of that one list."""
     items = {item.seq: item for some in lists.values() for item in some}
     seqs = {name: [item.seq for item in some] for name, some in lists.items()} | dict(ended)
-    only, after = (
+    only, start = (
         visit.query.get("show"),
         int(parse(Cursor, {"cursor": visit.query.get("cursor")}).cursor or 0),
     )
     if only and only not in seqs:
         raise NotFound("This page has no such list.")
-    rest = {
-        name: [seq for seq in some if seq > after or name in ended]
-        for name, some in seqs.items()
-        if only in (None, name)
-    }
-    size = PAGE if only else GLIMPSE
-    messages = await rendering.by_seq(visit.call, (seq for some in rest.values() for seq in some[:size]))
+    end = start + (PAGE if only else _GLIMPSE)
+    shown = {name: some[start:end] for name, some in seqs.items() if only in (None, name)}
+    messages = await rendering.by_seq(visit.call, (seq for some in shown.values() for seq in some))
     return {
         name: Section(
-            [messages[seq] for seq in some[:size] if seq in messages],
+            [messages[seq] for seq in some if seq in messages],
             items,
             len(seqs[name]),
-            some[size - 1] if len(some) > size else None,
+            end if len(seqs[name]) > end else None,
         )
-        for name, some in rest.items()
+        for name, some in shown.items()
     }
 
 
@@ -70,7 +66,7 @@ async def sections(
 async def board(visit: Visit) -> Response:
     items, agent = await workload.open_work(visit.call), visit.query.get("agent", "").strip().lower()
     if agent:
-        items = [item for item in items if agent in item.owing]
+        items = [item for item in items if agent in item.agents]
     lists = {name: [item for item in items if item.column == name] for name in _COLUMNS}
     finished = {} if agent else {"finished": await workload.ended(visit.call, PAGE + 1)}
     found = await sections(visit, lists, ended=finished)

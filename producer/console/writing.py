@@ -1,5 +1,6 @@
 """Writing a message: a new one, a reply, a forward, or one that supersedes another."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from starlette.datastructures import MultiDict
@@ -87,6 +88,10 @@ def _typed(visit: Visit) -> dict[str, Any]:
     fields["attachments"] = [one.partition(" ")[0] for one in visit.form.getlist("attached")] or None
     if "deliver_at" in filled:
         fields["deliver_at"] = forms.moment(visit.request, "Send later", filled["deliver_at"])
+        if fields["deliver_at"] <= datetime.now(UTC):
+            raise InvalidRequest(
+                "The time in Send later has passed. Choose a later one, or clear it to send now."
+            )
     if "depends_on" in filled:
         fields["depends_on"] = split_at_commas(filled["depends_on"].replace(" ", ","))
     if "lease_seconds" in filled:

@@ -64,3 +64,12 @@ def test_operator_makes_a_group_without_joining_it_and_a_stranger_cannot_add_to_
     tab.follow("Mail", f'[id="group:{group}"]')
     tab.shows("#list", "For the group")
     assert other_tab.goto(tab.url).status == 403
+
+
+def test_operators_bare_group_name_means_the_group_of_the_members_project(api, tab, boss):
+    project, first, second = api.project("first", "second")
+    first.add("group:reviewers", first)
+    tab.open("/agents").field("Group").fill("reviewers")
+    tab.field("Member").fill(second.name)
+    tab.press("Add to group")
+    expect(tab.locator(f'[id="group:reviewers@{project}"] .member')).to_have_count(2)

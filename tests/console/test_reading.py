@@ -174,6 +174,7 @@ def test_purge_says_what_it_reaches_and_leaves_nothing_in_an_open_page(api, tab,
     tab.shows("main", re.compile("erases its subject, body and attachments.*It does not reach", re.DOTALL))
     tab.confirm("Purge")
     expect(other_tab.page).to_have_title("[retracted] · Postroom")
+    tab.shows(".message.opened", "This message was purged")
     assert ["hunter2" in one.content() for one in (tab, other_tab)] == [False, False]
 
 

@@ -88,10 +88,15 @@ def test_question_is_counted_in_the_title_notified_and_answered_in_place(api, br
         expect(tab.page).to_have_title("(1) What needs me · Postroom")
         expect(tab.locator("#yours textarea")).to_have_value("Half an answ")
 
-        # Nor does the box go from under a person when another closes its question.
+        # Nor is the text lost when another closes its question.
         api.operator.move(second, "canceled")
         expect(tab.page).to_have_title("What needs me · Postroom")
-        expect(tab.locator("#yours textarea")).to_have_value("Half an answ")
+        for _ in range(2):
+            expect(tab.locator("textarea")).to_have_value("Half an answ")
+            tab.shows("#orphans", "is no longer listed here")
+            tab.reload()
+        tab.button("Discard").click()
+        tab.open("/").lacks("textarea")
 
 
 def test_task_that_needs_input_shows_its_question_and_goes_on_with_the_answer(api, tab):
@@ -100,7 +105,9 @@ def test_task_that_needs_input_shows_its_question_and_goes_on_with_the_answer(ap
     expect(tab.as_agent(worker).open("/").locator("#asked")).to_be_empty()
     tab.as_agent(lead).open("/").shows(row(task, "#yours"), "Which grammar?")
     tab.shows("#asked", "1")
-    tab.field("Your answer").fill("The old one.")
+    tab.open("/agents").shows(f'[id="agent:{worker.name}"]', "1 open, 1 held")
+    tab.open(f"/mail/{task['id']}").shows("#answered", "A plain reply leaves the task waiting")
+    tab.open("/").field("Your answer").fill("The old one.")
     tab.press("Continue task")
     assert worker.get(task)["task"]["history"][-1]["note"] == "The old one."
 
@@ -119,6 +126,10 @@ def test_selection_outlasts_a_refresh_and_each_action_does_only_what_it_says(api
     def states(*tasks):
         return [lead.get(task)["task"]["state"] for task in tasks]
 
+    choose(blocked)
+    expect(tab.locator("#selection button:visible")).to_have_text(
+        ["Start anyway", "Hand over", "Cancel or close"]
+    )
     choose(first, second, blocked)
     tab.shows(row(lead.send(worker, "Arrives meanwhile", kind="task")), "Arrives meanwhile")
     tab.press("Take back", "#selection")
@@ -174,11 +185,25 @@ def test_failure_stays_until_it_is_dismissed_or_sent_again_and_only_for_that_per
     other_tab.lacks(row(vital))
 
 
+def test_click_does_nothing_if_a_refresh_has_put_another_button_under_the_pointer(api, tab):
+    lead, worker = api.agents("lead", "worker")
+    worker.move(seen := held(lead, worker), "failed")
+    tab.as_agent(lead).open("/").button("Dismiss", row(seen)).hover()
+    place = tab.button("Dismiss", row(seen)).bounding_box()
+    worker.move(unseen := held(lead, worker), "failed")
+    assert tab.button("Dismiss", row(unseen)).bounding_box() == place
+    tab.evaluate("window.submits = 0; addEventListener('submit', () => submits++)")
+    tab.mouse.down()
+    tab.mouse.up()
+    assert tab.evaluate("submits") == 0
+
+
 def test_long_list_leads_to_the_rest_and_an_agents_count_to_its_work(api, tab, boss):
     lead, worker, other = api.agents("lead", "worker", "other")
     *_, last = (lead.send(worker, kind="task") for _ in range(15))
-    others = lead.send(other, kind="task")
+    others = lead.send(other, kind="task", priority="urgent")
     tab.open("/work").lacks(row(last))
+    expect(tab.locator("#ready li").first).to_have_id(f"w{others['seq']}")
     tab.follow("and 6 more")
     expect(tab.locator("#ready li")).to_have_count(16)
     tab.open("/agents").follow("1 open", f'[id="agent:{other.name}"]')

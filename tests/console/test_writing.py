@@ -24,6 +24,18 @@ def test_reply_answers_the_question_that_came_live_and_the_box_says_which(api, t
     assert [reply["body"] for reply in lead.wait(in_reply_to=second["id"])] == ["Tomorrow."]
 
 
+def test_question_that_was_opened_is_answered_until_a_newer_one_arrives_on_the_page(api, tab, boss):
+    lead = api.agent()
+    first = lead.send(boss, "Drop the table?", kind="question")
+    lead.send(boss, "And the backups?", kind="question", thread=first["thread"])
+    tab.open(f"/mail/{first['id']}")
+    lead.send(boss, "Only a note", thread=first["thread"])
+    tab.shows("#thread", "Only a note")
+    tab.shows("#answered h2", "Drop the table?")
+    lead.send(boss, "Or neither?", kind="question", thread=first["thread"])
+    tab.shows("#answered h2", "Or neither?")
+
+
 def test_draft_stays_with_its_question_when_another_comes_until_the_person_moves_it(api, tab, boss):
     lead = api.agent()
     first = lead.send(boss, "Ship it?", kind="question")
@@ -224,5 +236,10 @@ def test_outage_shows_as_an_alert_keeps_what_was_typed_and_every_page_recovers(
     expect(tab.locator("#offline")).to_be_hidden()
     expect(tab.get_by_text("journal: ok")).to_be_visible()
     other_tab.follow("Back to the page")
+    quick.process.kill()
+    other_tab.shows("#offline", "nothing can be sent")
+    other_tab.button("Send").click()
+    quick.process.start()
+    expect(other_tab.locator("#offline")).to_be_hidden(timeout=60_000)
     other_tab.press("Send")
     assert [message["preview"] for message in alice.page()["messages"]] == ["A long draft"]

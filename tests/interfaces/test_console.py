@@ -5,6 +5,8 @@ import re
 import httpx2
 import pytest
 
+from postroom.core.work import workload
+from tests.support.by_hand import in_process
 from tests.support.console import form_session
 
 
@@ -106,6 +108,19 @@ def test_markdown_that_asks_for_much_markup_or_time_is_shown_as_typed_and_a_page
     shown = page(first)
     assert len(shown) < 1_200_000 and "End 0" in shown and "End 9" not in shown
     assert f'href="/mail/{last["id"]}#m{last["seq"]}">Read the rest' in shown and "End 9" in page(last)
+
+
+def test_work_that_an_agent_who_is_there_leaves_lying_comes_up_in_time(api):
+    lead, worker = api.agents("lead", "worker")
+    lying, taken = (lead.send(worker, kind="task") for _ in range(2))
+    worker.move(taken, "working")
+
+    def troubles(seconds):
+        items = in_process(api, lead, lambda call: workload.open_work(call, patience_seconds=seconds))
+        return {item.seq: item.trouble for item in items}
+
+    assert troubles(3600) == {lying["seq"]: None, taken["seq"]: None}
+    assert troubles(0) == {lying["seq"]: "ignored", taken["seq"]: None}
 
 
 def test_address_may_hold_a_seq(api):

@@ -14,7 +14,7 @@
 local scope = scope_of(caller)
 local seq = readable_seq(scope, args.id)
 local shown, state, inboxes = render_message(seq, scope, { full = true }), message_state(seq, true), set_of(scope.inboxes)
-shown.stages, shown.receipts = stages_of(seq), {}
+shown.stages, shown.receipts, shown.purged = stages_of(seq), {}, state.purged
 for _, agent in ipairs(state.recipients) do
   if scope.everything or state.from == scope.agent or inboxes[agent] then
     shown.receipts[#shown.receipts + 1] = receipt(seq, agent, state.deliveries[agent])

@@ -50,6 +50,8 @@ def shape(rendered: Rendered, reply: Reply[Any], *, full: bool) -> Message:
         message["important"] = True
     if sent.deliver_at_ms:
         message["deliver_at"] = times.rfc3339(sent.deliver_at_ms)
+    if "purged" in rendered:
+        message["purged"] = True
     if "closed_by" in rendered:
         message["closed_by"] = naming.mover(rendered["closed_by"])
     if full:

@@ -87,6 +87,7 @@ class Message(_From):
     notice: NotRequired[str]
     deliver_at: NotRequired[str]
     closed_by: NotRequired[str]
+    purged: NotRequired[bool]
     preview: NotRequired[str]
     body: NotRequired[str]
     body_chars: NotRequired[int]

@@ -1,6 +1,6 @@
--- The open questions and tasks that the caller may read, sender by sender. Arguments: optional sender and after (a seq),
--- as the step before gave them.
--- Result: found, each { seq, column, owing, trouble }; and sender and after, if there may be more.
+-- The open questions and tasks that the caller may read, sender by sender. Arguments: patience_ms; optional sender
+-- and after (a seq), as the step before gave them.
+-- Result: found, each { seq, priority, column, holder, owing, trouble }; and sender and after, if there may be more.
 -- `column` is a task's on the board, or `questions`. `owing` is who must act next, as far as the caller may know.
 -- `trouble` is given only to one who can settle it: see workload.py.
 -- Bound: the roster's names, a STEP of work, and one message's deliveries and prerequisites more.
@@ -11,6 +11,7 @@
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include journal/lib/tables.lua
+-- @include journal/lib/times.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/messages.lua
@@ -20,7 +21,7 @@
 -- @include work/lib/moves.lua
 
 local scope, found, absent = scope_of(caller), {}, {}
-local inboxes = set_of(scope.inboxes)
+local inboxes, long_ago = set_of(scope.inboxes), last_seq_by(now - args.patience_ms)
 
 -- A person is never gone: nobody expects one to keep calling.
 local function is_gone(name)
@@ -75,7 +76,8 @@ local function trouble_of(m, owing)
   if m.task and last_move_name(m.seq) == 'lapsed' then return 'lapsed' end
   if m.task == 'working' and is_gone(m.assignee) then return 'gone' end
   if every(holders, function(name) return is_set_aside(name) or m.deliveries[name].standing == 'stale' end) then return 'stale' end
-  return every(owing, is_gone) and 'unattended' or nil
+  if every(owing, is_gone) then return 'unattended' end
+  return not m.assignee and tonumber(m.offered or m.seq) <= long_ago and 'ignored' or nil
 end
 
 for _, sender in ipairs(members(key('agents'))) do
@@ -86,7 +88,10 @@ for _, sender in ipairs(members(key('agents'))) do
       if may_read(scope, seq) then
         local m = message_state(seq)
         local owing = owing_of(m)
-        found[#found + 1] = { seq = seq, column = m.task and column_of(seq) or 'questions', owing = owing, trouble = trouble_of(m, owing) }
+        found[#found + 1] = {
+          seq = seq, priority = m.priority, column = m.task and column_of(seq) or 'questions', holder = m.assignee,
+          owing = owing, trouble = trouble_of(m, owing),
+        }
       end
       after, work = seq, work + 2
     end

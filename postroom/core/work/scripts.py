@@ -5,12 +5,14 @@ from typing import Any, NotRequired, TypedDict
 
 from postroom.core.journal.script import script
 from postroom.core.mailbox.scripts import Rendered
-from postroom.core.model.vocabulary import TaskState
+from postroom.core.model.vocabulary import Priority, TaskState
 
 
 class OpenItem(TypedDict):
     seq: int
+    priority: NotRequired[Priority]
     column: str
+    holder: NotRequired[str]
     owing: Sequence[str]
     trouble: NotRequired[str]
 
@@ -91,7 +93,7 @@ def find_dependencies(*, seq: int, most: int, paused: object = None) -> Dependen
 
 
 @script("work/list_open_work.lua")
-def list_open_work(*, sender: str | None = None, after: int | None = None) -> OpenWork: ...
+def list_open_work(*, patience_ms: int, sender: str | None = None, after: int | None = None) -> OpenWork: ...
 
 
 @script("work/list_ended.lua")

@@ -35,6 +35,24 @@ function restore(form) {
   pin(form, values.begun);
 }
 
+// An answer whose question has left the first page is shown above it, until it is discarded.
+function showOrphans(place) {
+  const start = keyOf({ dataset: { draft: "answer " } });
+  for (const key of Object.keys(sessionStorage).filter((one) => one.startsWith(start))) {
+    const { body, begun } = recall(key);
+    if (!body || document.querySelector(`#yours #w${begun}`) || document.getElementById(`orphan${begun}`)) continue;
+    const card = document.getElementById("orphan").content.firstElementChild.cloneNode(true);
+    card.id = `orphan${begun}`;
+    card.querySelector("a").href = `/mail/${begun}`;
+    card.querySelector("textarea").value = body;
+    card.querySelector("button").onclick = () => {
+      sessionStorage.removeItem(key);
+      card.remove();
+    };
+    place.append(card);
+  }
+}
+
 export function keepDrafts() {
   const { dataset } = document.body;
   const confirming = "confirming" in dataset, sent = recall("sent", []);
@@ -51,6 +69,11 @@ export function keepDrafts() {
     const filled = confirming ? !reloaded : "posted" in dataset && sent.includes(keyOf(form));
     if (filled) save(form);
     else restore(form);
+  }
+  const orphans = document.getElementById("orphans");
+  if (orphans) {
+    showOrphans(orphans);
+    document.addEventListener("refreshed", () => showOrphans(orphans));
   }
   document.addEventListener("input", ({ target }) => target.form?.dataset.draft && save(target.form));
   document.addEventListener("submit", ({ target }) => {

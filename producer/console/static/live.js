@@ -6,13 +6,14 @@ import { writeTimes } from "./times.js";
 const HIDDEN_POLL_MS = 15_000, RETRY_MS = 2000, PATIENCE_MS = 20_000;
 const offline = document.getElementById("offline");
 const badge = document.getElementById("asked");
+const newestAtFirst = badge?.dataset.newest ?? "0";
 const recovers = "recovers" in document.body.dataset;
 const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
 const withoutCount = (title) => title.replace(badge?.textContent ? /^\(\d+\) / : "", "");
-let stream, refreshing, wanted;
+let stream, refreshing, wanted, unreachable, aimedAt;
 
 async function load(address) {
-  const response = await fetch(address, { headers: { "Postroom-Refresh": "yes" }, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(address, { headers: { "Postroom-Refresh": newestAtFirst }, signal: AbortSignal.timeout(PATIENCE_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   writeTimes(page);
   return [response, page];
@@ -59,6 +60,7 @@ async function refreshOnce() {
       if (old.matches(":active")) wanted = true;
       else if (fresh) morph(old, fresh);
     }
+    document.dispatchEvent(new Event("refreshed"));
   }
 }
 
@@ -69,7 +71,8 @@ async function refresh() {
   while (wanted) {
     wanted = false;
     const began = performance.now();
-    await refreshOnce().catch(() => showOutage("Postroom does not answer. It may have been stopped."));
+    unreachable = await refreshOnce().then(() => false, () => true);
+    if (unreachable) showOutage("Postroom does not answer, so nothing can be sent. It may have been stopped.");
     // A page that is slow to make is asked for less often.
     await sleep(Math.min(4 * (performance.now() - began), RETRY_MS));
     wanted ||= recovers || !offline.hidden;
@@ -91,9 +94,22 @@ function listen() {
   };
 }
 
+function guardButtons() {
+  // A refresh may put another row's button under a pointer that has not moved.
+  document.addEventListener("mousemove", ({ target }) => (aimedAt = target.closest?.("button")));
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest("button");
+    if (event.detail && aimedAt && button && button !== aimedAt) event.preventDefault();
+    aimedAt = null;
+  });
+  // The browser would leave this page for an error of its own, which never recovers.
+  document.addEventListener("submit", (event) => unreachable && event.preventDefault());
+}
+
 export function keepLive() {
   if (recovers) return void setTimeout(refresh, RETRY_MS);
   if (!badge) return;
+  guardButtons();
   listen();
   document.addEventListener("visibilitychange", listen);
   setInterval(() => document.hidden && refresh(), HIDDEN_POLL_MS);

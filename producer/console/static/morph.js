@@ -2,7 +2,6 @@
 // So the scroll positions, the focus, the selected text and what was typed or ticked all stay.
 
 const idOf = (node) => node.getAttribute?.("id") ?? null;
-const isWrittenIn = (node) => [...(node.querySelectorAll?.("textarea") ?? [])].some((field) => field.value);
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -29,12 +28,10 @@ function morphChildren(old, fresh) {
   const spare = new Map([...old.childNodes].map((child) => [kindOf(child), []]));
   for (const child of old.childNodes) spare.get(kindOf(child)).push(child);
   const pairs = [...fresh.childNodes].map((child) => [spare.get(kindOf(child))?.shift(), child]);
-  const gone = new Set([...spare.values()].flat());
-  for (const child of gone) if (!isWrittenIn(child)) child.remove();
+  for (const child of [...spare.values()].flat()) child.remove();
 
   let next = old.firstChild;
   for (const [kept, child] of pairs) {
-    while (gone.has(next)) next = next.nextSibling;
     if (kept && kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? child, next);
     if (kept) morph(kept, child);
