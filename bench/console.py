@@ -25,7 +25,7 @@ class Office(scale.Office):
     """All that is over grows with the mail: notes, ended tasks, and one standing thread. The open work does not."""
 
     def __init__(self, stack, count):
-        super().__init__(stack, count * 8 // 10)
+        super().__init__(stack, 0)
         self.api.journal = SimpleNamespace(client=stack.journal())
         fleet, (lead, worker, *_) = Fleet(self.api), self.agents
         self.standing = fleet.send([(lead, worker)] * (count // 20), body=load.prose(300), thread="standing")
@@ -34,6 +34,8 @@ class Office(scale.Office):
         fleet.move(worker, tasks, "working")
         fleet.move(worker, tasks[::10], "failed", "It did not build.")
         fleet.move(worker, [task for number, task in enumerate(tasks) if number % 10], "completed", "Merged.")
+        # These come last, so that the newest mail is of one kind in both stacks.
+        load.flood(stack.url, [self.send(number) for number in range(count * 8 // 10)])
 
         link = self.api.operator.ok("POST", "/console/links", {})["path"]
         self.cookies = {"operator": _cookie(httpx2.get(stack.url + link, trust_env=False))}

@@ -1,7 +1,8 @@
 """A conversation, and what one of its messages holds."""
 
 import asyncio
-from collections.abc import Iterable
+from bisect import bisect_left
+from itertools import pairwise
 
 from starlette.responses import PlainTextResponse, Response
 
@@ -23,7 +24,8 @@ _AROUND, _LAST, _QUESTIONS = 30, 3, 10
 async def thread(visit: Visit) -> Response:
     opened = await whole_message(visit, visit.request.path_params["id"])
     found = await conversations.read_thread(visit.call, opened["thread"])
-    seqs = sorted({*found.seqs, opened["seq"]})
+    # A grant may have been taken away since the message was read.
+    seqs = found.seqs or [opened["seq"]]
     answered = _answered(visit, found, seqs, opened["seq"])
     chosen = {*_window(seqs, opened["seq"]), seqs[0], *seqs[-_LAST:], *found.asking[:_QUESTIONS], answered}
     # Receipts come with a get, and these gets share one round trip.
@@ -67,8 +69,8 @@ def _answered(visit: Visit, found: Thread, seqs: list[int], opened: int) -> int:
     """What a reply answers. A person's choice comes first, and then the message that a draft was begun for."""
     written_to = visit.form.get("in_reply_to") if drafts.is_begun(visit.form) else None
     chosen = visit.query.get("reply") or written_to or visit.query.get("begun")
-    if seq := next((seq for seq in seqs if str(seq) == chosen), None):
-        return seq
+    if chosen and chosen.isdecimal() and int(chosen[:14]) in seqs:
+        return int(chosen[:14])
     # An open question that the person opened gives way only to one that arrives while the page is open.
     if not found.asking or (opened in found.asking and not visit.came_since_opening(found.asking[0])):
         return opened
@@ -76,17 +78,14 @@ def _answered(visit: Visit, found: Thread, seqs: list[int], opened: int) -> int:
 
 
 def _window(seqs: list[int], opened: int) -> list[int]:
-    start = max(0, min(seqs.index(opened) - _AROUND // 2, len(seqs) - _AROUND))
+    start = max(0, min(bisect_left(seqs, opened) - _AROUND // 2, len(seqs) - _AROUND))
     return seqs[start : start + _AROUND]
 
 
-def _gaps(seqs: Iterable[int], shown: dict[int, Message]) -> dict[int, list[int]]:
+def _gaps(seqs: list[int], shown: dict[int, Message]) -> dict[int, list[int]]:
     """By the seq of a message that is shown, those that are left out just before it."""
-    gaps: dict[int, list[int]] = {}
-    left_out: list[int] = []
-    for seq in seqs:
-        if seq not in shown:
-            left_out.append(seq)
-        elif left_out:
-            gaps[seq], left_out = left_out, []
-    return gaps
+    between = {
+        later: seqs[bisect_left(seqs, earlier + 1) : bisect_left(seqs, later)]
+        for earlier, later in pairwise(shown)
+    }
+    return {seq: left_out for seq, left_out in between.items() if left_out}

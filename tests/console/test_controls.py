@@ -187,7 +187,7 @@ def test_button(api, tab, other_tab, name):
 
     tab.as_operator(api) if made.may is OPERATOR else tab.as_agent(made.may)
     with tab.open(made.path).expect_navigation():
-        tab.locator(f'button[value="{value}"]').click()
+        tab.locator(f'button[value="{value}"]').last.click()
     if action.warning:
         assert not made.is_done()
         for field_name, text in made.typed.items():

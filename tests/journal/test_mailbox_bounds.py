@@ -210,13 +210,14 @@ def test_open_work_of_a_whole_fleet(office):
     ]
 
 
-def test_conversations_of_long_threads_and_a_week_of_ended_tasks(office):
+def test_conversations_of_a_long_thread_that_is_half_unreadable(office):
     reader, other = office.person(), office.person()
     first = office.lead.send(reader, thread="standing")
-    office.fleet.send([(office.lead, other)] * 2500, thread="standing")
     mine = office.fleet.send([(office.lead, reader)] * 2500, thread="standing")
-    reader.move(declined := office.lead.send(reader, kind="task"), "rejected")
-    office.fleet.move(other, office.fleet.send([(office.lead, other)] * 2500, kind="task"), "rejected")
+    office.fleet.send([(office.lead, other)] * 2500, thread="standing")
+    reader.move(failed := office.lead.send(reader, kind="task"), "working")
+    reader.move(failed, "failed")
+    other.move(office.lead.send(other, kind="task"), "rejected")
 
     async def read(call):
         listed = await conversations.list_conversations(call, ListRequest(), with_archived=False)
@@ -224,9 +225,10 @@ def test_conversations_of_long_threads_and_a_week_of_ended_tasks(office):
 
     with office.bounded():
         listed, thread, ended = in_process(office.api, reader, read)
-    assert [one.latest["id"] for one in listed.conversations] == [declined["id"], mine[-1]["id"]]
-    assert (thread.seqs[::-1], thread.unread) == ([one["seq"] for one in (first, *mine)], 2501)
-    assert ended == [declined["seq"]]
+    assert [one.latest["id"] for one in listed.conversations] == [failed["id"], mine[-1]["id"]]
+    assert thread.seqs == [one["seq"] for one in (first, *mine)]
+    assert listed.conversations[1].summary["count"] == 100
+    assert ended == [failed["seq"]]
 
 
 def test_list_until_a_time_starts_there_however_much_has_come_since(office):

@@ -66,8 +66,11 @@ local function index_task(seq, m)
   if state ~= 'submitted' and state ~= 'working' and state ~= 'input_required' then
     local ended = call('LINDEX', key('moves', seq), -1)
     if ended == seq then return end
-    call('ZADD', key('tasks', 'ended'), ended, seq)
-    if state ~= 'completed' and state ~= 'canceled' then call('ZADD', key('tasks', 'failed'), ended, seq) end
+    for _, list in ipairs((state == 'completed' or state == 'canceled') and { 'ended' } or { 'ended', 'failed' }) do
+      call('ZADD', key('tasks', list), ended, seq)
+      call('ZADD', key('tasks', list, m.from), ended, seq)
+    end
+    if assignee then call('ZADD', key('tasks', 'ended', assignee), ended, seq) end
     return
   end
   call('ZADD', key('tasks', 'open'), seq, seq)

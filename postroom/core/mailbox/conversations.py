@@ -1,7 +1,6 @@
 """Mail by thread, for a person to read: a mailbox's conversations, and all the messages of one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from postroom.core.journal import steps
 from postroom.core.mailbox import reading, rendering, scripts
@@ -10,24 +9,23 @@ from postroom.core.mailbox.responses import Message
 from postroom.core.operation import Call
 
 # A list counts this many of a conversation's messages, the newest.
-MOST_COUNTED = 100
+_MOST_COUNTED = 100
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Thread:
-    """What the caller may read of a thread. Its lists are of seqs, the newest first."""
+    """What the caller may read of a thread, as seqs."""
 
-    seqs: list[int] = field(default_factory=list)
+    seqs: list[int]
     # The message that it is named after.
-    root: int | None = None
-    # Of the mailbox's owner: how many it has not read, and the questions that it has not answered.
-    unread: int = 0
-    asking: list[int] = field(default_factory=list)
+    root: int | None
+    # The questions that the caller has yet to answer, the newest first.
+    asking: list[int]
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    thread: Thread
+    summary: scripts.Summary
     # The newest message that passes the filters, with the state that it has for the mailbox's owner.
     latest: Message
     # The message that began it, or `latest` if the caller can read none that did.
@@ -48,42 +46,33 @@ async def list_conversations(call: Call, request: ListRequest, *, with_archived:
     if with_archived:
         asked["archived"] = None
     reply = await steps.run_whole(call.read, scripts.list_conversations(**asked))
-    found, owner = reply.result, request.mailbox
+    found = reply.result
     newest = await rendering.complete(call, found["messages"], reply, full=False)
-    threads = await _threads(call, [message["thread"] for message in newest], owner, MOST_COUNTED)
-    pairs = list(zip(newest, threads, strict=True))
-    roots = await rendering.by_seq(call, (t.root for m, t in pairs if t.root and t.root != m["seq"]))
-    others = "others" in found
+    summing = scripts.list_threads(
+        threads=[one["thread"] for one in newest], most=_MOST_COUNTED, owner=request.mailbox
+    )
+    summaries = (await steps.run_whole(call.read, summing)).result["threads"]
+    shown = {message["seq"] for message in newest}
+    roots = await rendering.by_seq(
+        call, (one["root"] for one in summaries if "root" in one and one["root"] not in shown)
+    )
     conversations = []
-    for message, thread in pairs:
-        if others:
-            message = _as_owner_has_it(message, archived=message["seq"] in found["archived"])
-        first = roots.get(thread.root or 0)
-        if first and others:
-            first = _as_owner_has_it(first, archived=False)
-        conversations.append(Conversation(thread, message, first or message))
+    for latest, summary in zip(newest, summaries, strict=True):
+        first = roots.get(summary.get("root", 0))
+        if "others" in found:
+            latest = _as_owner_has_it(latest, archived=latest["seq"] in found["archived"])
+            first = first and _as_owner_has_it(first, archived=False)
+        conversations.append(Conversation(summary, latest, first or latest))
     return Conversations(conversations, str(found["next"]) if "next" in found else None, found["head"])
 
 
 async def read_thread(call: Call, name: str) -> Thread:
-    (thread,) = await _threads(call, [name], None, None)
-    return thread
-
-
-async def _threads(call: Call, wanted: Sequence[str], owner: str | None, most: int | None) -> list[Thread]:
-    threads = [Thread() for _ in wanted]
-    place, before = 0, None
-    while place < len(wanted):
-        asked = scripts.list_threads(threads=wanted[place:], most=most, owner=owner, before=before)
-        step = (await call.read(asked)).result
-        for thread, part in zip(threads[place:], step["threads"], strict=False):
-            thread.seqs += part["seqs"]
-            thread.asking += part["asking"]
-            thread.unread += part["unread"]
-            thread.root = part.get("root")
-        before = step.get("before")
-        place += len(step["threads"]) - bool(before)
-    return threads
+    first = part = (await call.read(scripts.read_thread(thread=name, after=0))).result
+    root, seqs = first.get("root"), first["seqs"].split()
+    while "after" in part:
+        part = (await call.read(scripts.read_thread(thread=name, after=part["after"]))).result
+        seqs += part["seqs"].split()
+    return Thread([*filter(None, [root]), *map(int, seqs)], root, list(first["asking"]))
 
 
 def _as_owner_has_it(message: Message, *, archived: bool) -> Message:

@@ -1,7 +1,7 @@
--- The messages that the caller may read in some threads. Arguments: threads; optional most (for each), owner (whose
--- deliveries count, by default the caller's), and before, to go on in the first thread from where a step left off.
--- Result: threads, each { seqs (newest first), unread, asking, root }; and before, if the last of them is unfinished.
--- `asking` is the seqs of the questions that the owner has yet to answer, and `root` that of the thread's namesake.
+-- Sums up the newest messages that the caller may read in each of some threads. Arguments: threads, most (for each);
+-- optional owner (whose deliveries count, by default the caller's), paused.
+-- Result: threads, each { count, unread, asking, root }. `asking` says that the owner has a question in it to answer, and
+-- `root` is the seq of the message that it is named after. Or only `paused`, to be called again with.
 -- Bound: a STEP of work.
 --
 -- @include agents/lib/caller.lua
@@ -13,22 +13,23 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/threads.lua
 
-local scope, found = scope_of(caller), {}
+local scope, scan = scope_of(caller), args.paused or { place = 1, threads = {} }
 local owner = args.owner and stored_name(args.owner) or caller.name
 if not (scope.everything or set_of(scope.inboxes)[owner]) then refuse(403, 'not_granted', 'You may not read this mailbox.') end
 
-for i, name in ipairs(args.threads) do
-  local ranges, root = thread_ranges(name)
-  local thread = { seqs = {}, unread = 0, asking = {}, root = root and may_read(scope, root) and root or nil }
-  found[i], work = thread, work + 2
-  for seq in merged(ranges, { newest_first = true, before = i == 1 and args.before or nil }) do
-    if #thread.seqs == args.most then break end
-    if work >= STEP then return { threads = found, before = seq + 1 } end
+for place = scan.place, #args.threads do
+  local ranges, root = thread_ranges(args.threads[place])
+  local thread = scan.threads[place] or { count = 0, unread = 0, asking = false, root = root and may_read(scope, root) and root or nil }
+  scan.place, scan.threads[place], work = place, thread, work + 2
+  for seq in merged(ranges, { newest_first = true, before = scan.before }) do
+    if thread.count == args.most then break end
     local d = delivery(seq, owner)
-    if d or scope.everything or may_read(scope, seq) then thread.seqs[#thread.seqs + 1] = seq end
+    if d or may_read(scope, seq) then thread.count = thread.count + 1 end
     if d and d.state == 'unread' and not d.archived then thread.unread = thread.unread + 1 end
-    if d and d.kind == 'question' and is_open(d) then thread.asking[#thread.asking + 1] = seq end
-    work = work + 1 / 2
+    if d and d.kind == 'question' and is_open(d) then thread.asking = true end
+    scan.before, work = seq, work + 1 / 2
+    if work >= STEP then return { paused = scan } end
   end
+  scan.before = nil
 end
-return { threads = found }
+return { threads = scan.threads }

@@ -42,16 +42,22 @@ class Newest(TypedDict):
     next: NotRequired[int]
 
 
-class ThreadPart(TypedDict):
-    seqs: Sequence[int]
+class Summary(TypedDict):
+    count: int
     unread: int
-    asking: Sequence[int]
+    asking: bool
     root: NotRequired[int]
 
 
-class ThreadParts(TypedDict):
-    threads: Sequence[ThreadPart]
-    before: NotRequired[int]
+class Summaries(TypedDict):
+    threads: Sequence[Summary]
+
+
+class ThreadPart(TypedDict):
+    seqs: str
+    after: NotRequired[int]
+    root: NotRequired[int]
+    asking: NotRequired[Sequence[int]]
 
 
 class Look(TypedDict):
@@ -206,8 +212,12 @@ def list_conversations(
 
 @script("mailbox/list_threads.lua")
 def list_threads(
-    *, threads: Sequence[str], most: int | None, owner: str | None, before: int | None
-) -> ThreadParts: ...
+    *, threads: Sequence[str], most: int, owner: str | None, paused: object = None
+) -> Summaries: ...
+
+
+@script("mailbox/read_thread.lua")
+def read_thread(*, thread: str, after: int) -> ThreadPart: ...
 
 
 @script("mailbox/find_arrivals.lua")

@@ -1,5 +1,6 @@
--- The tasks that the caller may read and that have ended lately, the latest first. Arguments: within_ms, limit, unsettled;
--- optional paused. With `unsettled`, only the failures that it is in charge of, and has neither dismissed nor replaced.
+-- The tasks that have ended lately, the latest first: everyone's for an overseer, and else those that the caller sent or held.
+-- Arguments: within_ms, limit, unsettled; optional paused. With `unsettled`, only the failures that it is in charge of,
+-- and has neither dismissed nor replaced.
 -- Result: seqs. Or only `paused`, to be called again with.
 -- Bound: a STEP of work.
 --
@@ -12,14 +13,14 @@
 -- @include mailbox/lib/successors.lua
 
 local BATCH = 200
-local scope, index = scope_of(caller), key('tasks', args.unsettled and 'failed' or 'ended')
+local scope = scope_of(caller)
+local index = key('tasks', args.unsettled and 'failed' or 'ended', not scope.everything and caller.name or nil)
 local scan = args.paused or { seqs = {}, before = head + 1, after = last_seq_by(now - args.within_ms) }
 
 local function is_wanted(seq)
-  if not args.unsettled then return may_read(scope, seq) end
-  local sender, superseded, retracted = message_fields(seq, 'from', 'superseded', 'retracted')
-  if retracted or not (scope.everything or sender == scope.agent) then return false end
-  return not (superseded and successors_of(seq, scope)())
+  if not args.unsettled then return true end
+  local superseded, retracted = message_fields(seq, 'superseded', 'retracted')
+  return not (retracted or (superseded and successors_of(seq, scope)()))
 end
 
 repeat

@@ -51,8 +51,9 @@ end
 --   offered:NAME              sorted set: the seqs of mail that a release or an offer made new, by that event's seq
 --   ready:NAME                sorted set of the tasks that it could claim (see work/lib/ready.lua)
 --   leased:NAME               sorted set: the seqs of the claims that its calls keep, by their leases
---   tasks:ended               sorted set: the seqs of tasks, by the seq of their end
---   tasks:failed              the same, of those that were failed, rejected or expired
+--   tasks:ended               sorted set: the seqs of tasks, by the seq of their end; and tasks:ended:NAME, those
+--                             that it sent or held at their end
+--   tasks:failed              the same, of those that were failed, rejected or expired; and tasks:failed:NAME, those that it sent
 --   last_import               the seq of the latest message that was imported, and so has a date of its own
 --   reservation:SEQ           hash: holder, paths (JSON), stem, fingerprint, shared, reason, task, created_at, expires_at.
 --                             A refusal has no expires_at, and has blockers: how many reservations are in its way.

@@ -54,6 +54,14 @@ local function apply_lease(task, holder, event)
   if shortest then call('HSET', key('agent', holder), 'lease_ms', shortest) else call('HDEL', key('agent', holder), 'lease_ms') end
 end
 
+local function file_ended(task, sender, ended)
+  local lists = { key('tasks', 'ended'), key('tasks', 'ended', sender), task.assignee and key('tasks', 'ended', task.assignee) or nil }
+  if task.state ~= 'completed' and task.state ~= 'canceled' then
+    lists = { key('tasks', 'failed'), key('tasks', 'failed', sender), unpack(lists) }
+  end
+  for _, list in ipairs(lists) do call('ZADD', list, ended, task.seq) end
+end
+
 local function apply_task(task, event)
   local seq, name, move, ended = task.seq, key('message', task.seq), task.move, not OPEN_TASK[task.state]
   local holder, leased, sender, priority, blocked, scheduled, queues =
@@ -78,10 +86,7 @@ local function apply_task(task, event)
     if scheduled then end_delay(seq, 'scheduled') end
     clear_deadline('expire', seq)
     call('ZREM', key('tasks', 'open'), seq)
-    if move ~= 'imported' then
-      call('ZADD', key('tasks', 'ended'), event.seq, seq)
-      if task.state ~= 'completed' and task.state ~= 'canceled' then call('ZADD', key('tasks', 'failed'), event.seq, seq) end
-    end
+    if move ~= 'imported' then file_ended(task, sender, event.seq) end
     if call('EXISTS', key('dependents', seq)) == 1 then set_deadline('dependents', seq, event.at) end
   end
   -- The history is kept here, since the event of a move may hold thousands of deliveries.
