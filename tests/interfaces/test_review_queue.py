@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support.paths import ROOT
+from tests.support import pages
 from tests.support.project import Project
 from tests.support.rig import Process
 from tests.support.stack import POSTROOM, clean_env, eventually
@@ -31,7 +31,7 @@ def test_how_to_takes_two_repositories_to_a_shared_review_queue(api, rig, tmp_pa
         changed_repository(user / name, env)
 
     said, folder = [], user
-    for block in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/review-queue.md").read_text(), re.DOTALL):
+    for block in pages.blocks("docs/review-queue.md", "sh"):
         if block.startswith("postroom run"):
             runner = rig.own(Process(shlex.split(block), folder, env))
             eventually(lambda: "Running as" in runner.log)  # noqa: B023
