@@ -3,14 +3,17 @@
 import itertools
 import re
 from functools import partial
+from pathlib import Path
 
 import pytest
 
+import postroom.core
+from postroom.core.journal import linker
 from tests.support.api import refusal
 from tests.support.fleet import Fleet
 from tests.support.rig import Rig
 
-LIMIT = 8 * 2**20
+LIMIT = 10 * 2**20
 FULL, TOO_FAST = (507, "journal_full"), (429, "rate_limited")
 
 
@@ -124,6 +127,24 @@ def test_no_loop_gets_the_journal_past_its_limit_and_all_open_work_can_still_end
     for task in tasks[1:]:
         lead.move(task, "canceled", note="x" * 256)
     assert used(api) < LIMIT
+
+
+def test_full_journal_has_room_for_the_garbage_of_all_its_scripts(rig):
+    api, core = rig.serve(rig.journal(), sends_per_minute=0), Path(postroom.core.__file__).parent
+    redis, (lead, worker) = api.journal.client, api.agents("lead", "worker")
+    for path in core.glob("*/*.lua"):
+        redis.script_load(linker.link(str(path.relative_to(core))).source)
+    long = lead.send(worker, body="x" * 200_000)
+    redis.config_set("maxmemory", limit := used(api) + 10 * 2**20)
+
+    def offer():
+        # As if each send came just after a collection, when the journal looks emptiest.
+        redis.eval("collectgarbage()", 0)
+        return lead.try_send(worker, kind="task", body="x" * 50_000)
+
+    refused, taken = first_refusal(offer)
+    assert refused == FULL and taken > 10
+    assert max(worker.get(long) and used(api) for _ in range(100)) < limit
 
 
 def test_every_recipient_can_decline_all_the_broadcast_tasks_that_a_journal_takes(rig):

@@ -26,7 +26,7 @@ local function time_of(seq)
   return times[seq]
 end
 
-local used, limit = memory()
+local used, limit, swing = memory()
 local stages = {}
 for _, stage in ipairs(args.stages) do
   local group = group_of(stage) or { pending = 0, delivered = 0 }
@@ -60,6 +60,6 @@ if index then
 end
 local failing = call('SCARD', key('failing'))
 return {
-  seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit, math.min(meta.endings, 1))), stages = stages, failing = failing,
+  seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit, swing, math.min(meta.endings, 1))), stages = stages, failing = failing,
   counters = hash(key('counters')),
 }

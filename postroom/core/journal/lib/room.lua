@@ -7,20 +7,23 @@
 -- A notice with a note of up to SHORT_NOTE_BYTES. One is kept free for each of `meta.endings`: that is one for each open
 -- question or task, and one for each recipient who has it open, since each of them may decline it.
 local ENDING_BYTES, SHORT_NOTE_BYTES = 2048, 256
--- Redis counts the scripts' garbage as used, so the figure swings by about this much.
-local SWING_BYTES = 2 ^ 20
 
+local function figure_in(info, label)
+  local _, at = info:find(label, 1, true)
+  return at and tonumber(info:match('%d+', at)) or 0
+end
+
+-- What is used, the limit, and by how much the first may swing. Redis counts the scripts' garbage as used, and Lua lets
+-- its heap double before it collects. So the swing is about the size of the loaded scripts, and what the last ones left.
 local function memory()
   local info = call('INFO', 'memory')
-  local _, used = info:find('\nused_memory:', 1, true)
-  local _, limit = info:find('\nmaxmemory:', 1, true)
-  return used and tonumber(info:match('%d+', used)) or 0, limit and tonumber(info:match('%d+', limit)) or 0
+  return figure_in(info, '\nused_memory:'), figure_in(info, '\nmaxmemory:'), figure_in(info, '\nused_memory_scripts:') + 2 ^ 20
 end
 
 -- The memory in use from which new mail is refused, if it would add this many endings. Work leaves 5% for other mail.
-local function mail_limit(limit, endings)
+local function mail_limit(limit, swing, endings)
   local kept = (meta.endings + endings) * ENDING_BYTES
-  return math.min(0.9 * limit, (endings > 0 and 0.9 or 0.95) * limit - (kept > 0 and kept + SWING_BYTES or 0))
+  return math.min(0.9 * limit, (endings > 0 and 0.9 or 0.95) * limit - (kept > 0 and kept + swing or 0))
 end
 
 local function refuse_full(used, limit, what)
@@ -39,8 +42,8 @@ local function check_room(bytes, endings)
   endings = endings or 0
   local small = bytes + endings * ENDING_BYTES <= SMALL_BYTES
   if args.ample_at and small and math.abs(head - args.ample_at) < AMPLE_EVENTS then return end
-  local used, limit = memory()
-  local spare = limit == 0 and math.huge or mail_limit(limit, endings) - used
+  local used, limit, swing = memory()
+  local spare = limit == 0 and math.huge or mail_limit(limit, swing, endings) - used
   if bytes >= spare then refuse_full(used, limit, endings > 0 and 'new questions or tasks' or 'new mail or long notes') end
   if spare >= AMPLE_BYTES then meta.ample_at = head end
 end

@@ -13,10 +13,10 @@ local OVERDRAFT_BYTES = 32768
 -- Refuses at 97% of the limit, with what is kept free. It may write, so it must be a script's last check.
 -- `account` is for a write that others must not use up the overdraft of.
 local function check_spare_room(bytes, account)
-  local used, limit = memory()
+  local used, limit, swing = memory()
   local who = account or caller and caller.name or SYSTEM
   bytes = EVENT_BYTES + (bytes or 0)
-  if limit == 0 or used + bytes + meta.endings * ENDING_BYTES + SWING_BYTES < 0.97 * limit then
+  if limit == 0 or used + bytes + meta.endings * ENDING_BYTES + swing < 0.97 * limit then
     call('HDEL', key('overdrafts'), who)
   elseif (call('HGET', key('overdrafts'), who) or 0) + bytes <= OVERDRAFT_BYTES then
     call('HINCRBY', key('overdrafts'), who, bytes)
