@@ -210,6 +210,16 @@ def test_long_list_leads_to_the_rest_and_an_agents_count_to_its_work(api, tab, b
     expect(tab.locator("li.task")).to_have_id(f"w{others['seq']}")
 
 
+def test_counts_are_only_of_the_work_that_one_may_read(api, tab):
+    lead, rival, worker = api.agents("lead", "rival", "worker")
+    lead.send(worker, kind="task")
+    held(rival, worker)
+    tab.as_agent(lead)
+    expect(tab.open("/work").locator("h1 .count")).to_have_text("1 open")
+    counted = tab.open("/agents").locator(f'[id="agent:{worker.name}"] a[href^="/work"]')
+    expect(counted).to_have_text("1 open")
+
+
 def test_picture_has_the_tasks_that_one_may_read_in_the_order_of_their_waiting(api, tab, other_tab, boss):
     lead, worker, secretive = api.agents("lead", "worker", "secretive")
     hidden = lead.send(secretive, "Hidden", kind="task")
