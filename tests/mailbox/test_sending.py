@@ -45,6 +45,7 @@ def test_misspelt_recipient_is_refused_with_the_nearest_name(api):
     refused = alice.try_send("enginer")
     assert refusal(refused) == (422, "unknown_agent")
     assert "Did you mean engineer" in refused.json()["detail"]
+    assert "`postroom who`" in alice.try_send("q" * 40).json()["detail"]
     assert api.seq() == before
     assert alice.send("engineer")["seq"] == before + 1
 

@@ -80,7 +80,7 @@ def _with_nearest_names(error: PostroomError) -> PostroomError:
     listed = (
         "`postroom group list` shows the groups."
         if names.is_group(unknown)
-        else "The roster lists the names."
+        else "`postroom who` shows the agents."
     )
     hint = f"Did you mean {' or '.join(nearest)}?" if nearest else listed
     return type(error)(
