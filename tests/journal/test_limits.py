@@ -153,7 +153,7 @@ def test_every_recipient_can_decline_all_the_broadcast_tasks_that_a_journal_take
     crowd = fleet.agents("crowd", 40)
     while (offered := lead.try_send("*", kind="task")).is_success:
         tasks.append(offered.json())
-    assert (refusal(offered), api.status()["ok"]) == (FULL, False)
+    assert refusal(offered) == FULL
     assert len(tasks) > 20 and lead.send(crowd[0], body="Other mail still has room.")
     for agent in crowd:
         fleet.move(agent, tasks, "rejected", note="x" * 256)

@@ -115,3 +115,23 @@ def test_search_worker_notices_a_qdrant_server_that_hangs_or_fails(quick, rig, m
         server.status = 507
         _, error = probing.look()
         assert probing.trouble == Trouble(error.detail, "qdrant")
+
+
+def test_journal_that_refuses_work_is_not_ok_though_no_part_is_at_fault(api, stack):
+    (lead, worker), redis = api.agents("lead", "worker"), stack.journal()
+    task = lead.send(worker, kind="task")
+    api.settle()
+    eventually(lambda: api.status()["ok"])
+    redis.eval("collectgarbage()", 0)
+    memory = redis.info("memory")
+    # Only the reserve is left, so the workers can still write.
+    redis.config_set("maxmemory", memory["used_memory"] + memory["used_memory_scripts"] + 2**20)
+    try:
+        assert refusal(lead.try_send(worker, kind="task")) == (507, "journal_full")
+        status = eventually(lambda: not (found := api.status())["faults"] and found)
+    finally:
+        redis.config_set("maxmemory", memory["maxmemory"])
+    assert not status["ok"] and all(stage["ok"] for stage in status["stages"].values())
+    assert "sends are refused" in status["warnings"][-1]
+    eventually(lambda: api.status()["ok"])
+    lead.move(task, "canceled")
