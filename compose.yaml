@@ -159,7 +159,8 @@ services:
     <<: *postroom
     command: postroom worker graph
     environment:
-      <<: [*mail-settings, *graph-settings]
+      <<: [*mail-settings, *database-settings, *graph-settings]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -Pm, workers.probe, graph]
@@ -168,7 +169,8 @@ services:
     <<: *postroom
     command: postroom worker index
     environment:
-      <<: [*mail-settings, *index-settings]
+      <<: [*mail-settings, *database-settings, *index-settings]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -Pm, workers.probe, index]
@@ -186,7 +188,8 @@ services:
     <<: *postroom
     command: postroom worker concepts
     environment:
-      <<: [*mail-settings, *graph-settings]
+      <<: [*mail-settings, *database-settings, *graph-settings]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -Pm, workers.probe, concepts]
@@ -195,7 +198,8 @@ services:
     <<: *postroom
     command: postroom worker wake
     environment:
-      <<: [*mail-settings, *webhook-settings]
+      <<: [*mail-settings, *database-settings, *webhook-settings]
+    volumes: *sqlite
     healthcheck:
       <<: *check
       test: [CMD, python, -Pm, workers.probe, wake]

@@ -95,9 +95,9 @@ def _rule_problems(path, text):
     if "/lib/" not in path and not re.search(r"^-- Bound: \S", text, re.MULTILINE):
         yield f"{path}: its header needs a line `-- Bound: ...`, with the most work that one run does"
     # A migration is written for one format, so it cannot use a library that follows the newest.
-    knows_keys = (
-        path.endswith((_MESSAGE_READER, "/lib/excerpts.lua", "/lib/apply.lua")) or "/migrate_to_" in path
-    )
+    knows_keys = path.endswith((_MESSAGE_READER, "/lib/apply.lua")) or "/migrate_to_" in path
+    # What moves a message between the stores must know which of them has it.
+    knows_keys = knows_keys or path.startswith("cold/")
     for number, line in enumerate(text.splitlines(), 1):
         code = line.partition("--")[0]
         if found := _NOT_IN_REDIS.search(code):

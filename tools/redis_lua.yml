@@ -5,5 +5,6 @@ globals:
   FORMAT: {property: read-only}
   cjson: {any: true}
   redis: {any: true}
+  struct: {any: true}
   # selene expects only a string, and `refuse` raises a table.
   error: {any: true}

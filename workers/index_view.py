@@ -1,5 +1,6 @@
 """The index stage: from the journal's current state to Qdrant."""
 
+import uuid
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Final
@@ -32,6 +33,7 @@ class IndexView:
         self.index = index
         self._scan: str | None = None
         self._has_scanned = False
+        self._worker = uuid.uuid4().hex
 
     def claim(self, through_seq: int = 0) -> None:
         ownership.claim(self.journal, self.name, self.index, through_seq=through_seq)
@@ -39,14 +41,23 @@ class IndexView:
     def probe(self) -> None:
         """Claims the index. In a process's first calls it also looks for mail that waits for vectors in no line.
 
-        An older copy of the index has such mail with an up-to-date checkpoint, and so may an earlier model's.
+        An older copy of the index has such mail with an up-to-date checkpoint, and so may an earlier model's. Later
+        calls look again after mail has found the lines full.
         """
         self.claim()
+        want = partial(scripts.want_strays, worker=self._worker)
         if not self._has_scanned:
-            found, cursor = self.index.scan_unembedded(self._scan, 1000)
-            for some in pages(found.items()):
-                self.journal.run(scripts.line_up_strays(unembedded=some))
-            self._scan, self._has_scanned = cursor, cursor is None
+            self._has_scanned = self._line_up_strays()
+        elif self.journal.run(want(at="middle" if self._scan else "start")) and self._line_up_strays():
+            self.journal.run(want(at="end"))
+
+    def _line_up_strays(self) -> bool:
+        """Looks at a page of the index, and gives whether that was the last."""
+        found, cursor = self.index.scan_unembedded(self._scan, 1000)
+        for some in pages(found.items()):
+            self.journal.run(scripts.line_up_strays(unembedded=some))
+        self._scan = cursor
+        return cursor is None
 
     def drop(self) -> None:
         self.index.drop()

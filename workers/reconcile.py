@@ -45,6 +45,10 @@ class Reconciler:
         in_lines = self._count_in_lines()
         if not walked:
             return None
+        self._journal.run(scripts.end_walk(view=self._view.name, job=job.id))
+        if job.fills_gap:
+            # The gap may have opened again, and must not wait for these vectors.
+            return job.next_view()
         if in_lines["waiting"]:
             job.phase = "vectors"
             return None
@@ -93,6 +97,10 @@ class Reconciler:
             self._journal.run(scripts.note_view_lost(view=self._view.name))
         job.phase, job.cursor = "walk", job.after or 0
         job.through = self._head()
+        if job.kind != "verify" and job.limit is None and job.after is None:
+            gap = self._journal.run(scripts.begin_walk(view=self._view.name, job=job.id))
+            if job.fills_gap:
+                job.cursor, job.through = (gap["after"], gap["through"]) if gap else (0, 0)
 
     def _at_limit(self) -> bool:
         job = self._job

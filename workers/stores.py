@@ -5,10 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from postroom.core.config.settings import Settings
+from postroom.core.database import failures
 from postroom.core.journal.blocking import Journal
+from postroom.core.journal.lending import Loan
 from postroom.core.pipeline.health import Health
 
 if TYPE_CHECKING:
+    from postroom.core.cold.moving import Mover
     from postroom.core.database.blocking import Database
     from workers.graph_view import GraphView
     from workers.index_view import IndexView
@@ -20,6 +23,8 @@ class Stores:
         self.journal = journal
         self.health = Health(settings)
         self._opening = threading.Lock()
+        if settings.database_url:
+            journal.serve_loan = self._serve_loan
 
     @property
     def graph(self) -> "GraphView":
@@ -47,3 +52,19 @@ class Stores:
 
         url = self.settings.database_url
         return Database(url, self.journal.id) if url else None
+
+    @cached_property
+    def mover(self) -> "Mover":
+        from postroom.core.cold.moving import Mover
+
+        return Mover(self.settings, self.journal, self._require_database())
+
+    def _serve_loan(self, loan: Loan) -> None:
+        from postroom.core.cold import questions
+
+        questions.serve(self._require_database(), loan)
+
+    def _require_database(self) -> "Database":
+        if self.database is None:
+            raise failures.unnamed()
+        return self.database

@@ -18,6 +18,7 @@ from postroom.core.pipeline.health import BEAT_SECONDS
 from postroom.core.pipeline.queues import task_name
 from workers import heap
 from workers.batches import repeating
+from workers.moving import keep_moving
 from workers.stores import Stores
 from workers.tasks import TASKS
 from workers.watch import REST_SECONDS, Watch
@@ -73,6 +74,8 @@ class Worker:
         log.info("worker_ready name=%s", self._name)
         for queue in self._tasks:
             threading.Thread(target=self._watch, args=(queue,), daemon=True).start()
+        if "upkeep" in self._tasks and self._stores.settings.database_url:
+            threading.Thread(target=keep_moving, args=(self._stores, self._stopping), daemon=True).start()
 
     def _beat(self) -> None:
         if self._stopping.is_set():

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from postroom.core.errors import SetupError
 
 if TYPE_CHECKING:
     from postroom.core.config.settings import Settings
+    from postroom.core.journal.blocking import Journal
     from postroom.exports import Reader
 
 
@@ -69,8 +71,8 @@ def restore(file: IO[bytes], home: str | None, json: bool) -> None:
                 code="no_database",
             )
         journal = stack.enter_context(closing(Journal.open(chosen, create=True)))
-        store = stack.enter_context(_storing(reader, chosen, journal.id)) if reader.uploads else None
-        replay.restore(journal, reader, reader.sha256, store)
+        helps = stack.enter_context(_with_database(reader, chosen, journal)) if chosen.database_url else ()
+        replay.restore(journal, reader, reader.sha256, *helps)
     if not options.printed_json({"events": reader.events, "uploads": reader.uploads}):
         click.echo(
             f"Restored {_counted(reader.events, reader.uploads)}. "
@@ -101,16 +103,25 @@ def _target(home: str | None) -> Iterator["Settings"]:
 
 
 @contextmanager
-def _storing(reader: "Reader", settings: "Settings", journal_id: str) -> Iterator[Callable[[], None]]:
-    """Gives what stores the export's uploads, once the database is known to take them."""
+def _with_database(
+    reader: "Reader", settings: "Settings", journal: "Journal"
+) -> Iterator[tuple[Callable[[], None] | None, Callable[[], bool]]]:
+    """Gives what stores the export's uploads, if it has any, and what moves the mail that Redis has no room for."""
     from postroom import exported_uploads
     from postroom.core.attachments import files
+    from postroom.core.cold import questions
+    from postroom.core.cold.moving import Mover
     from postroom.core.database.blocking import Database
 
     def store() -> None:
         for upload, owner, content in exported_uploads.unpack(reader.with_pieces()):
             files.store(database, upload, owner, content.read, pending=False)
 
-    with closing(Database(settings.require("database_url"), journal_id)) as database:
-        database.check()
-        yield store
+    with closing(Database(settings.require("database_url"), journal.id)) as database:
+        if reader.uploads:
+            database.check()
+        journal.serve_loan = partial(questions.serve, database)
+        yield (
+            store if reader.uploads else None,
+            Mover(settings, journal, database, restoring=reader.sha256).step,
+        )

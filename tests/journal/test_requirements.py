@@ -36,7 +36,7 @@ def test_user_is_told_each_command_that_it_lacks(rig):
         (["-info"], "INFO."),
         (["-xgroup|create", "-zadd"], "XGROUP CREATE, ZADD."),
         (["-@scripting"], "EVAL."),
-        (["resetkeys", "~other:*"], "DEL, "),
+        (["resetkeys", "~other:*"], "APPEND, DEL, "),
     ):
         assert f"them: {lacking}" in refusal_of(Journal.open, user(*rules), create=True)
     assert "them: HEXPIRE." in refusal_of(processes.check_broker, user("-hexpire"))

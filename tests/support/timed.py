@@ -52,11 +52,12 @@ class Deadlines:
 
 
 class Timed(Api, Deadlines):
-    def __init__(self, rig):
-        served = rig.serve(sends_per_minute=0)
-        self.journal, self.process = served.journal, served.process
+    def __init__(self, rig, journal=None, **settings):
+        served = rig.serve(journal, sends_per_minute=0, **settings)
+        self.journal, self.process, self.database_url = served.journal, served.process, served.database_url
+        self.stores = stores_of(rig, self.journal, database_url=self.database_url or None)
         Api.__init__(self, served.url, served.operator.token)
-        Deadlines.__init__(self, served.journal.client, stores_of(rig, self.journal).journal)
+        Deadlines.__init__(self, served.journal.client, self.stores.journal)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 """Random histories, played on the real stack and on a plain model, must agree for every agent."""
 
 import os
+import random
 from contextlib import closing
 
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -10,9 +12,11 @@ from postroom.core.config.settings import Settings
 from postroom.core.journal.blocking import Journal
 from tests.support.api import Api
 from tests.support.cli import Cli
+from tests.support.machines.moving import MovingMachine
 from tests.support.machines.teams import TeamMachine
 from tests.support.model.records import OPERATOR, OVERSEER
 from tests.support.model.reservations import Reservation
+from tests.support.moving import Moving, as_in, assert_stores_add_up
 from tests.support.replays import live_state
 from tests.support.stack import Stack
 from tests.support.timed import Deadlines, Timed
@@ -36,11 +40,11 @@ TEAM_RULES = {
 }
 
 
-def play(api, deadlines, examples, **options):
+def play(api, deadlines, examples, machine=TeamMachine, **options):
     print(f"TEST_SEED={SEED}")
     overseer = api.register("overseer", kind="human", overseer=True)
     # A random history may miss a rule, so one is written out.
-    play_every_rule_of_teams(TeamMachine(api, overseer, deadlines, **options))
+    play_every_rule_of_teams(machine(api, overseer, deadlines, **options))
     chosen = settings(
         max_examples=int(os.environ.get("TEST_EXAMPLES", examples)),
         stateful_step_count=50,
@@ -50,8 +54,9 @@ def play(api, deadlines, examples, **options):
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(
-        seed(SEED)(lambda: TeamMachine(api, overseer, deadlines, **options)), settings=chosen
+        seed(SEED)(lambda: machine(api, overseer, deadlines, **options)), settings=chosen
     )
+    return overseer
 
 
 def assert_replays(cli, redis, rig):
@@ -77,10 +82,30 @@ def test_more_histories_agree_with_the_model_where_no_view_is_waited_for(rig):
     assert_replays(Cli(url=api.url, operator_token=api.operator.token), api.redis, rig)
 
 
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_histories_agree_with_the_model_while_mail_moves_to_the_database(rig, request, kind):
+    named = {"database_url": request.getfixturevalue("postgres").new_database()} if kind != "sqlite" else {}
+    api = Moving(rig, **named)
+    options = {"chance": random.Random(f"{SEED}{kind}"), "has_views": False}
+    overseer = play(api, api, 8, MovingMachine, **options)
+    play_every_rule_of_work(MovingMachine(api, overseer, api, **options))
+
+    assert len(api.move()) < overseer.page(box="all")["total"] / 2
+    twin, unsteady = api.twin(rig), {"stages": None, "age_seconds": None}
+    assert_stores_add_up(api, twin)
+    for seq in map(int, twin.journal.client.zrange("postroom:messages", 0, -1)):
+        moved, kept = (one.get({"id": seq}) | unsteady for one in (overseer, as_in(twin, overseer)))
+        assert moved == kept
+
+
 def test_every_rule_of_work_agrees_with_the_model(rig):
-    """A random history may miss a rule, so this one is written out."""
     api = Timed(rig)
-    run = TeamMachine(api, api.register("overseer", kind="human", overseer=True), api, has_views=False)
+    overseer = api.register("overseer", kind="human", overseer=True)
+    play_every_rule_of_work(TeamMachine(api, overseer, api, has_views=False))
+
+
+def play_every_rule_of_work(run):
+    """A random history may miss a rule, so this one is written out."""
     for _ in range(3):
         run.register()
     lead, ann, ben = run.callers

@@ -5,6 +5,7 @@ import logging
 import time
 
 from postroom.core.attachments import files, scripts
+from postroom.core.cold.purging import erase_purged
 from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.errors import PostroomError
 from postroom.core.journal.asynchronous import AsyncJournal
@@ -30,6 +31,7 @@ async def keep_erasing(journal: AsyncJournal, database: AsyncDatabase) -> None:
         try:
             first_seen = await _sweep(journal, database, first_seen)
             await erase_dropped(journal, database)
+            await erase_purged(journal, database)
             said = None
         except PostroomError as error:
             if error.detail != said:

@@ -33,11 +33,16 @@ async def read_journal(call: Call, request: Cursor) -> JournalPage:
 
 
 def restore(
-    journal: Journal, source: Iterable[Entry], checksum: str, store_uploads: Callable[[], None] | None = None
+    journal: Journal,
+    source: Iterable[Entry],
+    checksum: str,
+    store_uploads: Callable[[], None] | None = None,
+    make_room: Callable[[], bool] | None = None,
 ) -> None:
     """Replay a whole record into an empty journal. If it is cut off, the same call finishes it.
 
-    `store_uploads` fills the database, while the journal serves nothing.
+    `store_uploads` fills the database, while the journal serves nothing. `make_room` moves a page of mail there, if the
+    journal needs that, and says whether it did.
     """
     # In this order, a journal that holds mail is refused without being upgraded.
     journal.run(scripts.begin_restore(restoring=checksum, any_format=True))
@@ -46,6 +51,8 @@ def restore(
         store_uploads()
     for batch in _batches(source):
         while batch:
+            while make_room and make_room():
+                pass
             done = journal.run(scripts.replay_events(*chain.from_iterable(batch), restoring=checksum))
             del batch[:done]
     journal.run(scripts.finish_restore(restoring=checksum, job=backfill_of("index")))

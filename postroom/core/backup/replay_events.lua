@@ -34,8 +34,8 @@ local function check_fit(bytes)
 end
 
 local count, touched = 0, 0
-for i = 4, #ARGV, 2 do
-  local stored, text = ARGV[i], ARGV[i + 1]
+
+local function replay(stored, text)
   local event = cjson.decode(stored)
   if event.seq == head + 1 then
     local deliveries = deliveries_touched(event)
@@ -44,9 +44,16 @@ for i = 4, #ARGV, 2 do
     record_mail(event, stored, text ~= '' and text or nil)
     apply_other_parts(event)
     touched = touched + deliveries
-  elseif entry(event.seq) ~= stored then
+  elseif event.seq > meta.cold and entry(event.seq) ~= stored then
     refuse(409, 'journal_not_empty', 'This journal already holds other events. Restore into an empty one.')
   end
+end
+
+for i = 4, #ARGV, 2 do
+  local ok, failure = pcall(replay, ARGV[i], ARGV[i + 1])
+  -- The next call begins with this event, and so can ask for the old mail that it lacks, or follows a move.
+  if not ok and count > 0 and type(failure) == 'table' and failure.problem then break end
+  if not ok then error(failure, 0) end
   count = count + 1
   if touched >= MOST_DELIVERIES then break end
 end

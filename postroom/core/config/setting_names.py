@@ -17,6 +17,7 @@ NAMES = (
     "CONFIRM_SECONDS",
     "KEY_PREFIX",
     "DATABASE_URL",
+    "MOVE_AFTER_DAYS",
     "BROKER_URL",
     "NEO4J_URL",
     "NEO4J_USER",

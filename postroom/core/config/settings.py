@@ -1,5 +1,6 @@
 """Every setting. Each is read from the variable POSTROOM_<NAME>."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -81,7 +82,13 @@ class Settings(BaseSettings):
     key_prefix: str = Field("postroom:", pattern=r"^[\w.:-]+$", description="The start of every Redis key.")
     database_url: DatabaseUrl | None = _setting(
         None,
-        "The database of attachments: `sqlite:////PATH` or `postgresql://...`. Under `up`, one in the home.",
+        "Holds attachments and old mail: `sqlite:////PATH` or `postgresql://...`. Under `up`, one in the home.",
+    )
+    move_after_days: float = Field(
+        30,
+        ge=0,
+        le=10**5,
+        description="The age at which mail moves there. With 0, it moves only to make room.",
     )
     broker_url: RedisUrl | None = _setting(None, "Celery's Redis, which needs no persistence.")
     neo4j_url: BoltUrl | None = _setting(None, "The graph's Neo4j.")
@@ -194,6 +201,10 @@ class Settings(BaseSettings):
         if api_key and "@" in urlsplit(info.data.get("embedding_url") or "").netloc:
             raise ValueError(f"{variable('embedding_url')} has a login too, and a request can carry only one")
         return api_key
+
+    @property
+    def move_after_ms(self) -> int:
+        return math.ceil(self.move_after_days * 86_400_000)
 
     def require(self, name: str) -> str:
         """The value of a setting that this process cannot run without."""

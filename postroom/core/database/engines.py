@@ -4,12 +4,13 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DisconnectionError
 
 from postroom.core.config import database_urls
@@ -78,6 +79,22 @@ def padding(connection: Connection) -> bytes:
     `secure_delete` misses. The rest of a row lies in pages that are never copied, and are zeroed when it is deleted.
     """
     return bytes(_SQLITE_PAGE_BYTES if connection.dialect.name == "sqlite" else 0)
+
+
+def replacing(connection: Connection, table: Table) -> Insert:
+    """An insert whose rows take the place of those with the same key."""
+    statement = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+    others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+    replacement: Insert = statement.on_conflict_do_update(index_elements=table.primary_key, set_=others)
+    return replacement
+
+
+def insert_rows(connection: Connection, statement: Insert, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row has a value for every column, in order. They go straight to the driver, which is faster."""
+    if rows:
+        style = "qmark" if connection.dialect.name == "sqlite" else "format"
+        positional = type(connection.dialect)(paramstyle=style)  # type: ignore[call-arg]
+        connection.exec_driver_sql(str(statement.compile(dialect=positional)), list(rows))
 
 
 def forget_deleted(connection: Connection) -> None:

@@ -10,7 +10,7 @@ from postroom.core.errors import SetupError
 from postroom.core.journal.formats import check_owner
 
 # The revision of the newest file in migrations/versions. Revisions count up from 1.
-VERSION = 1
+VERSION = 2
 VERSION_TABLE = "postroom_schema"
 
 

@@ -4,11 +4,12 @@ import asyncio
 import difflib
 import hmac
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from postroom.core.config.settings import Settings
-from postroom.core.errors import PostroomError
+from postroom.core.errors import PostroomError, TryLater
+from postroom.core.journal import lending
 from postroom.core.journal.batcher import Batcher
 from postroom.core.journal.doorbell import Doorbell
 from postroom.core.journal.script import Reply, Result, Script, ScriptCall
@@ -21,7 +22,15 @@ OnConfirmed = Callable[[Script[..., Any], float], None]
 
 
 class AsyncJournal:
-    def __init__(self, settings: Settings, journal_id: str, on_confirmed: OnConfirmed) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        journal_id: str,
+        on_confirmed: OnConfirmed,
+        serve_loan: Callable[[lending.Loan], Awaitable[None]] | None = None,
+    ) -> None:
+        """`serve_loan` fills a loan from the database, in a process that names one."""
+        self._serve_loan = serve_loan
         self.settings = settings
         self.id = journal_id
         self.doorbell = Doorbell(settings)
@@ -38,12 +47,12 @@ class AsyncJournal:
         return Caller(token_hash, session, operator=hmac.compare_digest(token_hash, self._operator_hash))
 
     async def read(self, call: ScriptCall[Result], caller: Caller | None = None) -> Reply[Result]:
-        return await _run(self._reads, call, caller)
+        return await _run(self._reads, call, caller, self._serve_loan)
 
     async def change(self, call: ScriptCall[Result], caller: Caller | None = None) -> Reply[Result]:
         """Run a script that may write. When this returns, what it wrote is on disk."""
         started = time.perf_counter()
-        reply = await _run(self._changes, call, caller)
+        reply = await _run(self._changes, call, caller, self._serve_loan)
         self._on_confirmed(call.script, time.perf_counter() - started)
         return reply
 
@@ -52,14 +61,29 @@ class AsyncJournal:
         await self._changes.close()
 
 
-async def _run(batcher: Batcher, call: ScriptCall[Result], caller: Caller | None) -> Reply[Result]:
+async def _run(
+    batcher: Batcher,
+    call: ScriptCall[Result],
+    caller: Caller | None,
+    serve_loan: Callable[[lending.Loan], Awaitable[None]] | None,
+) -> Reply[Result]:
     """An agent's token goes with the call, and the journal checks it before the script's own lines run."""
-    try:
+
+    def attempt(call: ScriptCall[Result]) -> Awaitable[Reply[Result]]:
         if caller is None or caller.operator:
-            return await batcher.run(call)
-        return await batcher.run(
+            return batcher.run(call)
+        return batcher.run(
             call, token=caller.token_hash, session=caller.session, onlooker=caller.onlooker or None
         )
+
+    try:
+        try:
+            return await attempt(call)
+        except TryLater as error:
+            if error.code != lending.NEED_COLD:
+                raise
+            refusal = error
+        return await lending.run_async(attempt, call, refusal, serve_loan)
     except PostroomError as error:
         if "roster" in error.extra:
             # Comparing thousands of names would hold up the loop that gives acks.

@@ -1,6 +1,7 @@
 """The journal, for code that may block: start-up, the relay, the workers and restore."""
 
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +10,7 @@ from redis.exceptions import NoScriptError
 
 from postroom.core.config.settings import Settings
 from postroom.core.errors import TryLater, WrongJournal
-from postroom.core.journal import connections, durability, failures, requirements, scripts
+from postroom.core.journal import connections, durability, failures, lending, requirements, scripts
 from postroom.core.journal.formats import FORMAT, check_format
 from postroom.core.journal.script import Result, ScriptCall
 
@@ -21,6 +22,8 @@ class Journal:
         self.id = journal_id
         # Whether it had an older format, or was partly upgraded, when it was opened. See `upgrade.py`.
         self.outdated = False
+        # Fills a loan from the database, in a process that names one.
+        self.serve_loan: Callable[[lending.Loan], None] | None = None
 
     @classmethod
     def open(cls, settings: Settings, *, create: bool = False) -> "Journal":
@@ -37,6 +40,24 @@ class Journal:
         return journal
 
     def run(self, call: ScriptCall[Result]) -> Result:
+        try:
+            return self._attempt(call)
+        except TryLater as error:
+            if error.code != lending.NEED_COLD:
+                raise
+            refusal = error
+        return lending.run(self._attempt, call, refusal, self.serve_loan)
+
+    def await_replicas(self, count: int, seconds: float) -> None:
+        """Returns once this many replicas have synced all that was written before."""
+        with connections.translated("journal"), self.client.pipeline(transaction=False) as pipe:
+            pipe.incr(f"{self.prefix}confirmations")
+            # The connection gives up on a reply after a few seconds.
+            pipe.execute_command("WAITAOF", 1, count, int(min(seconds, 2) * 1000))  # type: ignore[no-untyped-call]
+            if (synced := pipe.execute()[1][1]) < count:
+                raise TryLater(f"{synced} of POSTROOM_MIN_REPLICAS={count} replicas confirmed.")
+
+    def _attempt(self, call: ScriptCall[Result]) -> Result:
         with connections.translated("journal"):
             try:
                 return call.decode(self._evaluate(call)).result

@@ -62,16 +62,21 @@ class Doorbell:
 
     async def _follow(self) -> None:
         async with asyncio.timeout(_BLOCK_SECONDS):
-            last = f"{int(await self._client.hget(f'{self._prefix}meta', 'seq') or 0)}-0"
+            last = int(await self._client.hget(f"{self._prefix}meta", "seq") or 0)
         # A waiter may have looked before that seq. Everyone looks once more, which leaves no gap.
         self._ring(list(self._bells))
         idle_since = None
         clock = asyncio.get_running_loop().time
         while idle_since is None or clock() - idle_since < 1:
             async with asyncio.timeout(2 * _BLOCK_SECONDS):
-                read = await self._client.xread({f"{self._prefix}journal": last}, 500, _BLOCK_SECONDS * 1000)
-            for last, fields in read[0][1] if read else ():  # noqa: B007
-                self._ring(self._concerned(fields[b"event"]))
+                read = await self._client.xread(
+                    {f"{self._prefix}journal": f"{last}-0"}, 500, _BLOCK_SECONDS * 1000
+                )
+            for id, fields in read[0][1] if read else ():
+                # Events may have moved to the database before they were read here.
+                missed = (seq := int(id.partition(b"-")[0])) > last + 1
+                self._ring(list(self._bells) if missed else self._concerned(fields[b"event"]))
+                last = seq
             idle_since = None if self._bells else idle_since or clock()
 
     def _concerned(self, stored: bytes) -> Iterable[str]:

@@ -15,6 +15,9 @@ _BASE = "journal/lib/base.lua"
 INCLUDE = re.compile(r"^-- @include (\S+)$", re.MULTILINE)
 # From the margin to the margin, with only indented lines between.
 _FUNCTION = re.compile(r"^(local function \w+\([^()\n]*\)\n(?: .*\n|\n)*end)$", re.MULTILINE)
+_DECLARATION = re.compile(
+    r"^local (?:function (?P<function>\w+)|(?P<variables>\w+(?:, \w+)*)(?P<valued> =)?)", re.MULTILINE
+)
 _COMMENT_LINE = re.compile(r"^ *--.*", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _PLACE = re.compile(r"@?user_script:(\d+)")
@@ -68,6 +71,13 @@ def libraries(path: str) -> list[str]:
 def link(path: str) -> Linked:
     texts = {file: read(file) for file in (*libraries(path), path, RUNNER)}
     texts[path] = f"local function operation() {texts[path]}\nend"
+    # From the last file to the first, since each can name only those before it.
+    named = set[str]()
+    for file in reversed(texts):
+        shared = frozenset(named)
+        texts[file] = _without_unused_functions(texts[file], named)
+        if file not in (RUNNER, path, _BASE, *includes(_BASE)):
+            texts[file] = _keeping_its_own_names(texts[file], shared)
     # To make a function that uses `call` or `key`, Lua would search past every name declared since.
     # From inside another function it finds them at once, which saves a send 3% of its time in Redis.
     texts[_BASE] += "\nreturn (function()"
@@ -76,13 +86,15 @@ def link(path: str) -> Linked:
     for file, text in texts.items():
         offsets.append((file, source.count("\n")))
         source += f"{text}\n"
-    source = _without_unused_functions(source)
     return Linked(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest(), tuple(offsets))
 
 
-def _without_unused_functions(source: str) -> str:
-    """Redis makes each function anew at every call. One that nothing after it names gives way to blank lines."""
-    pieces, named = _FUNCTION.split(source), set[str]()
+def _without_unused_functions(text: str, named: set[str]) -> str:
+    """Redis makes each function anew at every call. One that nothing after it names gives way to blank lines.
+
+    `named` has the words of the later files, and gains those of what is kept.
+    """
+    pieces = _FUNCTION.split(text)
     for place, piece in reversed(list(enumerate(pieces))):
         words = _WORD.findall(_COMMENT_LINE.sub("", piece))
         # Every other piece is a function, and its name follows the words `local function`.
@@ -91,3 +103,18 @@ def _without_unused_functions(source: str) -> str:
         else:
             named.update(words)
     return "".join(pieces)
+
+
+def _keeping_its_own_names(text: str, shared: frozenset[str]) -> str:
+    """Lua allows 200 names at a time. So a library is a block, and only what later files name is declared outside it."""
+    outside: list[str] = []
+
+    def declare(found: re.Match[str]) -> str:
+        names = _WORD.findall(found["function"] or found["variables"])
+        if shared.isdisjoint(names):
+            return found[0]
+        outside.extend(names)
+        return found[0].removeprefix("local ") if found["function"] or found["valued"] else ""
+
+    text = _DECLARATION.sub(declare, text)
+    return f"local {', '.join(outside)} do {text}end" if outside else f"do {text}end"

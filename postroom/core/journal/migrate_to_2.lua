@@ -1,6 +1,6 @@
 -- One step from format 1 to format 2. First the tasks in `expiries` become deadlines, 1,000 at a time, and the agents
--- become the default project's. Then each message gets its `priority`, `asker`, `sent_at` and `about`, and its place in
--- `endings` and in the indexes of important mail and of followups.
+-- become the default project's. Then each message gets its `priority`, `asker`, `sent_at`, `about`, `follows` and `held`,
+-- and its place in `endings` and in the indexes of important mail and of followups.
 -- A task gets its `attempts`, its moves in place of their seqs, and its place in the indexes of tasks.
 -- Arguments: any_format. Result: whether the migration is complete.
 -- It uses no feature's library, since those follow the newest format, and this must always write format 2.
@@ -54,7 +54,7 @@ local function spell_out_moves(seq)
   local name, deliveries = key('moves', seq), 0
   for i, moved in ipairs(call('LRANGE', name, 0, -1)) do
     local event = read_move(seq, moved)
-    call('LSET', name, i - 1, table.concat({ event.seq, event.at, event.by, event.task.state, event.task.move }, ':'))
+    call('LSET', name, i - 1, table.concat({ event.seq .. ((event.seq == tonumber(seq) or not event.message) and '!' or ''), event.at, event.by, event.task.state, event.task.move }, ':'))
     deliveries = deliveries + #(event.deliveries or {})
   end
   return deliveries
@@ -88,8 +88,17 @@ local function index_message(seq)
   if m.kind == 'task' then index_task(seq, m) end
   if m.parent then
     local kind, about = unpack(call('HMGET', key('message', m.parent), 'kind', 'about'))
-    if about then call('ZADD', key('followups', about), seq, seq) end
+    if about then
+      call('ZADD', key('followups', about), seq, seq)
+      call('HSET', name, 'follows', about)
+    end
+    if m.notice then call('HSET', key('message', m.parent), 'held', seq) end
     if m.notice and kind == 'task' then call('HSET', name, 'about', m.parent) end
+  end
+  local source = m.subject_from
+  while source do
+    call('HSET', key('message', source), 'held', seq)
+    source = call('HGET', key('message', source), 'subject_from')
   end
   if m.parent and (m.wake or not m.notice) then
     local sender, kind, assignee = unpack(call('HMGET', key('message', m.parent), 'from', 'kind', 'assignee'))

@@ -41,6 +41,8 @@ if not unfinished then return progress end
 
 -- A plan that meets a damaged message would fail there for ever, so it is ended, and the failure is raised.
 local ok, outcome = pcall(step, id, progress)
+-- One that lacks old mail, or room for it, has changed nothing.
+if not ok and type(outcome) == 'table' and outcome.problem and outcome.problem.status > 500 then error(outcome) end
 if not ok then progress.stopped = true end
 if outcome then commit({ type = 'steps_ended', by = SYSTEM, steps = { ended = id } }) end
 save_progress(id, progress)

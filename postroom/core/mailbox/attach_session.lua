@@ -1,13 +1,14 @@
 -- Starts a session, unless session_key is the current one's, and reports the caller's mail.
 -- Arguments: stale_after_ms, sends_per_minute; optional session_key; keep, to continue whatever session there is; mark,
 -- to give all stale work; marked, once the plan that gives it has ended.
--- Result: started, previous_seen, and the progress of the plan. If that is not `unfinished`, also `report`: agent, session,
+-- Result: started, previous_seen, and the progress of the plan. Unless it must be called again for it, also `report`: agent, session,
 -- counts, the lists important, new, stale, pending and awaiting, and `asked`, the caller's work that the notices among the
 -- important mail are about.
 -- Bound: a STEP of work, and one task's deliveries more; the rest is a plan. The report has 120 messages, as `render_some` gives them.
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -38,12 +39,21 @@ local function check_limits(stale, aged)
   if TELLS_SENDER[args.mark] and undecided_work > 0 then count_send(me.name) end
 end
 
+-- If it has none, then where among old mail its session begins makes no difference.
+local function has_old_mail_after(seq)
+  if seq >= meta.cold then return false end
+  local ranges = inbox(me.name, {})
+  for _, range in ipairs(ranges) do range.after, range.through = seq, meta.cold end
+  return size(ranges) + call('ZCOUNT', key('offered', me.name), seq + 1, meta.cold) > 0
+end
+
 local function start_session()
   local seen_at, seen_seq = last_seen(me.name)
-  local through = math.max(tonumber(me.old_through) or 0, last_seq_by(now - args.stale_after_ms))
+  local through = tonumber(me.old_through) or 0
   if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
+  through = math.max(through, last_seq_by(began - args.stale_after_ms, has_old_mail_after(through) and through or meta.cold))
   local groups = to_age(me.name, through)
-  check_limits(size(groups[1].ranges), size(groups[2].ranges) + call('ZCOUNT', key('offered', me.name), '-inf', through))
+  check_limits(size_in_redis(groups[1].ranges), size_in_redis(groups[2].ranges) + call('ZCOUNT', key('offered', me.name), '-inf', through))
   local result = begin_plan({
     does = 'start', agent = me.name, session = me.session, through = through, key = args.session_key, mark = args.mark,
   }, start_step)
@@ -60,11 +70,11 @@ local function report(session)
     awaiting = { { key = key('awaiting', me.name) } },
   }) do
     found.counts[name] = size(ranges)
-    found[name] = render_some(first(ranges, { newest_first = true }, SHOWN), scope, {})
+    found[name] = render_some(first(ranges, { newest_first = true, level = PREVIEW }, SHOWN), scope, {})
   end
   local important, leading, asked = important_ranges(me.name), {}, {}
   for _, range in ipairs(important) do
-    if #leading < SHOWN then append(leading, first({ range }, { newest_first = true }, SHOWN - #leading)) end
+    if #leading < SHOWN then append(leading, first({ range }, { newest_first = true, level = PREVIEW }, SHOWN - #leading)) end
   end
   for _, seq in ipairs(leading) do
     local message = event_at(seq).message
@@ -87,5 +97,10 @@ elseif args.marked then
   call('DEL', policy)
 end
 -- Until it has its report the caller has seen nothing, and a resend must find the same mail old.
-if result.unfinished then caller.counts_as_seen = false else result.report = report(result.session or me.session) end
+-- A report may need old mail, which a script can ask for only before its first event.
+if result.unfinished or (meta.cold > 0 and head > tonumber(meta.seq)) then
+  caller.counts_as_seen = false
+else
+  result.report = report(result.session or me.session)
+end
 return result

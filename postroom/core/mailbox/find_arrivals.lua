@@ -8,6 +8,8 @@
 -- @include agents/lib/connected.lua
 -- @include agents/lib/names.lua
 -- @include agents/lib/presence.lua
+-- @include cold/lib/loans.lua
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -27,9 +29,9 @@ local ranges, matches
 
 if args.in_reply_to then
   local asked = readable_seq(scope, args.in_reply_to)
-  ranges = { { key = key('replies', asked) }, { key = key('followups', asked) } }
+  ranges = { linked_range('replies', asked), linked_range('followups', asked) }
   matches = function(seq)
-    if not (call('ZSCORE', ranges[1].key, seq) or call('ZSCORE', ranges[2].key, seq)) then return false end
+    if not (lists(ranges[1], seq) or lists(ranges[2], seq)) then return false end
     local d = delivery(seq, me.name)
     if not (d and d.state == 'unread' and not d.archived and d.standing ~= 'blocked') then return false end
     -- The one quiet notice is that of a claim, which is no answer.
@@ -72,16 +74,19 @@ if args.paused then
   after = args.paused.after
   for _, earlier in ipairs(args.paused.found) do found[#found + 1] = wanted(earlier[1]) and earlier or nil end
 end
-for seq in merged(ranges, { after = after }) do
-  if #found == args.limit then break end
+for seq in merged(#found < args.limit and ranges or {}, { after = after, most = args.limit, level = PREVIEW }) do
   if wanted(seq) and not call('ZSCORE', offered, seq) then found[#found + 1] = { seq, seq } end
   work = work + 1
+  if #found == args.limit then break end
   if work >= STEP then
     stopped_at = seq
     break
   end
 end
 local released = call('ZRANGEBYSCORE', offered, after + 1, stopped_at or '+inf', 'WITHSCORES', 'LIMIT', 0, STEP)
+local late = {}
+for i = 1, #released, 2 do late[#late + 1] = released[i] end
+expect(late, STATE)
 for i = 1, #released, 2 do
   if wanted(tonumber(released[i])) then found[#found + 1] = { tonumber(released[i]), tonumber(released[i + 1]) } end
 end

@@ -4,16 +4,18 @@
 -- Bound: 500 replies looked at, and fewer for a caller with over ten grants. It reads no event and no text.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/keys.lua
+-- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 
 local scope, seqs, after = scope_of(caller), {}, args.after
 -- Each parent's first reply that has not been looked at. A reply is younger than its parent, so none is passed over.
-local waiting = {}
+local waiting, replies = {}, {}
 
-local function advance(parent)
-  waiting[parent] = tonumber(call('ZRANGEBYSCORE', key('replies', parent), after + 1, '+inf', 'LIMIT', 0, 1)[1])
+local function go_on(parent)
+  replies[parent] = replies[parent] or merged({ linked_range('replies', parent) }, { after = after })
+  waiting[parent] = replies[parent]()
 end
 
 local function parent_of_oldest()
@@ -24,15 +26,15 @@ local function parent_of_oldest()
   return best
 end
 
-for _, parent in ipairs(args.parents) do advance(parent) end
+for _, parent in ipairs(args.parents) do go_on(parent) end
 for _ = 1, math.min(500, math.ceil(5000 / #scope.inboxes)) do
   local parent = parent_of_oldest()
   if not parent or #seqs == args.most then return { seqs = seqs } end
   after = waiting[parent]
-  advance(parent)
+  go_on(parent)
   if may_read(scope, after) then
     seqs[#seqs + 1] = after
-    advance(after)
+    go_on(after)
   end
 end
 return { seqs = seqs, after = after }

@@ -5,5 +5,5 @@
 -- @include mailbox/lib/messages.lua
 
 local seqs = {}
-for i, id in ipairs(args.ids) do seqs[i] = id:sub(1, 8) == 'MESSAGE:' and seq_of(id) or 0 end
+for i, id in ipairs(args.ids) do seqs[i] = id:sub(1, 8) == 'MESSAGE:' and seq_of(id, 0, args.ids) or 0 end
 return seqs

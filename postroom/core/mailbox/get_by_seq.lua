@@ -6,14 +6,22 @@
 -- for each message.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/portions.lua
 -- @include mailbox/lib/access.lua
--- @include mailbox/lib/excerpts.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua
 
-local scope, messages = scope_of(caller), {}
+-- Subject, NUL, and these bytes of the body. `text` is what text_of gave. The cut may split a character.
+local function excerpt_of(seq, text, offset, bytes)
+  local subject = text:match('^%Z*') .. '\0'
+  return subject .. text_part(seq, #subject + offset, bytes)
+end
+
+local scope, messages, seqs = scope_of(caller), {}, {}
+for i, wanted in ipairs(args.wanted) do seqs[i] = wanted[1] end
+expect(seqs, args.wanted[1] and args.wanted[1][2] and WHOLE or PREVIEW)
 local taken = read_portion(args.wanted, function(wanted)
   local seq, offset, bytes = unpack(wanted)
   local checking = 50 * #scope.inboxes

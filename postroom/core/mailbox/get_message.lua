@@ -3,6 +3,7 @@
 -- and its last 200 moves with 1 MiB of their notes.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
@@ -12,7 +13,7 @@
 -- @include work/lib/describe.lua
 
 local scope = scope_of(caller)
-local seq = readable_seq(scope, args.id)
+local seq = readable_seq(scope, args.id, WHOLE)
 local shown, state, inboxes = render_message(seq, scope, { full = true }), message_state(seq, true), set_of(scope.inboxes)
 shown.stages, shown.receipts, shown.purged = stages_of(seq), {}, state.purged
 for _, agent in ipairs(state.recipients) do

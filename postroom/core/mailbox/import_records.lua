@@ -7,6 +7,8 @@
 -- and one message's recipients. imports.py gives it 50 records or 256 KiB, and 200 names of an audience, at most.
 --
 -- @include agents/lib/agents.lua
+-- @include cold/lib/holding.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -107,9 +109,12 @@ local function repeated(record, seq)
   return { status = 'duplicate' }
 end
 
+local ids = {}
+for _, record in ipairs(args.records) do append(ids, { record.message.id, record.message.in_reply_to }) end
+
 local function import(record, text)
   local m = record.message
-  local earlier = seq_of(m.id)
+  local earlier = seq_of(m.id, PREVIEW, ids)
   if earlier then return repeated(record, earlier) end
   if args.dry_run then return { status = 'imported' } end
   if record.partial then
@@ -125,13 +130,15 @@ local function import(record, text)
   local count = #(m.recipients or m.to)
   if count == 0 then return { status = 'refused', detail = 'Nobody would receive this broadcast. Name an agent in `to`.' } end
   check_room(#text + (count + #newcomers) * UNIT_MEMORY)
+  m.sent_at, m.parent = m.sent_at or now, m.in_reply_to and seq_of(m.in_reply_to, WHOLE)
+  local answered = m.parent and follow_parent(record)
+  if m.parent then bring_back(append(pointed_to_by(m), { answered and m.parent })) end
   register(newcomers)
 
   local event = { type = 'imported', by = SYSTEM, message = m }
-  m.sent_at, m.parent = m.sent_at or now, m.in_reply_to and seq_of(m.in_reply_to)
   event.deliveries, event.task = outcome(record, head + 1)
   local missing_parent = m.in_reply_to and not m.parent or nil
-  if m.parent then append(event.deliveries, { follow_parent(record) }) else m.in_reply_to = nil end
+  if m.parent then append(event.deliveries, { answered }) else m.in_reply_to = nil end
   needs_backfill(commit(event, text))
   units = units + count
   return { status = 'imported', missing_parent = missing_parent }
@@ -142,7 +149,7 @@ for i, record in ipairs(args.records) do
   local ok, result = pcall(import, record, ARGV[3 + i])
   if not ok then
     -- A refusal is never confirmed on disk, so after earlier records were written this call stops and reports them.
-    -- The next call then meets the full journal at its first record.
+    -- The next call then meets the full journal at its first record, or asks for the old mail that it lacked.
     if i == 1 or type(result) ~= 'table' or not result.problem then failure = result end
     break
   end

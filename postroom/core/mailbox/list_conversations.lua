@@ -5,9 +5,9 @@
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
--- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
@@ -22,7 +22,7 @@ listing.scans.threads = seen
 
 local function was_on_earlier_page(thread)
   local looked = 0
-  for later in merged({ { key = key('thread', thread) } }, { after = args.before - 1 }) do
+  for later in merged({ thread_range(thread) }, { after = args.before - 1 }) do
     if listing.matches(later) then return true end
     looked, work = looked + 1, work + 1
     if looked == MOST_LATER then break end

@@ -11,7 +11,7 @@
 
 local scope, seqs = scope_of(caller), {}
 local ranges = readable_ranges(scope)
-local newest = merged(ranges or { { key = key('messages') } }, { newest_first = true, before = args.before })
+local newest = merged(ranges or { { key = key('messages') } }, { newest_first = true, before = args.before, most = math.min(args.most, STEP), level = ranges and 0 })
 local pause_at = work + STEP
 for seq in newest do
   if ranges or may_read(scope, seq) then seqs[#seqs + 1] = seq end

@@ -18,7 +18,7 @@ local owner = args.owner and stored_name(args.owner) or caller.name
 if not (scope.everything or set_of(scope.inboxes)[owner]) then refuse(403, 'not_granted', 'You may not read this mailbox.') end
 
 for place = scan.place, #args.threads do
-  local ranges, root = thread_ranges(args.threads[place])
+  local ranges, root = thread_ranges(args.threads[place], args.threads)
   local thread = scan.threads[place] or { count = 0, unread = 0, asking = false, root = root and may_read(scope, root) and root or nil }
   scan.place, scan.threads[place], work = place, thread, work + 2
   for seq in merged(ranges, { newest_first = true, before = scan.before }) do

@@ -4,12 +4,14 @@
 -- Bound: one portion, in which a delivery counts as 100 bytes. So 200 messages, 512 KiB or about 5,000 deliveries, and
 -- one message more.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/portions.lua
 -- @include mailbox/lib/forwards.lua
 -- @include mailbox/lib/messages.lua
 
 local messages = {}
+expect(args.seqs, args.full and WHOLE or PREVIEW)
 local taken = read_portion(args.seqs, function(seq)
   local fields = all_message_fields(seq)
   if not fields.from then return 0 end

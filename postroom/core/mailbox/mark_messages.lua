@@ -5,6 +5,7 @@
 -- Bound: a STEP to look the ids up, a STEP to mark them, and one task's deliveries more.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/plans.lua
@@ -18,15 +19,20 @@
 
 local me = caller
 local mark, scope, looked_up = args.mark, scope_of(me), args.paused or {}
+local given_seqs = {}
+for _, id in ipairs(args.ids) do given_seqs[#given_seqs + 1] = tonumber(id) end
+expect(given_seqs, WHOLE)
 for i = #looked_up + 1, #args.ids do
   if work >= STEP then return { paused = looked_up } end
   local id = args.ids[i]
-  local seq = seq_of(id)
+  local seq = seq_of(id, WHOLE, args.ids)
   local readable = seq and may_read(scope, seq)
   looked_up[i] = { id = readable and tonumber(id) and event_at(seq).message.id or id, seq = readable and seq or nil }
 end
 
-local results, seqs, named, changing = {}, {}, {}, 0
+local results, seqs, named, changing, found = {}, {}, {}, 0, {}
+for _, result in ipairs(looked_up) do found[#found + 1] = result.seq end
+expect(found, STATE)
 for _, result in ipairs(looked_up) do
   local seq = result.seq
   local d = seq and delivery(seq, me.name)

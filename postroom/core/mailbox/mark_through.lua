@@ -13,7 +13,7 @@
 local me, mark, through = caller, args.mark, math.min(args.through, head)
 local ranges = inbox(me.name, CANDIDATES[mark])
 for _, range in ipairs(ranges) do range.through = through end
-if not args.paused then check_mark_limits(me.name, mark, size(ranges)) end
+if not args.paused then check_mark_limits(me.name, mark, size_in_redis(ranges)) end
 local plan = { does = 'mark', agent = me.name, session = me.session, mark = mark, through = through }
 local progress = begin_plan_if_needed(plan, mark_step)
 if TELLS_SENDER[mark] and (progress.count or 0) > 0 then count_send(me.name) end

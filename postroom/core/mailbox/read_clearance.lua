@@ -11,6 +11,7 @@
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/inbox.lua
+-- @include pipeline/lib/gaps.lua
 -- @include pipeline/lib/losses.lua
 
 local MOST_LOOKUPS = 50000
@@ -36,15 +37,21 @@ local function is_clear_of(name, count, lost)
   return true
 end
 
+-- Old mail is in none of the ranges that Redis has, so it may be anyone's.
+local function has_old_mail(line)
+  return call('ZCOUNT', key('line', line), 1, meta.cold) > 0
+end
+
 local sender, group = resolve(args.sender), args.group and known_group(args.group, 422)
 local written_through = tonumber(call('HGET', key('views'), args.view)) or 0
 local seq = args.id and readable_seq(scope, args.id)
 local id = seq and event_at(seq).message.id
 local owed = key('owed', args.view)
-local caught_up = is_clear_of(owed, call('SCARD', owed), lost_through(args.view))
-local embedded = caught_up
+local caught_up = not gap_of(args.view) and not (args.view == 'index' and has_old_mail('words'))
+  and is_clear_of(owed, call('SCARD', owed), lost_through(args.view))
+local embedded = caught_up and not (args.view == 'index' and gap_of('vectors'))
 for _, line in ipairs(args.view == 'index' and { 'vectors', 'backfill', 'failed' } or {}) do
-  embedded = embedded and is_clear_of(key('line', line), call('ZCARD', key('line', line)), 0)
+  embedded = embedded and not has_old_mail(line) and is_clear_of(key('line', line), call('ZCARD', key('line', line)), 0)
 end
 return {
   scope = scope, caught_up = caught_up, embedded = embedded, written_through = written_through, id = id, seq = seq,

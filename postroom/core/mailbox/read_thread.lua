@@ -4,26 +4,29 @@
 -- Bound: a STEP of work, or for an overseer 10,000 seqs; and the caller's newest 200 open questions.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/inbox.lua
 -- @include mailbox/lib/threads.lua
 
-local scope, index, result = scope_of(caller), key('thread', args.thread), {}
+local scope, index, result = scope_of(caller), thread_range(args.thread), {}
 
 if args.after == 0 then
   local _, root = thread_ranges(args.thread)
   result.root, result.asking = root and may_read(scope, root) and root or nil, {}
   for _, seq in ipairs(first(inbox(caller.name, { kind = 'question', test = is_open }), { newest_first = true }, 200)) do
-    if seq == root or call('ZSCORE', index, seq) then result.asking[#result.asking + 1] = seq end
+    if seq == root or lists(index, seq) then result.asking[#result.asking + 1] = seq end
   end
 end
 
-local most = scope.everything and 10000 or STEP
-local seqs = call('ZRANGEBYSCORE', index, args.after + 1, '+inf', 'LIMIT', 0, most)
+local has_old = index.reach > args.after
+local most = scope.everything and not has_old and 10000 or STEP
+local seqs = has_old and first({ index }, { after = args.after, level = scope.everything and 0 or STATE }, most)
+  or call('ZRANGEBYSCORE', index.key, args.after + 1, '+inf', 'LIMIT', 0, most)
 result.after = tonumber(seqs[most])
 if not scope.everything then
   local readable = {}

@@ -1,8 +1,9 @@
 -- Retracts a message, for its sender. With `purge`, for the operator, it also deletes the text.
--- Arguments: id, purge, sends_per_minute. Result: id, seq, purged; and had_attachments, if it did.
+-- Arguments: id, purge, sends_per_minute. Result: id, seq, purged; had_attachments, if it did; in_database, if that may hold its text.
 -- Bound: one message's deliveries, forwards and attachments, and its notice.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -17,10 +18,10 @@
 
 local seq, by
 if args.purge then
-  seq, by = seq_of(args.id) or refuse(404, 'not_found', NO_SUCH_MESSAGE), SYSTEM
+  seq, by = seq_of(args.id, WHOLE) or refuse(404, 'not_found', NO_SUCH_MESSAGE), SYSTEM
 else
   by = caller.name
-  seq = readable_seq(scope_of(caller), args.id)
+  seq = readable_seq(scope_of(caller), args.id, WHOLE)
 end
 local message, id = message_state(seq, true), tonumber(args.id) and event_at(seq).message.id or args.id
 if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only its sender can retract a message.') end
@@ -28,8 +29,7 @@ if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only it
 local purged = args.purge and not message.purged and seq or nil
 local event = { type = purged and 'purged' or 'retracted', by = by, purged = purged }
 if not message.retracted then
-  local forwards = call('ZRANGE', key('forwards', seq), 0, -1)
-  for i, forward in ipairs(forwards) do forwards[i] = tonumber(forward) end
+  local forwards = later_messages(seq, 'forwards')
   event.retracted, event.forwards = seq, #forwards > 0 and forwards or nil
 end
 if purged and message.listing then event.upload = { released = cjson.decode((entry(seq))).message.uploads } end
@@ -41,4 +41,7 @@ elseif event.retracted or event.purged then
   event.deliveries = changes_of(message, function() return CLOSED end)
   commit(event)
 end
-return { id = id, seq = seq, purged = args.purge or message.purged ~= nil, had_attachments = message.listing and true }
+return {
+  id = id, seq = seq, purged = args.purge or message.purged ~= nil, had_attachments = message.listing and true,
+  in_database = call('ZSCORE', key('purging'), seq) and true or nil,
+}

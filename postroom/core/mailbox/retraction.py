@@ -1,6 +1,7 @@
 """Taking a message back, and purging its text and its attachments from the files that hold them."""
 
 from postroom.core.attachments.erasing import erase_dropped
+from postroom.core.cold.purging import erase_purged
 from postroom.core.errors import SetupError, TryLater, Unconfirmed
 from postroom.core.journal.rewriting import rewrite_aof
 from postroom.core.mailbox import scripts
@@ -31,7 +32,11 @@ async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retract
     found = (await call.change(asked)).result
     if request.purge:
         # Each store is cleared even if the other cannot be.
-        left = [await _erase_attachments(call) if "had_attachments" in found else None, await _rewrite(call)]
+        left = [
+            await _erase_attachments(call) if "had_attachments" in found else None,
+            await _erase_text(call) if "in_database" in found else None,
+            await _rewrite(call),
+        ]
         if any(left):
             raise Unconfirmed(" ".join(filter(None, left)))
     return {"id": found["id"], "seq": found["seq"], "retracted": True, "purged": found["purged"]}
@@ -45,6 +50,17 @@ async def _erase_attachments(call: Call) -> str | None:
         return (
             f"Nobody can read the attachments through this message, but the database still holds them. {error.detail} "
             "They are erased once it answers, and another purge then confirms that."
+        )
+    return None
+
+
+async def _erase_text(call: Call) -> str | None:
+    try:
+        await erase_purged(call.journal, call.require_database())
+    except (TryLater, SetupError) as error:
+        return (
+            f"Nobody can read the text, but the database may still hold it. {error.detail} "
+            "It is erased once that answers, and another purge then confirms that."
         )
     return None
 

@@ -22,6 +22,7 @@ class Accepted(TypedDict):
     connected: NotRequired[dict[str, bool]]
     thread: NotRequired[str]
     unread_in_thread: NotRequired[int]
+    may_have_old_unread: NotRequired[bool]
     stages: NotRequired[Stages]
     blocked_by: NotRequired[Sequence[str]]
 
@@ -91,6 +92,7 @@ class Retraction(TypedDict):
     id: str
     seq: int
     purged: bool
+    in_database: NotRequired[bool]
     had_attachments: NotRequired[bool]
 
 
@@ -139,6 +141,7 @@ def send_message(
     invite_only: bool,
     loop_limit: int,
     sends_per_minute: int,
+    has_database: bool = False,
 ) -> Accepted: ...
 
 
@@ -157,7 +160,12 @@ def send_with_extras(
     invite_only: bool,
     loop_limit: int,
     sends_per_minute: int,
+    has_database: bool = False,
 ) -> Accepted: ...
+
+
+@script("mailbox/count_unread_in_thread.lua")
+def count_unread_in_thread(*, thread: str, sent: int) -> int: ...
 
 
 @script("mailbox/get_message.lua")

@@ -1,8 +1,8 @@
 -- Sends a message. Text: subject, NUL, body.
 -- Arguments: message (its id, and what the sender wrote less the text), has_subject; optional to, wake, retry_key and
--- fingerprint; and the settings sends_per_minute, invite_only and loop_limit.
+-- fingerprint; and the settings sends_per_minute, invite_only, loop_limit and has_database.
 -- Result: seq, at, id, recipients, presence; connected, if any recipient is; thread and unread_in_thread, if it joins
--- one; stages, if it is a duplicate.
+-- one, with may_have_old_unread if that leaves out old mail; stages, if it is a duplicate.
 -- Bound: one delivery for each recipient, and a second for the notice of damping. A broadcast looks at each agent of
 -- its project, and a group at each member.
 --

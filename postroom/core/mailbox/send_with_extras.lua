@@ -6,6 +6,7 @@
 --
 -- @include agents/lib/caller.lua
 -- @include attachments/lib/uploads.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -25,7 +26,7 @@ local function find_prerequisites()
   local given, seen, dead = m.depends_on, {}, {}
   m.depends_on, m.needs = {}, {}
   for _, id in ipairs(given) do
-    local seq = seq_of(id)
+    local seq = seq_of(id, WHOLE, given)
     if not (seq and may_read(scope, seq)) then
       refuse(404, 'not_found', '`depends_on` has ' .. id .. ', and no message that you may read has this id.')
     end

@@ -1,20 +1,24 @@
 """Sending a message."""
 
+import asyncio
 import functools
 import hashlib
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from postroom.core.errors import Unconfirmed
+from postroom.core.errors import PostroomError, Unconfirmed
 from postroom.core.journal.script import ScriptCall
 from postroom.core.mailbox import drafts, extras, scripts
 from postroom.core.mailbox.requests import Draft
 from postroom.core.mailbox.responses import Sent
 from postroom.core.model import limits, times
 from postroom.core.operation import Call, Tool, ToolResult, Who, operation
+
+_OLD_UNREAD_SECONDS = 0.25
 
 
 async def _add_message(call: Call, draft: Draft) -> ToolResult:
@@ -70,6 +74,7 @@ async def send(call: Call, draft: Draft) -> Sent:
             invite_only=settings.reply_policy == "invite",
             loop_limit=settings.loop_limit,
             sends_per_minute=settings.sends_per_minute,
+            has_database=call.database is not None,
         )
     )
     sent, naming = reply.result, reply.naming
@@ -87,11 +92,21 @@ async def send(call: Call, draft: Draft) -> Sent:
         "connected": {naming(name): name in connected for name in sent["presence"]},
         "unread_in_thread": sent.get("unread_in_thread", 0),
     }
+    if "may_have_old_unread" in sent:
+        await _count_old_unread(call, answer)
     if draft.deliver_at:
         answer["deliver_at"] = times.rfc3339(fields["deliver_at"])
     if "blocked_by" in sent:
         answer["blocked_by"] = list(sent["blocked_by"])
     return answer
+
+
+async def _count_old_unread(call: Call, sent: Sent) -> None:
+    """The message is on disk, so a database that is down or slow leaves the count as Redis has it."""
+    with suppress(PostroomError, TimeoutError):
+        async with asyncio.timeout(_OLD_UNREAD_SECONDS):
+            counting = scripts.count_unread_in_thread(thread=sent["thread"], sent=sent["seq"])
+            sent["unread_in_thread"] = (await call.read(counting)).result
 
 
 def _fingerprint(draft: Draft, fields: dict[str, Any], text: bytes, more: extras.Extras | None) -> str:

@@ -3,12 +3,14 @@
 -- Result: the seqs to write now.
 -- Bound: the seqs given, which are 128 at most. It reads no text.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/lines.lua
 
 local at_once, used = {}, {}
+borrow_all(args.seqs, STATE)
 for _, seq in ipairs(args.seqs) do
   local sender, forwarded = message_fields(seq, 'from', 'forwards_size')
   local chunks = math.floor((text_size(seq) + (forwarded or 0)) / args.chunk_bytes) + 1

@@ -46,6 +46,8 @@ class JobState(BaseModel):
     repair: bool = False
     # Only an import's backfill has this: it leaves out the events up to this seq.
     after: int | None = None
+    # It walks only over the view's gap (see lib/gaps.lua).
+    fills_gap: bool | None = None
     # The views that are left. The job is working on the first, and the next six fields say how far it has come.
     views: list[str]
     phase: Literal["start", "walk", "extras", "vectors"] = "start"

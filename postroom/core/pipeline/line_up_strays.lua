@@ -2,12 +2,16 @@
 -- Arguments: unembedded, a list of { seq, chunks }.
 -- Bound: the messages given, which are 128 at most.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/messages.lua
 -- @include pipeline/lib/lines.lua
 
+local seqs = {}
+for i, waiting in ipairs(args.unembedded) do seqs[i] = waiting[1] end
+borrow_all(seqs, STATE)
 for _, waiting in ipairs(args.unembedded) do
   local seq, chunks = unpack(waiting)
   local is_known = has(key('owed', 'index'), seq) or is_in_line('failed', seq)

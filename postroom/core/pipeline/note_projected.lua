@@ -4,16 +4,25 @@
 -- Result: false, and nothing is noted, if the view has been emptied since.
 -- Bound: one page of 200 messages, or about 1,000 names.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
+-- @include journal/lib/tables.lua
 -- @include pipeline/lib/lines.lua
 -- @include pipeline/lib/losses.lua
 
 if losses_of(args.view) ~= args.losses then return false end
+local read = {}
+for _, written in ipairs(meta.cold > 0 and args.written or {}) do
+  read[#read + 1] = has(key('owed', args.view), written[1]) and written[1] or nil
+end
+for _, waiting in ipairs(args.unembedded or {}) do read[#read + 1] = waiting[1] end
+borrow_all(read, STATE)
 for _, written in ipairs(args.written) do
   local seq, version = unpack(written)
   -- A message stays owed if, during the write, it was retracted or reached more agents.
-  if text_version_of(seq) <= version then call('SREM', key('owed', args.view), seq) end
+  local owed = meta.cold == 0 or has(key('owed', args.view), seq)
+  if owed and text_version_of(seq) <= version then call('SREM', key('owed', args.view), seq) end
   if args.view == 'index' then call('ZREM', key('line', 'failed'), seq) end
 end
 for _, waiting in ipairs(args.unembedded or {}) do

@@ -3,6 +3,8 @@
 VIEWS = ("graph", "index")
 STAGES = (*VIEWS, "concepts", "wake")
 QUEUES = (*STAGES, "search", "upkeep")
+# The role under which an `upkeep` worker reports what keeps old mail from moving.
+MOVING = "upkeep:moving"
 SEARCH_SECONDS = 15
 # Each kind of lane, and the lines that it serves, in that order. See lib/lines.lua.
 LANES = {"words": ("words",), "vectors": ("vectors", "backfill")}

@@ -2,6 +2,7 @@
 -- Result: taken (how many of the seqs), and found, a list of { stage, seq, error, at, message_id }.
 -- Bound: one portion, so 200 letters, or 512 KiB of their messages' events and one event more.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -9,6 +10,7 @@
 -- @include mailbox/lib/messages.lua
 
 local letters = {}
+expect(args.seqs, PREVIEW)
 local taken = read_portion(args.seqs, function(seq)
   local parked = call('HGET', key('dead', args.stage), seq)
   if not parked then return 0 end

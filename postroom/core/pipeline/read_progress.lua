@@ -1,29 +1,38 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
--- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters,
+-- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters; messages (in Redis),
+-- moved_messages, moved_through (a seq) and moved_version (of the last move);
 -- and stages: name -> { lag, dead, owed, oldest_ms }. The index's also has unembedded (the messages that have only their
 -- keywords, and wait), failed (those that could not be embedded), and chunks and chunk_ms: about how many
 -- are left to embed, and how long one has lately taken.
 -- Bound: one event for each stage.
 --
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/room.lua
 -- @include journal/lib/tables.lua
+-- @include pipeline/lib/gaps.lua
 -- @include pipeline/lib/leases.lua
 -- @include pipeline/lib/lines.lua
 -- @include pipeline/lib/losses.lua
 -- @include pipeline/lib/retried.lua
 
--- Found as text, since the event may be large, or too damaged to decode.
+-- An old event is at least as old as the last to have left.
 local times = {}
 local function time_of(seq)
   if times[seq] == nil then
-    local stored = entry(seq) or ''
-    local _, last = stored:find('"at":', 1, true)
-    times[seq] = last and tonumber(stored:match('^%d+', last + 1)) or false
+    times[seq] = seq <= meta.cold and tonumber(call('HGET', key('moving'), 'latest_at')) or time_in((entry(seq))) or false
   end
   return times[seq]
+end
+
+local in_redis_count, old = call('ZCARD', key('messages')), cold_part(key('messages')) or { count = 0 }
+
+-- At most this many messages are in a gap.
+local function gap_size(view)
+  local gap = gap_of(view)
+  return gap and math.min(gap.through - gap.after, in_redis_count + old.count) or 0
 end
 
 local used, limit, swing = memory()
@@ -33,11 +42,11 @@ for _, stage in ipairs(args.stages) do
   local oldest = group.delivered + 1
   if group.pending > 0 then oldest = seq_in(call('XPENDING', key('journal'), stage, '-', '+', 1)[1][1]) end
   local at = oldest <= head and time_of(oldest)
-  local owed = call('SCARD', key('owed', stage)) + call('ZCOUNT', key('messages'), 1, lost_through(stage))
+  local owed = call('SCARD', key('owed', stage)) + call('ZCOUNT', key('messages'), 1, lost_through(stage)) + gap_size(stage)
   stages[stage] = {
     lag = head - group.delivered + group.pending + count_retried(stage),
     dead = call('HLEN', key('dead', stage)),
-    owed = math.min(owed, call('ZCARD', key('messages'))),
+    owed = math.min(owed, in_redis_count + old.count),
     oldest_ms = at and math.max(0, now - at) or 0,
   }
 end
@@ -52,6 +61,7 @@ if index then
   end
   local backlog = hash(key('backlog'))
   index.unembedded = call('ZCARD', key('line', 'vectors')) + call('ZCARD', key('line', 'backfill'))
+  index.unembedded = math.max(index.unembedded, gap_size('vectors'))
   index.failed = call('ZCARD', key('line', 'failed'))
   -- A message that has not been looked at counts as one chunk.
   index.chunks = math.max(0, index.owed - call('ZCARD', key('line', 'words')))
@@ -61,5 +71,6 @@ end
 local failing = call('SCARD', key('failing'))
 return {
   seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit, swing, math.min(meta.endings, 1))), stages = stages, failing = failing,
-  counters = hash(key('counters')),
+  counters = hash(key('counters')), messages = in_redis_count, moved_messages = old.count, moved_through = meta.cold,
+  moved_version = tonumber(call('HGET', key('moving'), 'version')) or 0,
 }

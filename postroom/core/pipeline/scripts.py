@@ -79,6 +79,10 @@ class Progress(TypedDict):
     used: int
     limit: int
     mail_limit: int
+    messages: int
+    moved_messages: int
+    moved_through: int
+    moved_version: int
     stages: dict[str, StageProgress]
     failing: int
     counters: dict[str, str]
@@ -147,6 +151,27 @@ class ClockStep(TypedDict):
 def follow_clock(
     *, stages: Sequence[str], queues: Sequence[str], lease_ms: int, cursor: str
 ) -> ClockStep | None: ...
+
+
+class Gap(TypedDict):
+    after: int
+    through: int
+
+
+@script("pipeline/fill_gap.lua")
+def fill_gap(*, job: Mapping[str, Any]) -> None: ...
+
+
+@script("pipeline/begin_walk.lua")
+def begin_walk(*, view: str, job: str) -> Gap | None: ...
+
+
+@script("pipeline/end_walk.lua")
+def end_walk(*, view: str, job: str) -> None: ...
+
+
+@script("pipeline/want_strays.lua")
+def want_strays(*, worker: str, at: Literal["start", "middle", "end"]) -> bool: ...
 
 
 @script("pipeline/run_deadlines.lua")

@@ -9,7 +9,7 @@ local job = args.job
 local running = running_jobs()
 for _, other in ipairs(running) do
   local same = true
-  for _, field in ipairs({ 'kind', 'view', 'limit', 'repair', 'after' }) do
+  for _, field in ipairs({ 'kind', 'view', 'limit', 'repair', 'after', 'fills_gap' }) do
     same = same and (other[field] == job[field] or (other[field] == cjson.null and job[field] == nil))
   end
   if same then return call('HGET', key('job', other.id), 'job') end

@@ -33,7 +33,7 @@ local function take(line, room)
     local suspect = attempts_of(line, seq) > 0
     if suspect and #seqs > 0 then break end
     call('LPOP', queue)
-    call('HSET', key('taken', line), seq, args.lane .. ' ' .. args.worker .. ' ' .. chunks)
+    call('HSET', key('taken', line), seq, args.lane .. ' ' .. args.worker .. ' ' .. chunks .. ' ' .. sender)
     seqs[#seqs + 1], room = tonumber(seq), suspect and 0 or room - chunks
     if call('EXISTS', queue) == 0 then
       call('LPOP', turns)

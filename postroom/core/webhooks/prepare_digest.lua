@@ -6,6 +6,7 @@
 -- Bound: 1,000 deliveries. It reads no event and no text.
 --
 -- @include agents/lib/agents.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
@@ -33,6 +34,7 @@ if not health.digest or tonumber(health.retry_at) > now then return schedule(id)
 local owner, kinds = load_agent(route.owner), {}
 local urgent, important, rest = {}, {}, {}
 local seqs = call('ZRANGEBYSCORE', key('sending', id), (args.after or 0) + 1, '+inf', 'LIMIT', 0, MOST)
+expect(seqs, STATE)
 for _, seq in ipairs(seqs) do
   local d = delivery(seq, owner.name)
   if not owner.disabled and is_waking(d, tonumber(seq), tonumber(owner.old_through) or 0) then

@@ -1,4 +1,4 @@
--- Claims the caller's next ready task. Arguments: first_look, heartbeats, sends_per_minute; optional senders, lease_ms,
+-- Claims the caller's next ready task. Arguments: first_look, heartbeats, sends_per_minute, has_database; optional senders, lease_ms,
 -- retry_key.
 -- Result: task and attempt, if there is one; otherwise perhaps renew_ms, as for find_arrivals.lua. Or only `paused`.
 -- Bound: a STEP of overdue tasks, which it expires, and one task's deliveries.
@@ -6,8 +6,8 @@
 -- @include agents/lib/caller.lua
 -- @include agents/lib/names.lua
 -- @include agents/lib/presence.lua
+-- @include cold/lib/retries.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/keys.lua
 -- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/messages.lua
@@ -25,8 +25,8 @@ local function claimed(seq, attempt)
   return { task = render_message(seq, scope_of(caller), { full = true }), attempt = attempt }
 end
 
-local retry = args.retry_key and key('claim', me, args.retry_key)
-local earlier, attempt = (retry and call('GET', retry) or ''):match('(%d+):(%d+)')
+local retry = args.retry_key and 'claim:' .. me .. ':' .. args.retry_key
+local earlier, attempt = (retry and recall(retry) or ''):match('(%d+):(%d+)')
 if earlier then return claimed(tonumber(earlier), tonumber(attempt)) end
 
 local seq = next_ready(me, senders)
@@ -43,5 +43,5 @@ check_spare_room(2 * DELIVERY_BYTES * #task.recipients)
 claim_task(task, me, '', args.lease_ms, args.heartbeats)
 count_send(me)
 attempt = (task.attempts or 0) + 1
-if retry then call('SET', retry, seq .. ':' .. attempt, 'EX', 86400) end
+if retry then remember(retry, seq .. ':' .. attempt) end
 return claimed(seq, attempt)

@@ -80,6 +80,7 @@ async def claim_task(call: Call, request: ClaimRequest) -> Claimed:
             heartbeats=request.heartbeats,
             retry_key=request.idempotency_key,
             sends_per_minute=settings.sends_per_minute,
+            has_database=call.database is not None,
         )
         reply = await steps.run_whole(call.change, script)
         found = reply.result

@@ -5,17 +5,18 @@
 -- Bound: a STEP of work.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
--- @include journal/lib/times.lua
+-- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/successors.lua
+-- @include work/lib/columns.lua
 
-local BATCH = 200
 local scope = scope_of(caller)
-local index = key('tasks', args.unsettled and 'failed' or 'ended', not scope.everything and caller.name or nil)
-local scan = args.paused or { seqs = {}, before = head + 1, after = last_seq_by(now - args.within_ms) }
+local index = { key = key('tasks', args.unsettled and 'failed' or 'ended', not scope.everything and caller.name or nil), scored = true }
+local scan = args.paused or { seqs = {}, before = head + 1, after = ended_since(index, began - args.within_ms) }
 
 local function is_wanted(seq)
   if not args.unsettled then return true end
@@ -23,15 +24,11 @@ local function is_wanted(seq)
   return not (retracted or (superseded and successors_of(seq, scope)()))
 end
 
-repeat
+for seq, ended in merged({ index }, { newest_first = true, after = scan.after, before = scan.before }) do
+  local dismissed = args.unsettled and call('ZSCORE', key('dismissed', caller.name), seq)
+  if not dismissed and is_wanted(seq) then scan.seqs[#scan.seqs + 1] = seq end
+  if #scan.seqs == args.limit then break end
+  scan.before, work = ended, work + (dismissed and 1 / 2 or 1)
   if work >= STEP then return { paused = scan } end
-  local seqs = call('ZREVRANGEBYSCORE', index, scan.before - 1, scan.after + 1, 'LIMIT', 0, BATCH)
-  local dismissed = args.unsettled and #seqs > 0 and call('ZMSCORE', key('dismissed', caller.name), unpack(seqs)) or {}
-  for i, seq in ipairs(seqs) do
-    if not dismissed[i] and is_wanted(tonumber(seq)) then scan.seqs[#scan.seqs + 1] = tonumber(seq) end
-    if #scan.seqs == args.limit then return { seqs = scan.seqs } end
-    work = work + (dismissed[i] and 1 / 16 or 1)
-  end
-  if #seqs > 0 then scan.before = tonumber(call('ZSCORE', index, seqs[#seqs])) end
-until #seqs < BATCH
+end
 return { seqs = scan.seqs }

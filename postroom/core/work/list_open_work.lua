@@ -8,6 +8,7 @@
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
 -- @include journal/lib/base.lua
+-- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
 -- @include journal/lib/tables.lua
@@ -21,7 +22,13 @@
 -- @include work/lib/moves.lua
 
 local scope, found, absent = scope_of(caller), {}, {}
-local inboxes, long_ago = set_of(scope.inboxes), last_seq_by(now - args.patience_ms)
+local inboxes, long_ago = set_of(scope.inboxes), last_seq_by(now - args.patience_ms, meta.cold)
+
+-- Open work keeps its own event in Redis. That of an offer may have left, and then counts as long ago.
+local function has_waited_long(m)
+  if not m.offered and m.seq <= meta.cold then return event_at(m.seq).at <= now - args.patience_ms end
+  return tonumber(m.offered or m.seq) <= long_ago
+end
 
 -- A person is never gone: nobody expects one to keep calling.
 local function is_gone(name)
@@ -77,7 +84,7 @@ local function trouble_of(m, owing)
   if m.task == 'working' and is_gone(m.assignee) then return 'gone' end
   if every(holders, function(name) return is_set_aside(name) or m.deliveries[name].standing == 'stale' end) then return 'stale' end
   if every(owing, is_gone) then return 'unattended' end
-  return not m.assignee and tonumber(m.offered or m.seq) <= long_ago and 'ignored' or nil
+  return not m.assignee and has_waited_long(m) and 'ignored' or nil
 end
 
 for _, sender in ipairs(members(key('agents'))) do

@@ -3,21 +3,23 @@
 -- Bound: a STEP of work, and one task's deliveries more; then the prerequisites of a STEP of blocked tasks.
 --
 -- @include agents/lib/caller.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
--- @include journal/lib/times.lua
+-- @include journal/lib/ranges.lua
 -- @include mailbox/lib/access.lua
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/render.lua
 -- @include work/lib/columns.lua
 -- @include work/lib/dependencies.lua
 
-local DAY_MS, BATCH = 86400000, 200
-local scope = scope_or_all(caller)
+local DAY_MS = 86400000
+local scope, ended = scope_or_all(caller), { key = key('tasks', 'ended'), scored = true }
 -- Where the scan stands. It goes to the producer and back, and never to the caller. A task that ends meanwhile is left
 -- out of the ended ones, so that none is counted twice.
 local board = args.paused or {
-  counts = {}, lists = {}, open_after = 0, ended_before = head + 1, ended_after = last_seq_by((args.since_ms or now - DAY_MS) - 1),
+  counts = {}, lists = {}, open_after = 0, ended_before = head + 1,
+  ended_after = ended_since(ended, (args.since_ms or began - DAY_MS) - 1),
 }
 
 local function put(column, seq)
@@ -26,29 +28,19 @@ local function put(column, seq)
   if #list < args.limit then list[#list + 1] = seq end
 end
 
--- Goes through an index, whose next members and scores `read` gives. False if the step is over first.
-local function sift(cursor, read)
-  repeat
-    local found = read(board[cursor])
-    for i = 1, #found, 2 do
-      local seq = tonumber(found[i])
-      if may_read(scope, seq) then put(column_of(seq), seq) end
-      board[cursor], work = tonumber(found[i + 1]), work + 1
-      if work >= STEP then return false end
-    end
-  until #found < 2 * BATCH
+-- Goes through an index. False if the step is over first.
+local function sift(cursor, range, how)
+  for seq, score in merged({ range }, how) do
+    if may_read(scope, seq) then put(column_of(seq), seq) end
+    board[cursor], work = score, work + 1
+    if work >= STEP then return false end
+  end
   return true
 end
 
-local function ended_before(before)
-  return call('ZREVRANGEBYSCORE', key('tasks', 'ended'), before - 1, board.ended_after + 1, 'WITHSCORES', 'LIMIT', 0, BATCH)
-end
-
-local function open_after(after)
-  return call('ZRANGEBYSCORE', key('tasks', 'open'), after + 1, '+inf', 'WITHSCORES', 'LIMIT', 0, BATCH)
-end
-
-if not (sift('ended_before', ended_before) and sift('open_after', open_after)) then return { paused = board } end
+local sifted = sift('ended_before', ended, { newest_first = true, after = board.ended_after, before = board.ended_before, most = 256 })
+  and sift('open_after', { key = key('tasks', 'open') }, { after = board.open_after })
+if not sifted then return { paused = board } end
 
 local listed, prerequisites, stop_at = {}, {}, work + STEP
 for _, seqs in pairs(board.lists) do

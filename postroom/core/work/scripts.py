@@ -73,6 +73,7 @@ def claim_next(
     heartbeats: bool,
     retry_key: str | None,
     sends_per_minute: int,
+    has_database: bool = False,
 ) -> Claim: ...
 
 

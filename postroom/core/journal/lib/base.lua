@@ -18,10 +18,10 @@ end
 -- each BYTES_PER_WORK that it has read. A script whose work grows with the mailbox stops at a STEP, and is run again.
 local work, STEP, BYTES_PER_WORK = 0, 1000, 4096
 
-local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring', 'upgrading', 'endings')
+local meta = call('HMGET', key('meta'), 'id', 'format', 'seq', 'at', 'restoring', 'upgrading', 'endings', 'cold')
 meta = {
   id = meta[1], format = meta[2], seq = meta[3], at = tonumber(meta[4]) or 0, restoring = meta[5], upgrading = meta[6],
-  endings = meta[7] or 0,
+  endings = meta[7] or 0, cold = tonumber(meta[8]) or 0,
 }
 -- The seq of the last event.
 local head = tonumber(meta.seq) or 0

@@ -4,6 +4,7 @@
 --
 -- @include agents/lib/apply.lua
 -- @include attachments/lib/apply.lua
+-- @include cold/lib/holding.lua
 -- @include journal/lib/apply.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
@@ -31,14 +32,16 @@ end
 
 -- Appends an event, and applies its `message` and `deliveries`. `stored` is its JSON, and `text` is its message's text.
 local function record_mail(event, stored, text)
+  local m = event.message
+  if event.type ~= 'sent' or m.parent or m.forwards or m.needs or m.replaces then prepare_for(event) end
   local seq = string.format('%d', event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
   call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
   call('HSET', key('meta'), 'seq', seq, 'at', event.at)
   if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end
   head, meta.at = event.seq, event.at
-  if event.message then
-    apply_message(event.message, seq, text)
-    if event.message.kind == 'task' then apply_new_task(event.message, seq) end
+  if m then
+    apply_message(m, seq, text)
+    if m.kind == 'task' then apply_new_task(m, seq) end
   end
   if event.deliveries then apply_deliveries(event.deliveries, event) end
 end

@@ -1,14 +1,28 @@
 -- Reading the journal's events.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 
 -- The stored JSON of an event, and its checksum.
 local function entry(seq)
-  local found = call('XRANGE', key('journal'), seq, seq)[1]
-  if not found then return end
-  work = work + #found[2][2] / BYTES_PER_WORK
-  return found[2][2], found[2][4]
+  local row, stored, sum = borrowed(seq, PREVIEW), nil, nil
+  if row then
+    stored, sum = row.event, row.sum
+  elseif tonumber(seq) <= meta.cold then
+    sum, stored = (call('GET', key('event', seq)) or ''):match('^(%S*) (.*)$')
+  else
+    local found = call('XRANGE', key('journal'), seq, seq)[1]
+    if found then stored, sum = found[2][2], found[2][4] end
+  end
+  work = work + #(stored or '') / BYTES_PER_WORK
+  return stored, sum
+end
+
+-- An event's time, if it has one. It is found as text, since the event may be large, or too damaged to decode.
+local function time_in(stored)
+  local _, last = (stored or ''):find('"at":', 1, true)
+  return last and tonumber(stored:match('^%d+', last + 1))
 end
 
 -- An event's JSON with one of its lists emptied: `deliveries`, `recipients`, `copied` or `named`, which may have thousands

@@ -11,10 +11,20 @@ end
 
 -- The record
 --   meta                      hash: id, format, the last event's seq and at, endings (open questions and tasks, and their
---                             open deliveries); restoring or upgrading, while one goes on
+--                             open deliveries); cold (the last event that has moved to the database); restoring or
+--                             upgrading, while one goes on
 --   journal                   stream: entry SEQ-0 holds `event` (JSON) and `sum` (its SHA-1)
 --   text:SEQ                  string: subject, NUL, body; and with attachments, NUL and their listing as JSON.
 --                             A message's SEQ is that of its event.
+--
+-- Where old mail lies (see cold/lib/loans.lua). A message that has left has none of the keys below, and is in none of the sets.
+--   moving                    hash: version and at, of the last move; latest_at, the latest time of an event that has left;
+--                             copied, the last seq that the database may have
+--   event:SEQ                 string: checksum, space, JSON, of a message that is here although its event has left
+--   staying                   sorted set of those messages, by the seq after which a move looks at each again
+--   cold                      hash: a sorted set's key -> what has left it (see cold/lib/sets.lua)
+--   cold_threads              bits: the named threads that mail has left
+--   purging                   sorted set of the purged messages whose text the database may still hold
 --
 -- Live state, changed only by applying an event (see commit.lua)
 --   clock_steps               list of the seqs of the events whose time is before that of the one before
@@ -39,11 +49,12 @@ end
 --                             claim), offered_to, queues, needs, blocked, ready_notice, ready:NAME (a later one) and settled
 --                             (see work/lib/apply.lua);
 --                             listing (its bytes), forwards (the seqs that it shows) with forwards_size and
---                             subject_via, supersedes, superseded. A RECIPIENT may be a group.
+--                             subject_via, forwarded, supersedes, superseded; follows (the task whose notice it answers);
+--                             held and thinned (see cold/lib). A RECIPIENT may be a group.
 --   uploads                   sorted set of the uploads' ids, by seq
 --   upload:SEQ                hash: id, owner, size, sha256, messages (how many name it)
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)
---   moves:SEQ                 list of a task's last 200 moves, each SEQ:AT:BY:STATE:MOVE
+--   moves:SEQ                 list of a task's last 200 moves, each SEQ:AT:BY:STATE:MOVE, with ! after a SEQ that is no notice
 --   webhook:ID                hash: owner, route (JSON)
 --   webhooks, webhooks:NAME   sets of route ids
 --   deadlines                 sorted set of KIND:SEQ, by when it is due (see pipeline/lib/deadlines.lua)
@@ -73,6 +84,7 @@ end
 --   overdrafts                hash: an account, such as an agent's name -> the bytes that it has written to a full journal
 --   retry:NAME:KEY            an idempotency key -> seq and fingerprint
 --   claim:NAME:KEY            the idempotency key of a claim -> seq and attempt
+--   retries, traces:DAY:PART  list of those two kinds of key, and what is left of the ones that have moved (see cold/lib/retries.lua)
 --   renewed                   sorted set: the seqs of the tasks whose claims have a lease, by the claim or its last heartbeat
 --   serving                   hash: since when producers have served, and when one last said so (see work/lib/leases.lua)
 --   policy:NAME               the mark that stale_policy asked for, until all the stale work has it
@@ -82,10 +94,11 @@ end
 --   owed:VIEW                 set of the message seqs that a view lacks. For the index, those that lack their keywords.
 --   line:LINE                 sorted set of the seqs in one of the index's lines (see pipeline/lib/lines.lua); and line:failed
 --   line:LINE:SENDER          list of SEQ:CHUNKS, for those of them that wait; and turns:LINE, the list of those senders
---   taken:LINE                hash: seq -> LANE WORKER CHUNKS, for those that a turn holds
+--   taken:LINE                hash: seq -> LANE WORKER CHUNKS SENDER, for those that a turn holds
 --   backlog                   hash: LINE -> its chunks; and pace_ms, pace_chunks and ended_at, of the latest embedding
 --   owed:agents               set of the names that the graph has not been given yet
 --   lost:VIEW                 hash: through (it also lacks every message up to that seq), count (see pipeline/lib/losses.lua)
+--   gap:VIEW                  hash: the old messages that it may lack (see pipeline/lib/gaps.lua)
 --   views                     hash: VIEW -> the highest seq that it has been given
 --   attempts:STAGE            hash: seq -> attempts since the last outage. A line has one too.
 --   begun:STAGE               hash: seq -> the workers that have begun it since it was last settled

@@ -3,6 +3,7 @@
 -- What ends work has no check, so room is kept free for it.
 --
 -- @include journal/lib/base.lua
+-- @include journal/lib/keys.lua
 
 -- A notice with a note of up to SHORT_NOTE_BYTES. One is kept free for each of `meta.endings`: that is one for each open
 -- question or task, and one for each recipient who has it open, since each of them may decline it.
@@ -26,10 +27,17 @@ local function mail_limit(limit, swing, endings)
   return math.min(0.9 * limit, (endings > 0 and 0.9 or 0.95) * limit - (kept > 0 and kept + swing or 0))
 end
 
+-- A move within this time shows that room is being made.
+local MOVING_MS = 5000
+
 local function refuse_full(used, limit, what)
+  if (head > meta.cold or call('ZCOUNT', key('staying'), 0, 0) > 0) and math.abs(now - (call('HGET', key('moving'), 'at') or 0)) < MOVING_MS then
+    refuse(503, 'journal_busy', 'The journal is full, and is moving old mail to the database. Try again in a second.', { retry_after = 1 })
+  end
   refuse(507, 'journal_full', 'The journal uses ' .. used .. ' of its ' .. limit .. ' bytes, and keeps ' ..
     meta.endings * ENDING_BYTES .. ' for ending open work. So it takes no ' .. what ..
-    '. End some work, or have the operator raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of their own) and restart.')
+    '. End some work, or have the operator raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of their own) and restart.' ..
+    (meta.cold > 0 and ' `postroom status` says if something keeps old mail from moving to the database.' or ''))
 end
 
 -- INFO is an eighth of a send, so a busy producer's sends share one: a script that finds AMPLE_BYTES to spare replies with

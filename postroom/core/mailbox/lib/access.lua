@@ -28,9 +28,9 @@ local function may_read(scope, seq)
   return delivered_to_any(seq, scope.inboxes)
 end
 
--- The seq of a message. One that is missing and one that is out of scope get the same refusal.
-local function readable_seq(scope, id)
-  local seq = seq_of(id)
+-- The seq of a message. One that is missing and one that is out of scope get the same refusal. `level` is as for `seq_of`.
+local function readable_seq(scope, id, level)
+  local seq = seq_of(id, level)
   if seq and may_read(scope, seq) then return seq end
   refuse(404, 'not_found', NO_SUCH_MESSAGE)
 end

@@ -2,6 +2,7 @@
 --
 -- @include agents/lib/grants.lua
 -- @include agents/lib/names.lua
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 
@@ -15,7 +16,8 @@ local function check_direct(sender, name, invite_only)
     refuse(403, 'blocked', name .. ' blocks your mail. Leave it out of the recipients.')
   end
   if invite_only and name ~= sender and not holds(sender, 'reply', name)
-    and call('EXISTS', key('pair', sender, name, 0), key('pair', sender, name, 1)) == 0 then
+    and call('EXISTS', key('pair', sender, name, 0), key('pair', sender, name, 1)) == 0
+    and not (cold_part(key('pair', sender, name, 0)) or cold_part(key('pair', sender, name, 1))) then
     refuse(403, 'not_invited', name .. ' must first write to you, or grant you `reply` (POSTROOM_REPLY_POLICY=invite).')
   end
 end

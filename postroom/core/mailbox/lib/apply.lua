@@ -1,6 +1,7 @@
 -- Applies an event's `session`, `message`, `deliveries`, `offered`, `retracted`, `forwards` and `purged` parts.
 -- See journal/lib/commit.lua.
 --
+-- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
@@ -71,7 +72,10 @@ local function apply_message(m, seq, text)
   if m.parent then
     index(seq, 'replies', m.parent)
     local sender, kind, assignee, about = message_fields(m.parent, 'from', 'kind', 'assignee', 'about')
-    if about then index(seq, 'followups', about) end
+    if about then
+      index(seq, 'followups', about)
+      call('HSET', name, 'follows', about)
+    end
     if m.notice and kind == 'task' then call('HSET', name, 'about', m.parent) end
     if m.results then
       call('HSET', name, 'results', m.results_size)
@@ -101,7 +105,10 @@ local function apply_message(m, seq, text)
   if m.forwards then
     call('HSET', name, 'forwards', table.concat(m.forwards, ' '), 'forwards_size', m.forwards_size)
     if m.subject_via then call('HSET', name, 'subject_via', m.subject_via) end
-    for _, shown in ipairs(m.forwards) do index(seq, 'forwards', shown) end
+    for _, shown in ipairs(m.forwards) do
+      index(seq, 'forwards', shown)
+      call('HSET', key('message', shown), 'forwarded', 1)
+    end
   end
   if m.replaces then
     call('HSET', name, 'supersedes', m.replaces)
@@ -164,8 +171,9 @@ local function apply_delivery(changed, message, event)
   local d = delivery(seq, agent)
   if d then
     local old = bucket_of(d)
-    call('ZREM', key('inbox', agent, old), seq)
-    if call('EXISTS', key('inbox', agent, old)) == 0 then call('SREM', key('buckets', agent), old) end
+    local name = key('inbox', agent, old)
+    call('ZREM', name, seq)
+    if call('EXISTS', name) == 0 and not cold_part(name) then call('SREM', key('buckets', agent), old) end
   else
     d = { kind = message.kind, standing = 'history' } -- An offer may add a recipient.
   end
@@ -238,4 +246,5 @@ end
 local function apply_purged(seq, event)
   call('HSET', key('message', seq), 'purged', event.seq)
   call('DEL', key('text', seq))
+  if seq <= (tonumber(call('HGET', key('moving'), 'copied')) or 0) then index(seq, 'purging') end
 end

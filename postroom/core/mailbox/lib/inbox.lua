@@ -16,13 +16,15 @@ local function fits(d, wanted)
 end
 
 -- The ranges that hold exactly those of an agent's deliveries that fit, and have `wanted.freshness`.
+-- With `wanted.only_open`, they may leave out what is no open work.
 local function inbox(agent, wanted)
   local ranges, fresh = {}, wanted.freshness
   for _, bucket in ipairs(call('SMEMBERS', key('buckets', agent))) do
-    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket) }
+    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket), only_open = wanted.only_open }
     if fits(d, wanted) then
       if ages(d) and (fresh == 'new' or fresh == 'history') then
-        range[fresh == 'new' and 'after' or 'through'] = old_through_of(agent)
+        range.split = old_through_of(agent)
+        range[fresh == 'new' and 'after' or 'through'] = range.split
         ranges[#ranges + 1] = range
       elseif not fresh or fresh == shown_standing(d) then
         ranges[#ranges + 1] = range

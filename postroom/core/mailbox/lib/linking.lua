@@ -3,6 +3,7 @@
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/grants.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -18,7 +19,7 @@ local HEADING_BYTES = 256
 
 -- The seq of the message that `m[field]` names, which becomes its id if it was a seq.
 local function linked_seq(m, field, scope)
-  local seq = seq_of(m[field])
+  local seq = seq_of(m[field], WHOLE)
   if not (seq and may_read(scope, seq)) then
     refuse(404, 'not_found', 'No message that you may read has the id in `' .. field .. '`. Give a message\'s id or seq.')
   end
@@ -36,7 +37,7 @@ local function link_forward(m, scope, limits)
   if #m.forwards == 0 then refuse(409, 'retracted', 'The message that `forward` names is retracted, so it has nothing to show.') end
   check_limit(limits, 'max_forward_depth', #m.forwards, 'The length of this chain of forwards', 'Forward the original.')
   for _, shown in ipairs(m.forwards) do
-    check_limit(limits, 'max_forwards', call('ZCARD', key('forwards', shown)) + 1, 'The number of its forwards', 'Forward it to a group.')
+    check_limit(limits, 'max_forwards', #later_messages(shown, 'forwards') + 1, 'The number of its forwards', 'Forward it to a group.')
     m.forwards_size = m.forwards_size + HEADING_BYTES + text_size(shown) + (message_fields(shown, 'results') or 0)
   end
   if args.has_subject or m.in_reply_to then return end
@@ -57,7 +58,9 @@ local function link_superseded(m, scope, limits)
   end
   -- The recipients' are counted apart, so that they cannot keep its author or an overseer from superseding it.
   local count, in_charge = 1, scope.everything or author == caller.name
-  for _, later in ipairs(call('ZRANGE', key('successors', seq), 0, -1)) do
+  local successors = later_messages(seq, 'successors')
+  expect(successors, STATE)
+  for _, later in ipairs(successors) do
     local sender = message_fields(later, 'from')
     if (sender == author or call('HGET', key('agent', sender), 'overseer') == '1') == in_charge then count = count + 1 end
   end

@@ -3,6 +3,7 @@
 -- and paused.
 --
 -- @include agents/lib/names.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
@@ -53,7 +54,7 @@ local function open_listing(scope)
     if args.priority and (priority or 'normal') ~= args.priority then return false end
     if (args.task_state and task ~= args.task_state) or not in_period(seq, tonumber(sent_at)) then return false end
     if (from and sender ~= from) or (args.kind and kind ~= args.kind) then return false end
-    if args.thread and seq ~= root and not call('ZSCORE', key('thread', args.thread), seq) then return false end
+    if args.thread and seq ~= root and not lists(thread[1], seq) then return false end
     if args.box == 'outbox' and sender ~= owner then return false end
     if not received_only and sender == owner then return allowed or may_read(scope, seq) end
     if not bucket then return everyone and not received_only and (allowed or may_read(scope, seq)) end
@@ -106,7 +107,7 @@ local function open_listing(scope)
   local ranges, total
   -- A thread also holds mail that the caller may not read. A partial scan's cursor would reveal the seq of such mail,
   -- so the thread's own index is used only if it can be scanned whole.
-  if thread and (scope.everything or size(thread) <= args.scan_limit) then
+  if thread and (scope.everything or thread_size(thread, args.scan_limit + 1) <= args.scan_limit) then
     ranges = thread
   else
     ranges, total = plan()
@@ -122,7 +123,8 @@ local function open_listing(scope)
     local s = scans[name] or { found = {}, count = 0, looked = 0, before = before or (latest and latest + 1) }
     scans[name] = s
     if s.done then return s end
-    local seqs = merged(among, { newest_first = true, after = after, before = s.before })
+    local level = limit and PREVIEW or STATE
+    local seqs = merged(among, { newest_first = true, after = after, before = s.before, most = limit and limit + 1 or 256, level = level })
     pause_at = pause_at or work + STEP
     for seq in seqs do
       if not sifting or may_read(scope, seq) then
@@ -149,6 +151,7 @@ local function open_listing(scope)
   local function still_matching(seqs)
     if not args.paused then return seqs end
     local kept = {}
+    expect(seqs, PREVIEW)
     for _, seq in ipairs(seqs) do kept[#kept + 1] = matches(seq, true) and seq or nil end
     return kept
   end

@@ -1,5 +1,6 @@
 -- Marking many deliveries, as a plan (see journal/lib/plans.lua), and the limits on marks.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/ranges.lua
@@ -20,11 +21,11 @@ local CANDIDATES = {
   done = { test = function(d) return not declined(d) and not (d.kind == 'task' and is_open(d)) end },
   archived = { archived = false },
   unarchived = { archived = true },
-  resumed = { test = undecided },
+  resumed = { test = undecided, only_open = true },
   quarantined = { test = is_open },
-  abandoned = { test = undecided },
+  abandoned = { test = undecided, only_open = true },
   stale = { freshness = 'stale' },
-  tasks = { kind = 'task', test = undecided },
+  tasks = { kind = 'task', test = undecided, only_open = true },
 }
 
 local TELLS_SENDER = { quarantined = true, abandoned = true }
@@ -43,17 +44,19 @@ end
 -- A plan has `mark`, and either `seqs`, in order, or `through` and perhaps `among`. It passes over what refuses the mark.
 -- Its progress has `count`, of the deliveries changed, and `after`, the last seq that it has dealt with.
 local function mark_step(plan, progress)
-  local seqs, found, after = {}, {}, progress.after or 0
+  local seqs, found, after, most = {}, {}, progress.after or 0, STEP
   if plan.seqs then
     for _, seq in ipairs(plan.seqs) do seqs[#seqs + 1] = seq > after and seq or nil end
   else
     local ranges = inbox(plan.agent, CANDIDATES[plan.among or plan.mark])
-    found = first(ranges, { after = after, before = plan.through + 1 }, STEP)
+    -- Old mail has to come back, so a step changes less of it.
+    if after < meta.cold and size(ranges) > size_in_redis(ranges) then most = STEP / 5 end
+    found = first(ranges, { after = after, before = plan.through + 1, level = WHOLE }, most)
     seqs = plan.among and found or arrived_by(plan.through, plan.agent, found)
   end
   local _, count, taken = mark_some(plan.agent, seqs, plan.mark)
   progress.count, progress.after = (progress.count or 0) + count, taken == #seqs and found[#found] or seqs[taken] or after
-  return taken == #seqs and #found < STEP
+  return taken == #seqs and #found < most
 end
 
 -- Refuses the marks that a loop could repeat, for this many deliveries. Each of the others ends something, or undoes one of these.

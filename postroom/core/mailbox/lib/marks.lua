@@ -1,7 +1,10 @@
 -- What each mark does to one of the caller's deliveries.
 --
+-- @include cold/lib/holding.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
+-- @include journal/lib/spare_room.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
 -- @include mailbox/lib/messages.lua
@@ -57,9 +60,11 @@ end
 -- Marks the first of these deliveries, and as many more as fit in the step. Those that need no notice share one event.
 -- Gives each refusal by seq, how many changed, and how many it dealt with.
 local function mark_some(agent, seqs, as)
-  local changes, problems, told, taken = {}, {}, 0, 0
+  local changes, problems, told, taken, returning = {}, {}, 0, 0, 0
+  -- Only these two marks commit as they go. Only the others can change old mail.
+  if as == 'quarantined' or as == 'abandoned' then borrow_all(seqs, STATE) else expect(seqs, STATE) end
   for _, seq in ipairs(seqs) do
-    if taken > 0 and work + taken >= STEP then break end
+    if taken > 0 and work + taken + returning >= STEP then break end
     local d = delivery(seq, agent)
     local ok, outcome = pcall(decide_mark, seq, agent, d, as)
     if not ok then
@@ -67,10 +72,11 @@ local function mark_some(agent, seqs, as)
     elseif not outcome then
       told = told + 1
     elseif differs(d, change(seq, agent, d, outcome)) then
-      changes[#changes + 1] = change(seq, agent, d, outcome)
+      changes[#changes + 1], returning = change(seq, agent, d, outcome), returning + cost_of_return(seq)
     end
     taken = taken + 1
   end
+  check_room_to_return(changes)
   if #changes > 0 then commit({ type = 'marked', by = agent, deliveries = changes }) end
   return problems, told + #changes, taken
 end

@@ -1,7 +1,7 @@
--- The only file that reads a message's own keys: its fields, its text, its id and its moves.
--- excerpts.lua is a part of it that a send need not include.
+-- The only file that reads a message's own keys: its fields, its text, its id and its lists. Or for old mail, its row.
 -- What never changes, such as its `to` and its thread, is in its event: see `event_at`.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
@@ -10,20 +10,49 @@
 -- Enough for a subject and a preview at any usual length. A longer subject is read whole.
 local PREVIEW_BYTES = 2048
 
--- The seq of the message with this id, or nil. An id may also be a message's seq, in digits.
-local function seq_of(id)
-  if tonumber(id) then return call('EXISTS', key('message', id)) == 1 and tonumber(id) or nil end
+local function seq_in_redis(id)
   return tonumber(call('HGET', key('ids'), id:sub(#'MESSAGE:' + 1)))
+end
+
+-- The seq of the message with this id, or nil. An id may also be a message's seq, in digits.
+-- For old mail, `level` is how much of it the script will read, and `others` are the ids that it will look up next.
+local function seq_of(id, level, others)
+  if tonumber(id) then
+    local row = borrowed(id, level or PREVIEW)
+    return (row and row.fields or call('EXISTS', key('message', id)) == 1) and tonumber(id) or nil
+  end
+  local seq = seq_in_redis(id)
+  if seq or meta.cold == 0 then return seq end
+  seq = loan and loan.answers[id]
+  if seq then return seq > 0 and seq <= meta.cold and seq or nil end
+  local ids = { id }
+  for _, other in ipairs(others or {}) do
+    ids[#ids + 1] = other:sub(1, 8) == 'MESSAGE:' and not seq_in_redis(other) and other or nil
+  end
+  need({ kind = 'ids', ids = ids, level = level or PREVIEW })
 end
 
 -- The named fields of a message's live state, each false if it is absent. journal/lib/keys.lua lists them.
 local function message_fields(seq, ...)
-  return unpack(call('HMGET', key('message', seq), ...))
+  local row = meta.cold > 0 and borrowed(seq, STATE)
+  if not row then return unpack(call('HMGET', key('message', seq), ...)) end
+  local values = { ... }
+  for i, field in ipairs(values) do values[i] = row.fields and row.fields[field] or false end
+  return unpack(values)
 end
 
 -- All of those fields. There is one for each recipient, so prefer `message_fields`.
 local function all_message_fields(seq)
-  return hash(key('message', seq))
+  local row = borrowed(seq, STATE)
+  return row and (row.fields or {}) or hash(key('message', seq))
+end
+
+-- The seqs of its `forwards` or its `successors`, oldest first.
+local function later_messages(seq, sort)
+  local row = borrowed(seq, STATE)
+  local seqs = row and append({}, row[sort] or {}) or call('ZRANGE', key(sort, seq), 0, -1)
+  for i, later in ipairs(seqs) do seqs[i] = tonumber(later) end
+  return seqs
 end
 
 -- Each list that `delivered_to_any` has been given, as a set.
@@ -31,7 +60,14 @@ local as_sets = {}
 
 -- Whether one of `names` is among a message's recipients. It goes through the shorter of the two lists.
 local function delivered_to_any(seq, names)
-  local name = key('message', seq)
+  local name, row = key('message', seq), borrowed(seq, STATE)
+  if row then
+    work = work + #names / 64
+    for _, agent in ipairs(names) do
+      if row.fields['@' .. agent] then return true end
+    end
+    return false
+  end
   -- A broadcast has nearly everyone, so trying a few names first saves going through it.
   if #names > 8 and delivered_to_any(seq, { unpack(names, 1, 4) }) then return true end
   if #names > 8 and call('HLEN', name) < #names then
@@ -50,24 +86,34 @@ local function delivered_to_any(seq, names)
   return false
 end
 
--- Subject, NUL, body, and perhaps NUL and a listing; or nil once it is purged. Without `full`, the body may be cut short.
-local function text_of(seq, full)
-  local name = key('text', seq)
-  local text = not full and call('GETRANGE', name, 0, PREVIEW_BYTES - 1)
-  if not text or not text:find('%z') then return call('GET', name) or nil end
-  if #text < PREVIEW_BYTES then return text end
-  return (text:gsub('[\192-\255][\128-\191]*$', '')) -- The cut may have split a character.
+local function text_size(seq)
+  local row = borrowed(seq, STATE)
+  return row and row.size or call('STRLEN', key('text', seq))
 end
 
-local function text_size(seq)
-  return call('STRLEN', key('text', seq))
+-- These bytes of a message's text, counted from the start of its subject.
+local function text_part(seq, offset, bytes)
+  local row = borrowed(seq, offset + bytes <= PREVIEW_BYTES and PREVIEW or WHOLE)
+  return row and (row.text or ''):sub(offset + 1, offset + bytes) or call('GETRANGE', key('text', seq), offset, offset + bytes - 1)
+end
+
+-- Subject, NUL, body, and perhaps NUL and a listing; or nil once it is purged. Without `full`, the body may be cut short.
+local function text_of(seq, full)
+  local text = not full and text_part(seq, 0, PREVIEW_BYTES)
+  if not text or not text:find('%z') then
+    local row = borrowed(seq, WHOLE)
+    if row then return row.text end
+    return call('GET', key('text', seq)) or nil
+  end
+  if #text < PREVIEW_BYTES then return text end
+  return (text:gsub('[\192-\255][\128-\191]*$', '')) -- The cut may have split a character.
 end
 
 -- The JSON that lists a message's attachments, or nil. `bytes` is its field `listing`.
 local function listing_of(seq, bytes)
   if not bytes then return nil end
   work = work + bytes / BYTES_PER_WORK
-  return call('GETRANGE', key('text', seq), -bytes, -1)
+  return text_part(seq, math.max(0, text_size(seq) - bytes), bytes)
 end
 
 -- False for mail that is not due yet, or was called off before it was.
@@ -77,22 +123,34 @@ end
 
 -- A task's last 200 moves. work/lib/describe.lua reads them.
 local function moves_of(seq)
-  return call('LRANGE', key('moves', seq), 0, -1)
+  local row = borrowed(seq, STATE)
+  return row and row.moves or call('LRANGE', key('moves', seq), 0, -1)
+end
+
+local function last_move(seq)
+  local row = borrowed(seq, STATE)
+  return row and row.moves and row.moves[#row.moves] or call('LINDEX', key('moves', seq), -1) or ''
 end
 
 -- The seq of the event of a task's last move.
 local function last_move_of(seq)
-  return tonumber((call('LINDEX', key('moves', seq), -1) or ''):match('^%d+'))
+  return tonumber(last_move(seq):match('^%d+'))
+end
+
+-- The same, if that event has a notice.
+local function last_notice_of(seq)
+  return tonumber(last_move(seq):match('^(%d+):'))
 end
 
 -- The name of that move, such as `lapsed`.
 local function last_move_name(seq)
-  return (call('LINDEX', key('moves', seq), -1) or ''):match('[^:]*$')
+  return last_move(seq):match('[^:]*$')
 end
 
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
 -- The second result is its field `forwards`, unless it is retracted.
 local function read_message(seq, full)
+  borrowed(seq, full and WHOLE or PREVIEW)
   local version, retracted, reached, task, assignee, listing, forwards =
     message_fields(seq, 'version', 'retracted', 'reached', 'task', 'assignee', 'listing', 'forwards')
   local stored, sum = entry(seq)

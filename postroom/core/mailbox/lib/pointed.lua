@@ -3,7 +3,6 @@
 --
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
--- @include mailbox/lib/excerpts.lua
 -- @include mailbox/lib/messages.lua
 
 -- The most text that one answer takes from Redis, which serves nobody else while it encodes a reply.

@@ -1,5 +1,6 @@
 -- A message as one reader sees it. mailbox/messages.py gives it the shape of the API's answer.
 --
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include mailbox/lib/access.lua
@@ -62,6 +63,7 @@ local rendered = 0
 -- Each message past that is only { seq, later }, and `rendering.py` comes back for it.
 local function render_some(seqs, scope, how)
   local shown = {}
+  expect(seqs, how.full and WHOLE or PREVIEW)
   for i, seq in ipairs(seqs) do
     local before = work
     shown[i] = rendered < STEP and render_message(seq, scope, how) or { seq = seq, later = how }
@@ -73,9 +75,11 @@ end
 -- The first of these seqs, up to about REPLY_BYTES of text, with what they show of other messages.
 local function within_budget(seqs)
   local bytes = 0
+  expect(seqs, PREVIEW)
   for count, seq in ipairs(seqs) do
     local results, forwarded, task = message_fields(seq, 'results', 'forwards_size', 'task')
-    bytes = bytes + text_size(seq) + (results or 0) + (forwarded or 0) + (FINISHED[task] and text_size(last_move_of(seq)) or 0)
+    local result = FINISHED[task] and last_notice_of(seq)
+    bytes = bytes + text_size(seq) + (results or 0) + (forwarded or 0) + (result and text_size(result) or 0)
     if bytes > REPLY_BYTES then return { unpack(seqs, 1, count) } end
   end
   return seqs

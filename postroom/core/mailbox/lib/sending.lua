@@ -2,10 +2,11 @@
 --
 -- @include agents/lib/caller.lua
 -- @include agents/lib/presence.lua
+-- @include cold/lib/loans.lua
+-- @include cold/lib/retries.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
--- @include journal/lib/keys.lua
 -- @include journal/lib/room.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/access.lua
@@ -33,18 +34,20 @@ local function accepted(event, stages)
       connected[name] = true
     end
   end
+  local unread, may_be_more
+  if message.thread then unread, may_be_more = unread_in_thread(caller.name, message.thread, event.seq) end
   return {
     seq = event.seq, at = event.at, id = message.id, thread = message.thread, recipients = recipients,
     presence = present, stages = stages, connected = connected,
-    unread_in_thread = message.thread and unread_in_thread(caller.name, message.thread, event.seq),
+    unread_in_thread = unread, may_have_old_unread = may_be_more,
   }
 end
 
 -- The answer to the send that this call repeats, if it repeats one.
 local function earlier_send(m)
-  local seq = seq_of(m.id)
+  local seq = seq_in_redis(m.id)
   if not seq and args.retry_key then
-    local kept, fingerprint = (call('GET', key('retry', caller.name, args.retry_key)) or ''):match('(%d+):(.*)')
+    local kept, fingerprint = recall('retry:' .. caller.name .. ':' .. args.retry_key):match('(%d+):(.*)')
     if kept and fingerprint ~= args.fingerprint then
       refuse(409, 'idempotency_conflict',
         'This idempotency_key was used for other content in the last 24 hours. Use a new key for a new message.')
@@ -96,7 +99,7 @@ end
 -- Fills in what a reply inherits. Gives its default recipients, and what it does to its parent.
 local function follow_parent(m)
   local me = caller.name
-  m.parent = readable_seq(scope_of(caller), m.in_reply_to)
+  m.parent = readable_seq(scope_of(caller), m.in_reply_to, WHOLE)
   local above, d = event_at(m.parent), delivery(m.parent, me)
   local parent = above.message
   if parent.deliver_at and not message_fields(m.parent, 'offered') then
@@ -136,7 +139,7 @@ local function commit_send(m, commit_event, endings, to, cc)
 
   commit_event(event, ARGV[4])
   if damped and m.chain == args.loop_limit then tell_of_damping(m, event.seq) end
-  if args.retry_key then call('SET', key('retry', me, args.retry_key), event.seq .. ':' .. args.fingerprint, 'EX', 86400) end
+  if args.retry_key then remember('retry:' .. me .. ':' .. args.retry_key, event.seq .. ':' .. args.fingerprint) end
   count_send(me)
   return event
 end

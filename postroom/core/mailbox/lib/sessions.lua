@@ -1,11 +1,14 @@
 -- Starting a session, as a plan (see journal/lib/plans.lua). Old mail is aged first, and the session starts with the last
 -- of it. So no session ever finds old work that is not stale yet.
 --
+-- @include cold/lib/holding.lua
+-- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/plans.lua
 -- @include journal/lib/ranges.lua
+-- @include journal/lib/spare_room.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/freshness.lua
@@ -26,14 +29,27 @@ local function to_age(agent, through)
   }
 end
 
--- The changes that age unread mail which came late, up to a STEP of it. Its age is that of its offer.
-local function age_offered(agent, through)
-  local changes = {}
-  for i, seq in ipairs(call('ZRANGEBYSCORE', key('offered', agent), '-inf', through, 'LIMIT', 0, STEP)) do
+-- The changes that age an agent's mail, and whether they have used up a STEP. Unread mail that came late is first, and
+-- its age is that of its offer.
+local function age_some(agent, through)
+  local changes, aged, cost = {}, {}, 0
+  local function age(seq, standing)
     local d = delivery(seq, agent)
-    changes[i] = change(tonumber(seq), agent, d, { standing = WORK[d.kind] and 'stale' or 'history' })
+    changes[#changes + 1] = change(seq, agent, d, { standing = standing or WORK[d.kind] and 'stale' or 'history' })
+    aged[seq], cost = true, cost + 1 + cost_of_return(seq)
+    return cost >= STEP
   end
-  return changes
+  local offered = call('ZRANGEBYSCORE', key('offered', agent), '-inf', through, 'LIMIT', 0, STEP)
+  expect(offered, STATE)
+  for _, seq in ipairs(offered) do
+    if age(tonumber(seq)) then return changes, true end
+  end
+  for _, group in ipairs(to_age(agent, through)) do
+    for seq in merged(group.ranges, { most = STEP / 5, level = WHOLE }) do
+      if not aged[seq] and age(seq, group.standing) then return changes, true end
+    end
+  end
+  return changes, false
 end
 
 -- Gives a session's stale work the mark that its policy asked for. Gives the progress.
@@ -45,15 +61,9 @@ end
 -- Its outcome has the new `session`, and with a mark, that plan's progress.
 local function start_step(plan, progress)
   local agent = plan.agent
-  local changes, aged = age_offered(agent, plan.through), {}
-  for _, changed in ipairs(changes) do aged[changed.seq] = true end
-  for _, group in ipairs(to_age(agent, plan.through)) do
-    for seq in merged(group.ranges, {}) do
-      if #changes == STEP then break end
-      if not aged[seq] then changes[#changes + 1] = change(seq, agent, delivery(seq, agent), { standing = group.standing }) end
-    end
-  end
-  if #changes == STEP then
+  local changes, more = age_some(agent, plan.through)
+  check_room_to_return(changes)
+  if more then
     commit({ type = 'aged', by = agent, deliveries = changes })
     return false
   end

@@ -4,6 +4,7 @@
 -- @include journal/lib/base.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
+-- @include pipeline/lib/gaps.lua
 -- @include pipeline/lib/timers.lua
 
 local MAX_ATTEMPTS = 5
@@ -39,7 +40,11 @@ end
 
 -- Gives entries back, for the relay to lease at its next round.
 local function hand_back(stage, seqs)
-  hold(stage, 'retry', seqs, 86400000)
+  local here = {}
+  for _, seq in ipairs(seqs) do here[#here + 1] = tonumber(seq) > meta.cold and seq or nil end
+  -- A dead letter's event may have left the stream, and may have changed any message before it.
+  if #here < #seqs and stage ~= 'wake' then widen_gap(stage == 'index' and 'index' or 'graph', 0, meta.cold) end
+  hold(stage, 'retry', here, 86400000)
 end
 
 local function attempts_of(stage, seq)

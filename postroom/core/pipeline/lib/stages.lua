@@ -4,6 +4,7 @@
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
 -- @include mailbox/lib/messages.lua
+-- @include pipeline/lib/gaps.lua
 
 local function stages_of(seq)
   local stages, version, retracted = {}, message_fields(seq, 'version', 'retracted')
@@ -16,6 +17,7 @@ local function stages_of(seq)
     for _, line in ipairs(view == 'index' and { 'vectors', 'backfill', 'failed' } or {}) do
       unembedded = unembedded or call('ZSCORE', key('line', line), seq)
     end
+    lost = lost or is_in_gap(view, seq) or (view == 'index' and is_in_gap('vectors', seq))
     stages[view] = parked and 'failed' or (lost or unembedded or has(key('owed', view), seq)) and 'pending' or 'done'
   end
   return stages

@@ -25,7 +25,7 @@ end
 -- The message goes to the back of its sender's mail, or leaves the line if it has no chunks left.
 local function give_back(line, seq, hold, chunks)
   end_hold(line, seq, hold)
-  if chunks > 0 then join_senders_queue(line, seq, chunks) else leave_line(line, seq) end
+  if chunks > 0 then join_senders_queue(line, seq, chunks, hold.sender) else leave_line(line, seq) end
 end
 
 -- Counts a failure. At the last, the message leaves the line, and unless it was a job's becomes a dead letter of the index.

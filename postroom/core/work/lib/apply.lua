@@ -90,7 +90,8 @@ local function apply_task(task, event)
     if call('EXISTS', key('dependents', seq)) == 1 then set_deadline('dependents', seq, event.at) end
   end
   -- The history is kept here, since the event of a move may hold thousands of deliveries.
-  call('RPUSH', key('moves', seq), table.concat({ event.seq, event.at, task.by or event.by, task.state, move }, ':'))
+  local mark = (event.seq == seq or not event.message) and '!' or ''
+  call('RPUSH', key('moves', seq), table.concat({ event.seq .. mark, event.at, task.by or event.by, task.state, move }, ':'))
   call('LTRIM', key('moves', seq), -200, -1)
   bump_version(seq, event)
 end

@@ -45,7 +45,7 @@ local function tell_of_results(seq, names)
     local state, sender = message_fields(needed, 'task', 'from')
     if may_read(scope, needed) and has_arrived(needed) then
       -- The result of the sender's own task goes on even if its notice passed the sender by, as when that was disabled.
-      local result = FINISHED[state] and notice_of(needed, last_move_of(needed), sender == m.from and { everything = true } or scope) or nil
+      local result = FINISHED[state] and result_notice_of(needed, sender == m.from and { everything = true } or scope) or nil
       results[#results + 1] = { id = m.depends_on[i], seq = needed, state = state, result = result }
       bytes = bytes + (result and text_size(result) or 0)
     end

@@ -10,10 +10,10 @@
 local FINISHED = { completed = true, failed = true }
 local BRIEF_BYTES = 200
 
--- The seq of the notice that has a move's note, if there is one that this scope may read.
--- An imported task's one move is in its own event.
-local function notice_of(task, move, scope)
-  return move ~= task and may_read(scope, move) and move or nil
+-- The seq of the notice that has a finished task's result, if there is one that this scope may read.
+local function result_notice_of(task, scope)
+  local notice = last_notice_of(task)
+  return notice and may_read(scope, notice) and notice or nil
 end
 
 -- The ids of a task's prerequisites, and of those among them that have not been completed.
@@ -44,7 +44,7 @@ local function describe_task(seq, scope, full, brief)
     local all, unmet = prerequisites_shown(seq, scope)
     task.depends_on, task.blocked_by = all, blocked and unmet or nil
   end
-  local notice = (full or brief) and FINISHED[state] and notice_of(seq, last_move_of(seq), scope)
+  local notice = (full or brief) and FINISHED[state] and result_notice_of(seq, scope)
   if notice then task[full and 'result' or 'result_preview'] = note_of(notice, full and text_size(notice) or BRIEF_BYTES) end
   return task
 end
@@ -53,10 +53,9 @@ end
 local function task_history(seq, scope)
   local stored, moves, room = moves_of(seq), {}, REPLY_BYTES / 2
   for i = #stored, 1, -1 do
-    local event_seq, at, by, state, name = stored[i]:match('^(%d+):(%d+):(.*):(.*):(.*)$')
+    local event_seq, untold, at, by, state, name = stored[i]:match('^(%d+)(!?):(%d+):(.*):(.*):(.*)$')
     local move = { seq = tonumber(event_seq), at = tonumber(at), by = by, state = state, move = name }
-    local notice = notice_of(seq, move.seq, scope)
-    if notice then move.note, move.note_cut = note_of(notice, room) end
+    if untold == '' and may_read(scope, move.seq) then move.note, move.note_cut = note_of(move.seq, room) end
     moves[i], room = move, room - #(move.note or '')
   end
   return moves

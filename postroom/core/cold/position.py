@@ -1,0 +1,40 @@
+"""How far the database has come with the journal's moves."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from postroom.core.database.tables import moves
+from postroom.core.errors import SetupError
+
+
+class Position(NamedTuple):
+    # Counts the database's commits of moves. `base` is the journal's version when the last was chosen.
+    version: int
+    base: int
+    # The last event that it has, and that event's checksum.
+    through: int
+    sum: str
+
+
+_READ = select(*(moves.c[name] for name in Position._fields))
+
+
+def read(connection: Connection) -> Position:
+    return Position(*connection.execute(_READ).one())
+
+
+def lock(connection: Connection) -> Position:
+    """Shuts out every other move and purge until the transaction ends."""
+    return Position(*connection.execute(_READ.with_for_update()).one())
+
+
+def check_has(found: Position, version: int) -> None:
+    """Raises unless the database has taken in the journal's move of this version."""
+    if found.version < version:
+        what = f"is an older copy, which ends at event {found.through}" if found.version else "has none of it"
+        raise SetupError(
+            f"Old mail has moved to a database, but the one in POSTROOM_DATABASE_URL {what}. Put the right one "
+            "back, or restore an export into a new home.",
+            code="database_older",
+        )
