@@ -12,8 +12,19 @@ from tests.support.replays import live_state
 from tests.support.timed import Timed
 
 # The sorted sets that a message leaves with.
-_LISTS = "messages outbox inbox pair important thread replies followups dependents tasks".split()
-_SUMMED = "messages outbox inbox pair important tasks".split()
+_LISTS = [
+    "messages",
+    "outbox",
+    "inbox",
+    "pair",
+    "important",
+    "thread",
+    "replies",
+    "followups",
+    "dependents",
+    "tasks",
+]
+_SUMMED = ["messages", "outbox", "inbox", "pair", "important", "tasks"]
 
 
 class Moving(Timed):

@@ -106,7 +106,7 @@ def _without_unused_functions(text: str, named: set[str]) -> str:
 
 
 def _keeping_its_own_names(text: str, shared: frozenset[str]) -> str:
-    """Lua allows 200 names at a time. So a library is a block, and only what later files name is declared outside it."""
+    """Lua allows 200 names at a time. So a library is a block, with only its shared names declared outside."""
     outside: list[str] = []
 
     def declare(found: re.Match[str]) -> str:
