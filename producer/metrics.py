@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.script import Script
-from postroom.core.mailbox.scripts import send_message
+from postroom.core.mailbox.scripts import send_in_thread, send_message
 from postroom.core.pipeline.queues import STAGES
 from postroom.core.pipeline.scripts import read_progress
 
@@ -38,7 +38,7 @@ class _Snapshot:
 
 def observe(script: Script[..., Any], seconds: float) -> None:
     """The journal calls this for each change that it has confirmed."""
-    if script is send_message:
+    if script is send_message or script is send_in_thread:
         _ack_seconds.observe(seconds)
 
 

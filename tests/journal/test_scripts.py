@@ -29,7 +29,7 @@ def test_redis_compiles_every_script(rig):
 def test_script_goes_without_the_functions_that_it_cannot_reach():
     """`text_of` is named only by `read_message`, which a send does not name."""
     sending, getting = (linker.link(f"mailbox/{name}_message.lua").source for name in ("send", "get"))
-    assert "function seq_of(" in sending and "function text_of(" not in sending
+    assert "function entry(" in sending and "function text_of(" not in sending
     assert "function text_of(" in getting
 
 
@@ -52,7 +52,7 @@ def test_error_is_a_logged_bug_that_names_its_file_and_line(quick, rig):
         path, line = named_line(failed.json()["detail"])
         assert path.startswith("mailbox/lib/") and "call(" in line
     logged = re.findall(r"script_failed script=(\S+) WRONGTYPE", quick.process.log)
-    assert logged[-1] == "mailbox/send_message.lua" and "mailbox/get_message.lua" in logged
+    assert logged[-1] == "mailbox/send_in_thread.lua" and "mailbox/get_message.lua" in logged
 
     # An error of Lua's own.
     make_overdue(quick.journal, task)

@@ -3,8 +3,11 @@
 import asyncio
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from postroom.core.cold import questions
 from postroom.core.config.settings import Settings
+from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.blocking import Journal
 from postroom.core.operation import Call
@@ -26,12 +29,13 @@ def in_process(api, agent, action):
 
     async def run():
         settings = Settings(journal_url=api.journal.url, operator_token=api.operator.token)
-        journal = AsyncJournal(
-            settings, api.journal.client.hget("postroom:meta", "id").decode(), lambda *_: None
-        )
+        journal_id = api.journal.client.hget("postroom:meta", "id").decode()
+        database = AsyncDatabase(api.database_url, journal_id)
+        journal = AsyncJournal(settings, journal_id, lambda *_: None, partial(database.read, questions.serve))
         try:
             return await action(Call(journal, journal.caller(agent.token)))
         finally:
+            database.close()
             await journal.close()
 
     return asyncio.run(run())

@@ -59,7 +59,7 @@ class Fleet:
 
 
 def _send(to, body, fields):
-    return scripts.send_message(
+    return scripts.send_in_thread(
         f"A subject\0{body}".encode(),
         message={"id": f"MESSAGE:{uuid.uuid4()}", "kind": "note", **fields},
         to=to if isinstance(to, list) else [to],

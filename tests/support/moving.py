@@ -83,3 +83,18 @@ def _sets(client):
         for name, members in named.items()
         if name.partition(":")[0] in _LISTS
     }
+
+
+def steady(answer):
+    """An answer without what depends on the clock, on a session's id or on the views."""
+    if isinstance(answer, dict):
+        passing = ("age_seconds", "stages", "session", "notice", "presence")
+        return {name: steady(value) for name, value in answer.items() if name not in passing}
+    return [steady(one) for one in answer] if isinstance(answer, list) else answer
+
+
+def pages(agent, **filters):
+    found = [agent.page(**filters)]
+    while cursor := found[-1]["next_cursor"]:
+        found.append(agent.page(**filters, cursor=cursor))
+    return steady(found)

@@ -16,7 +16,7 @@ from tests.support.machines.moving import MovingMachine
 from tests.support.machines.teams import TeamMachine
 from tests.support.model.records import OPERATOR, OVERSEER
 from tests.support.model.reservations import Reservation
-from tests.support.moving import Moving, as_in, assert_stores_add_up
+from tests.support.moving import Moving, as_in, assert_stores_add_up, steady
 from tests.support.replays import live_state
 from tests.support.stack import Stack
 from tests.support.timed import Deadlines, Timed
@@ -91,11 +91,10 @@ def test_histories_agree_with_the_model_while_mail_moves_to_the_database(rig, re
     play_every_rule_of_work(MovingMachine(api, overseer, api, **options))
 
     assert len(api.move()) < overseer.page(box="all")["total"] / 2
-    twin, unsteady = api.twin(rig), {"stages": None, "age_seconds": None}
+    twin = api.twin(rig)
     assert_stores_add_up(api, twin)
     for seq in map(int, twin.journal.client.zrange("postroom:messages", 0, -1)):
-        moved, kept = (one.get({"id": seq}) | unsteady for one in (overseer, as_in(twin, overseer)))
-        assert moved == kept
+        assert steady(overseer.get({"id": seq})) == steady(as_in(twin, overseer).get({"id": seq}))
 
 
 def test_every_rule_of_work_agrees_with_the_model(rig):

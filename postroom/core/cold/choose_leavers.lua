@@ -1,7 +1,7 @@
 -- The first half of a move: reads the next events, and the messages that may leave. cold/moving.py has the whole step.
 -- Arguments: age_ms, everything, most (events); copied, the last seq that the database has; restoring, during a restore.
 -- Result: version, of the last move; after and through, the bounds of `events`, each { event, sum }; copied_sum, the
--- checksum of the event `copied`; messages, each { seq, stamp, fields } and perhaps text, event, sum, moves, forwards and
+-- checksum of the event `copied`; messages, each { seq, stamp, fields } and perhaps text or textless, event, sum, moves, forwards and
 -- successors; retries, each { name, value, expires_at }; and listed, how many of the list of those it has read.
 -- Bound: `most` events and as many messages that stayed; 1 MiB, in which a delivery counts as 100 bytes; and one message more.
 --
@@ -97,7 +97,7 @@ for _, one in ipairs(closed) do
     stay_until(seq, much_later)
   else
     leaving[seq], messages[#messages + 1], one.stamp = true, one, stamp_of(fields.version, fields.held, fields.purged)
-    fields.held, fields.thinned = nil, nil
+    one.textless, fields.held, fields.thinned, fields.textless = fields.textless, nil, nil, nil
     if seq > meta.cold then one.event = nil end
     if fields.task then one.moves = call('LRANGE', key('moves', seq), 0, -1) end
     if fields.forwarded then one.forwards = call('ZRANGE', key('forwards', seq), 0, -1) end

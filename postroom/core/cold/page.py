@@ -89,7 +89,7 @@ class Page:
     def _message(self, leaver: Leaver) -> Message:
         seq, text = leaver["seq"], leaver.get("text")
         event = self._parsed.get(seq) or events.parse(leaver)
-        if "purged" not in leaver["fields"]:
+        if "purged" not in leaver["fields"] and "textless" not in leaver:
             events.check_text(event, text or "")
         state = rows.state_of(leaver, event)
         id = event["message"]["id"].removeprefix("MESSAGE:")

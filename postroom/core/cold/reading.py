@@ -81,7 +81,7 @@ class Reader:
         row["event"], row["sum"] = event.decode(errors="replace"), checksum
         if row["size"]:
             row["text"] = (text or b"").ljust(min(size, most), b"\0").decode(errors="replace")
-        if state and level == WHOLE:
+        if state:
             row["id"], row["sets"] = str(uuid.UUID(bytes=id)), rows.sets_of(seq, row)
         self._keep(seq, row)
         return rows.shown_with(row, whole=level == WHOLE) if state else []

@@ -22,6 +22,7 @@ class Leaver(TypedDict):
     stamp: str
     fields: dict[str, str]
     text: NotRequired[str]
+    textless: NotRequired[str]
     event: NotRequired[str]
     sum: NotRequired[str]
     moves: NotRequired[Sequence[str]]

@@ -132,7 +132,7 @@ local function import(record, text)
   check_room(#text + (count + #newcomers) * UNIT_MEMORY)
   m.sent_at, m.parent = m.sent_at or now, m.in_reply_to and seq_of(m.in_reply_to, WHOLE)
   local answered = m.parent and follow_parent(record)
-  if m.parent then bring_back(append(pointed_to_by(m), { answered and m.parent })) end
+  if m.parent then bring_back({ answered and m.parent }, pointed_to_by(m)) end
   register(newcomers)
 
   local event = { type = 'imported', by = SYSTEM, message = m }

@@ -21,11 +21,11 @@ local me = caller
 local mark, scope, looked_up = args.mark, scope_of(me), args.paused or {}
 local given_seqs = {}
 for _, id in ipairs(args.ids) do given_seqs[#given_seqs + 1] = tonumber(id) end
-expect(given_seqs, WHOLE)
+expect(given_seqs, PREVIEW)
 for i = #looked_up + 1, #args.ids do
   if work >= STEP then return { paused = looked_up } end
   local id = args.ids[i]
-  local seq = seq_of(id, WHOLE, args.ids)
+  local seq = seq_of(id, PREVIEW, args.ids)
   local readable = seq and may_read(scope, seq)
   looked_up[i] = { id = readable and tonumber(id) and event_at(seq).message.id or id, seq = readable and seq or nil }
 end

@@ -3,7 +3,6 @@
 -- Bound: one message's deliveries, forwards and attachments, and its notice.
 --
 -- @include agents/lib/caller.lua
--- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
@@ -18,10 +17,10 @@
 
 local seq, by
 if args.purge then
-  seq, by = seq_of(args.id, WHOLE) or refuse(404, 'not_found', NO_SUCH_MESSAGE), SYSTEM
+  seq, by = seq_of(args.id) or refuse(404, 'not_found', NO_SUCH_MESSAGE), SYSTEM
 else
   by = caller.name
-  seq = readable_seq(scope_of(caller), args.id, WHOLE)
+  seq = readable_seq(scope_of(caller), args.id)
 end
 local message, id = message_state(seq, true), tonumber(args.id) and event_at(seq).message.id or args.id
 if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only its sender can retract a message.') end

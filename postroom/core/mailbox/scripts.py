@@ -135,6 +135,23 @@ def send_message(
     message: Mapping[str, Any],
     to: Sequence[str] | None,
     wake: bool | None,
+    retry_key: str | None,
+    fingerprint: str | None,
+    invite_only: bool,
+    loop_limit: int,
+    sends_per_minute: int,
+    has_database: bool = False,
+) -> Accepted: ...
+
+
+@script("mailbox/send_in_thread.lua")
+def send_in_thread(
+    text: bytes,
+    /,
+    *,
+    message: Mapping[str, Any],
+    to: Sequence[str] | None,
+    wake: bool | None,
     has_subject: bool,
     retry_key: str | None,
     fingerprint: str | None,

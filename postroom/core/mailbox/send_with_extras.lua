@@ -1,5 +1,5 @@
 -- Sends a message that has `deliver_at`, `depends_on`, `forward`, `supersedes`, attachments, `cc` or `reply_all`. It is
--- apart from send_message.lua, so that other sends do not pay for those.
+-- apart from send_in_thread.lua, so that other sends do not pay for those.
 -- Arguments: the same, and extras, which has `limits`, and may have cc, reply_all and attachments (the uploads' ids).
 -- Result: the same, with blocked_by for a blocked task.
 -- Bound: as a send, with a second delivery for each recipient, its prerequisites, its uploads and a chain of forwards.
@@ -15,6 +15,7 @@
 -- @include mailbox/lib/deliveries.lua
 -- @include mailbox/lib/linking.lua
 -- @include mailbox/lib/messages.lua
+-- @include mailbox/lib/replying.lua
 -- @include mailbox/lib/sending.lua
 -- @include work/lib/dependencies.lua
 -- @include work/lib/describe.lua
@@ -52,12 +53,12 @@ local function send()
   if m.forward then link_forward(m, scope, extras.limits) end
   if m.supersedes then link_superseded(m, scope, extras.limits) end
   m.uploads = extras.attachments and own_uploads(extras.attachments)
-  local event = commit_send(m, commit, m.needs and #m.needs + 1 or 0, to, cc)
+  local event = commit_reply(m, commit, m.needs and #m.needs + 1 or 0, to, cc)
   if #dead > 0 then tell_of_dead_end(event.seq, dead) end
   if not m.deliver_at then tell_of_results(event.seq, m.recipients or m.to) end
   return accepted(event)
 end
 
-local sent = earlier_send(m) or send()
+local sent = with_unread(earlier_send(m) or send())
 if m.kind == 'task' then sent.blocked_by = describe_task(sent.seq, scope).blocked_by end
 return sent

@@ -53,22 +53,22 @@ async def send(call: Call, draft: Draft) -> Sent:
     """Send a message. The answer comes once it is on disk."""
     settings = call.settings
     text, fields = drafts.stored_text(settings, draft), drafts.stored_fields(draft)
-    script: Callable[..., ScriptCall[scripts.Accepted]] = scripts.send_message
     if draft.lease_seconds:
         fields["lease_ms"] = limits.lease_ms(settings, draft.lease_seconds)
     more = await extras.prepare(call, draft) if extras.wanted(draft) else None
+    script: Callable[..., ScriptCall[scripts.Accepted]] = scripts.send_message
+    has_subject = draft.subject is not None
     if more:
-        script, fields = (
-            functools.partial(scripts.send_with_extras, extras=more.arguments),
-            fields | more.fields,
-        )
+        script = functools.partial(scripts.send_with_extras, extras=more.arguments, has_subject=has_subject)
+        fields = fields | more.fields
+    elif draft.in_reply_to or draft.thread:
+        script = functools.partial(scripts.send_in_thread, has_subject=has_subject)
     reply = await call.change(
         script(
             text + more.suffix if more else text,
             message={"id": f"MESSAGE:{uuid.uuid4()}", **fields},
             to=draft.to,
             wake=draft.wake,
-            has_subject=draft.subject is not None,
             retry_key=draft.idempotency_key,
             fingerprint=draft.idempotency_key and _fingerprint(draft, fields, text, more),
             invite_only=settings.reply_policy == "invite",

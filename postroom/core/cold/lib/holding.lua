@@ -56,38 +56,50 @@ local function hold_through(seqs, seq)
   end
 end
 
--- Has the next move look at each of these that is old, and first puts back those that have left.
-local function bring_back(seqs)
-  borrow_all(seqs, WHOLE)
-  for _, seq in ipairs(seqs) do
-    local row = borrowed(seq, WHOLE)
-    if row then
-      local fields = { 'thinned', meta.cold }
-      for field, value in pairs(row.fields) do
-        if #append(fields, { field, value }) >= 1000 then
-          call('HSET', key('message', seq), unpack(fields))
-          fields = {}
-        end
-      end
-      if #fields > 0 then call('HSET', key('message', seq), unpack(fields)) end
-      call('HSET', key('ids'), row.id, seq)
-      call('SET', key('event', seq), row.sum .. ' ' .. row.event)
-      if row.text then call('SET', key('text', seq), row.text) end
-      if row.moves then call('RPUSH', key('moves', seq), unpack(row.moves)) end
-      for _, sort in ipairs({ 'forwards', 'successors' }) do
-        for _, later in ipairs(row[sort] or {}) do call('ZADD', key(sort, seq), later, later) end
-      end
-      for name, score in pairs(row.sets) do
-        local part = cold_part(key(name))
-        call('ZADD', key(name), score, seq)
-        if part then
-          count_in_cold_part(part, score, -1)
-          save_cold_part(key(name), part)
-        end
-      end
-      in_redis[tonumber(seq)] = true
+-- Puts a row back into Redis, less its text.
+local function put_back(seq, row)
+  local fields = { 'thinned', meta.cold, 'textless', 1 }
+  for field, value in pairs(row.fields) do
+    if #append(fields, { field, value }) >= 1000 then
+      call('HSET', key('message', seq), unpack(fields))
+      fields = {}
     end
-    if tonumber(seq) <= meta.cold then call('ZADD', key('staying'), 0, seq) end
+  end
+  if #fields > 0 then call('HSET', key('message', seq), unpack(fields)) end
+  call('HSET', key('ids'), row.id, seq)
+  call('SET', key('event', seq), row.sum .. ' ' .. row.event)
+  if row.moves then call('RPUSH', key('moves', seq), unpack(row.moves)) end
+  for _, sort in ipairs({ 'forwards', 'successors' }) do
+    for _, later in ipairs(row[sort] or {}) do call('ZADD', key(sort, seq), later, later) end
+  end
+  for name, score in pairs(row.sets) do
+    local part = cold_part(key(name))
+    call('ZADD', key(name), score, seq)
+    if part then
+      count_in_cold_part(part, score, -1)
+      save_cold_part(key(name), part)
+    end
+  end
+  lacks[seq] = 'text'
+end
+
+-- Puts back those of these messages that have left: the `changed` without their texts, and the `pointed` whole.
+-- The next move looks at each of them again.
+local function bring_back(changed, pointed)
+  expect(pointed, WHOLE)
+  borrow_all(changed, PREVIEW)
+  borrow_all(pointed, WHOLE, true)
+  for _, seq in ipairs(append(append({}, changed), pointed)) do
+    if is_cold(seq) then put_back(seq, borrowed(seq, PREVIEW)) end
+    if seq <= meta.cold then call('ZADD', key('staying'), 0, seq) end
+  end
+  for _, seq in ipairs(pointed) do
+    local row = borrowed(seq, WHOLE, true)
+    if row then
+      if row.text then call('SET', key('text', seq), row.text) end
+      call('HDEL', key('message', seq), 'textless')
+      lacks[seq] = false
+    end
   end
 end
 
@@ -100,17 +112,18 @@ local function prepare_for(event)
     end
     for _, part in ipairs({ 'task', 'offered', 'settled', 'closed' }) do changed[#changed + 1] = event[part] and event[part].seq end
     changed[#changed + 1] = event.purged or event.retracted
-    expect(append(changed, event.forwards or {}), WHOLE)
+    expect(append(changed, event.forwards or {}), PREVIEW)
     if m and m.parent then borrowed(m.parent, STATE) end
     if m then expect(append(append({}, m.forwards or {}), m.needs or {}), WHOLE) end
   end
-  local pointed = m and pointed_to_by(m) or { event.retracted and tonumber((message_fields(event.retracted, 'supersedes'))) or nil }
-  if meta.cold > 0 then bring_back(append(changed, pointed)) end
+  local pointed = m and pointed_to_by(m) or {}
+  -- It loses a successor.
+  pointed[#pointed + 1] = event.retracted and tonumber((message_fields(event.retracted, 'supersedes'))) or nil
+  if meta.cold > 0 then bring_back(changed, pointed) end
   hold_through(pointed, event.seq)
 end
 
 -- How much of a step it takes to bring this message back.
 local function cost_of_return(seq)
-  local row = borrowed(seq, STATE)
-  return row and 5 + (row.size + row.state_bytes) / BYTES_PER_WORK or 0
+  return is_cold(seq) and 4 or 0
 end

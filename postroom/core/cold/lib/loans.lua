@@ -20,8 +20,8 @@ if loan then
 end
 -- When the request first ran. A question about a time counts from this, so that it is the same in the next run.
 local began = args.loan and args.loan.began or now
--- By seq, whether Redis has that old message; the lists of seqs that `expect` was given; and the answers that were used.
-local in_redis, expected, used_answers
+-- By seq, what `lacking` has found; the lists of seqs that `expect` was given; and the answers that were used.
+local lacks, expected, used_answers
 
 local function need(what)
   refuse(503, 'need_cold', 'This needs old mail.', {
@@ -42,14 +42,21 @@ local function ask(name, question)
   return answer
 end
 
--- Whether whatever has this seq is only in the database.
-local function is_cold(seq)
+-- What Redis lacks of whatever has this seq: 'all', or the 'text' of a message that has come back without it, or false.
+local function lacking(seq)
   if meta.cold == 0 then return false end
   seq = tonumber(seq)
   if seq > meta.cold or seq < 1 then return false end
-  in_redis = in_redis or {}
-  if in_redis[seq] == nil then in_redis[seq] = call('EXISTS', key('message', seq)) == 1 end
-  return not in_redis[seq]
+  lacks = lacks or {}
+  if lacks[seq] == nil then
+    local sender, textless = unpack(call('HMGET', key('message', seq), 'from', 'textless'))
+    lacks[seq] = not sender and 'all' or textless and 'text'
+  end
+  return lacks[seq]
+end
+
+local function is_cold(seq)
+  return lacking(seq) == 'all'
 end
 
 -- Says that the script is likely to read these too, so that they are all asked for with the first that it lacks.
@@ -59,8 +66,10 @@ end
 
 -- What was lent for a seq that is cold, or nil for any other. It has `event` and `sum`, and for a message `fields`, `text`,
 -- `size`, `links`, and its own lists. cold/rows.py and cold/reading.py say more.
-local function borrowed(seq, level)
-  if not is_cold(seq) then return nil end
+-- One who asks `for_text` must take nothing else from it, since Redis may have the rest.
+local function borrowed(seq, level, for_text)
+  local lacked = lacking(seq)
+  if not lacked or (lacked == 'text' and not for_text) then return nil end
   local rows = loan and loan.rows or {}
   local row = rows[tostring(tonumber(seq))]
   if row and row.level >= level then
@@ -71,7 +80,7 @@ local function borrowed(seq, level)
   while more do
     for _, other in ipairs(more.seqs) do
       row = rows[tostring(tonumber(other))]
-      if not (row and row.level >= more.level) and is_cold(other) then wanted[#wanted + 1] = { tonumber(other), more.level } end
+      if not (row and row.level >= more.level) and lacking(other) then wanted[#wanted + 1] = { tonumber(other), more.level } end
     end
     more = more.earlier
   end
@@ -79,7 +88,7 @@ local function borrowed(seq, level)
 end
 
 -- For a script that writes as it goes: has them all at hand first.
-local function borrow_all(seqs, level)
+local function borrow_all(seqs, level, with_texts)
   expect(seqs, level)
-  for _, seq in ipairs(meta.cold > 0 and seqs or {}) do borrowed(seq, level) end
+  for _, seq in ipairs(meta.cold > 0 and seqs or {}) do borrowed(seq, level, with_texts) end
 end

@@ -30,28 +30,42 @@ local function apply_other_parts(event)
   if event.steps then apply_steps(event.steps, event) end
 end
 
--- Appends an event, and applies its `message` and `deliveries`. `stored` is its JSON, and `text` is its message's text.
-local function record_mail(event, stored, text)
-  local m = event.message
-  if event.type ~= 'sent' or m.parent or m.forwards or m.needs or m.replaces then prepare_for(event) end
+-- Appends an event, and applies its `message`. `stored` is its JSON, and `text` is its message's text.
+local function record_message(event, stored, text)
   local seq = string.format('%d', event.seq) -- Formatted once, since Lua would do so again at each of its many uses.
   call('XADD', key('journal'), seq .. '-0', 'event', stored, 'sum', redis.sha1hex(stored))
   call('HSET', key('meta'), 'seq', seq, 'at', event.at)
   if event.at < meta.at then call('RPUSH', key('clock_steps'), seq) end
   head, meta.at = event.seq, event.at
-  if m then
-    apply_message(m, seq, text)
-    if m.kind == 'task' then apply_new_task(m, seq) end
+  if event.message then
+    apply_message(event.message, seq, text)
+    if event.message.kind == 'task' then apply_new_task(event.message, seq) end
   end
+end
+
+-- The same for an event that may concern earlier mail, with its `deliveries`.
+local function record_mail(event, stored, text)
+  prepare_for(event)
+  record_message(event, stored, text)
   if event.deliveries then apply_deliveries(event.deliveries, event) end
 end
 
--- As `commit`, for an event that has no other part.
-local function commit_mail(event, text)
+-- Makes an event the next, and gives its JSON.
+local function seal(event, text)
   event.v, event.seq, event.at = FORMAT, head + 1, now
   if event.deliveries and #event.deliveries == 0 then event.deliveries = nil end
   if text then event.message.hash, event.message.size = redis.sha1hex(text), #text end
-  record_mail(event, cjson.encode(event), text)
+  return cjson.encode(event)
+end
+
+-- As `commit`, for an event whose one part is a message that points to no other.
+local function commit_first(event, text)
+  record_message(event, seal(event, text), text)
+end
+
+-- As `commit`, for an event that has only `message` and `deliveries`.
+local function commit_mail(event, text)
+  record_mail(event, seal(event, text), text)
 end
 
 -- Records what a script has decided, as the next event. Gives its seq.

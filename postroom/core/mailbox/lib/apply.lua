@@ -246,5 +246,6 @@ end
 local function apply_purged(seq, event)
   call('HSET', key('message', seq), 'purged', event.seq)
   call('DEL', key('text', seq))
+  call('HDEL', key('message', seq), 'textless')
   if seq <= (tonumber(call('HGET', key('moving'), 'copied')) or 0) then index(seq, 'purging') end
 end

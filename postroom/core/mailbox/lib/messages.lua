@@ -87,13 +87,13 @@ local function delivered_to_any(seq, names)
 end
 
 local function text_size(seq)
-  local row = borrowed(seq, STATE)
+  local row = borrowed(seq, STATE, true)
   return row and row.size or call('STRLEN', key('text', seq))
 end
 
 -- These bytes of a message's text, counted from the start of its subject.
 local function text_part(seq, offset, bytes)
-  local row = borrowed(seq, offset + bytes <= PREVIEW_BYTES and PREVIEW or WHOLE)
+  local row = borrowed(seq, offset + bytes <= PREVIEW_BYTES and PREVIEW or WHOLE, true)
   return row and (row.text or ''):sub(offset + 1, offset + bytes) or call('GETRANGE', key('text', seq), offset, offset + bytes - 1)
 end
 
@@ -101,7 +101,7 @@ end
 local function text_of(seq, full)
   local text = not full and text_part(seq, 0, PREVIEW_BYTES)
   if not text or not text:find('%z') then
-    local row = borrowed(seq, WHOLE)
+    local row = borrowed(seq, WHOLE, true)
     if row then return row.text end
     return call('GET', key('text', seq)) or nil
   end
@@ -150,7 +150,7 @@ end
 -- A message as it stands now, whoever reads it. mailbox/stored.py decodes this.
 -- The second result is its field `forwards`, unless it is retracted.
 local function read_message(seq, full)
-  borrowed(seq, full and WHOLE or PREVIEW)
+  borrowed(seq, full and WHOLE or PREVIEW, true)
   local version, retracted, reached, task, assignee, listing, forwards =
     message_fields(seq, 'version', 'retracted', 'reached', 'task', 'assignee', 'listing', 'forwards')
   local stored, sum = entry(seq)

@@ -40,12 +40,12 @@ local function age_some(agent, through)
     return cost >= STEP
   end
   local offered = call('ZRANGEBYSCORE', key('offered', agent), '-inf', through, 'LIMIT', 0, STEP)
-  expect(offered, STATE)
+  expect(offered, PREVIEW)
   for _, seq in ipairs(offered) do
     if age(tonumber(seq)) then return changes, true end
   end
   for _, group in ipairs(to_age(agent, through)) do
-    for seq in merged(group.ranges, { most = STEP / 5, level = WHOLE }) do
+    for seq in merged(group.ranges, { most = STEP / 5, level = PREVIEW }) do
       if not aged[seq] and age(seq, group.standing) then return changes, true end
     end
   end
