@@ -11,6 +11,7 @@ from bench import (
     console,
     export,
     index,
+    old_mail,
     report,
     scale,
     stack,
@@ -35,7 +36,7 @@ USUAL = {
     "attachments": attachments,
     "topics": topics,
 }
-PARTS = USUAL | {"wake": wake}
+PARTS = USUAL | {"wake": wake, "old-mail": old_mail}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("parts", nargs="*", help=", ".join(PARTS))

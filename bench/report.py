@@ -8,6 +8,7 @@ _UNITS = {
     "/s": (1, ",.0f"),
     "": (1, ".3f"),
     "B": (1, ",.0f"),
+    "#": (1, ",.0f"),
     "s": (1, ".1f"),
     "MB": (1e-6, ",.0f"),
     "MiB": (2**-20, ",.0f"),
@@ -45,12 +46,12 @@ def figure(name, value, unit, *, at_most=None, at_least=None):
 
 def _show(value, unit):
     scale, style = _UNITS[unit]
-    return f"{value * scale:{style}} {unit}".replace(" /", "/").strip()
+    return f"{value * scale:{style}} {unit}".replace(" /", "/").strip(" #")
 
 
 def _row(name, result, base, ratio, value, at_most, at_least, unit):
     target = verdict = ""
-    if bound := at_most or at_least:
-        target = f"at {'most' if at_most else 'least'} {_show(bound, unit) if unit else bound}"
-        verdict = "met" if (value <= bound if at_most else value >= bound) else "MISSED"
+    if (bound := at_least if at_most is None else at_most) is not None:
+        target = f"at {'most' if at_least is None else 'least'} {_show(bound, unit) if unit else bound}"
+        verdict = "met" if (value <= bound if at_least is None else value >= bound) else "MISSED"
     print(f"| {name} | {result} | {base} | {ratio} | {target} | {verdict} |", flush=True)

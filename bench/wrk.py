@@ -1,12 +1,16 @@
 """Sends driven by wrk. A client in Python would add its own time to both sides, and so flatter a ratio."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support import programs
 from tests.support.rig import Redis
+
+# In a request, this becomes text of the same length that no other request has.
+UNIQUE = "~" * 16
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,9 @@ class Target:
     def p50(self):
         return self.drive(clients=1, seconds=1)["p50"] / 1e6
 
-    def drive(self, *, clients, seconds):
-        """What wrk.lua prints. Every answer must be a success, with its entry in the stream."""
-        before = self.redis.client.xlen(self.stream)
+    def drive(self, *, clients, seconds, may_refuse=False):
+        """What wrk.lua prints. Every success must have its entry in the stream."""
+        before = self._entries()
         options = [
             "-t1",
             f"-c{clients}",
@@ -38,12 +42,17 @@ class Target:
             Path(__file__).with_suffix(".lua"),
         ]
         printed = subprocess.check_output(
-            [programs.wrk(), *options, self.url, "--", self.requests], text=True
+            [programs.wrk(), *options, self.url, "--", self.requests, os.urandom(4).hex()], text=True
         )
         outcome = json.loads(printed.splitlines()[-1])
-        assert not outcome["failures"], printed
-        assert 0 < outcome["answers"] <= self.redis.client.xlen(self.stream) - before, printed
+        assert outcome["failures"] == outcome["refusals"] * may_refuse, printed
+        assert 0 < outcome["answers"] - outcome["refusals"] <= self._entries() - before, printed
         return outcome
+
+    def _entries(self):
+        """All that were ever added, since old ones may have left."""
+        client = self.redis.client
+        return client.xinfo_stream(self.stream)["entries-added"] if client.exists(self.stream) else 0
 
 
 def save(requests, file):
