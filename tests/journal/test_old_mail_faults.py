@@ -101,7 +101,7 @@ def test_process_that_names_no_database_says_so(api, rig):
     assert refusal(refused) == (503, "database_unnamed") and "POSTROOM_DATABASE_URL" in refused.text
 
 
-def test_journal_that_is_older_than_its_database_moves_nothing_and_reads_nothing_there(api, tmp_path):
+def test_journal_that_is_older_than_its_database_can_only_be_exported(api, rig, tmp_path):
     ann = api.agent()
     old = ann.send("@me")
     api.move()
@@ -119,6 +119,7 @@ def test_journal_that_is_older_than_its_database_moves_nothing_and_reads_nothing
     assert refusal(ann.request("GET", f"/messages/{old['id']}")) == (503, "database_newer")
     with pytest.raises(SetupError, match="older copy"):
         api.move()
+    assert as_in(api.twin(rig), ann).page()["total"] == 2
 
 
 def test_recent_mail_and_old_open_work_go_on_without_the_database(api):

@@ -18,8 +18,9 @@ from tests.support.model.records import OPERATOR, OVERSEER
 from tests.support.model.reservations import Reservation
 from tests.support.moving import Moving, as_in, assert_stores_add_up, steady
 from tests.support.replays import live_state
-from tests.support.stack import Stack
+from tests.support.stack import Stack, eventually
 from tests.support.timed import Deadlines, Timed
+from workers.stores import Stores
 
 SEED = int(os.environ.get("TEST_SEED", "1"))
 # The model counts its uses of these rules.
@@ -74,6 +75,27 @@ def test_stack_agrees_with_the_model_and_its_journal_replays(tmp_path, rig):
         with closing(Journal.open(Settings(journal_url=stack.info["journal_url"]))) as journal:
             play(Api(stack.url, stack.operator_token), Deadlines(stack.journal(), journal), 10)
         assert_replays(Cli(home=stack.home), stack.journal(), rig)
+        assert_views_follow_mail_that_moves_ahead_of_them(stack)
+
+
+def assert_views_follow_mail_that_moves_ahead_of_them(stack):
+    api = Api(stack.url, stack.operator_token)
+    ann, ben = api.agents("ann", "ben")
+    settings = Settings(**{name: stack.info[name] for name in ("journal_url", "broker_url", "database_url")})
+    mover = Stores(settings, Journal.open(settings)).mover
+    # The relay waits, since a paused worker might hold the database's lock.
+    with stack.paused("relay"):
+        plan = ann.send(ben, "The harbour plan", tickets=["HARBOUR-1"])
+        reply = ben.reply(plan, "Agreed")
+        while mover.step(everything=True):
+            pass
+        assert not stack.journal().exists(f"postroom:message:{plan['seq']}")
+        assert not ben.search("harbour")["complete"]
+    eventually(lambda: ben.get(plan)["stages"] == {"graph": "done", "index": "done"}, 120)
+    assert plan["id"] in ben.found("harbour")
+    assert reply["id"] in str(ann.context(plan))
+    assert plan["id"] in str(ben.topic("HARBOUR-1"))
+    assert api.faults() == []
 
 
 def test_more_histories_agree_with_the_model_where_no_view_is_waited_for(rig):

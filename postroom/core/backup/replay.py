@@ -26,7 +26,8 @@ class JournalPage(TypedDict):
 @operation("GET /v1/journal", who=Who.OPERATOR)
 async def read_journal(call: Call, request: Cursor) -> JournalPage:
     """The journal's entries in order, with their text, for an export (operator)."""
-    found = (await call.read(read_entries(after=int(request.cursor or 0), limit=500, max_bytes=2**20))).result
+    page = read_entries(after=int(request.cursor or 0), limit=500, max_bytes=2**20, only_events=True)
+    found = (await call.read(page)).result
     entries, head = list(found["entries"]), found["head"]
     more = entries and entries[-1]["seq"] < head
     return {"entries": entries, "total": head, "next_cursor": str(entries[-1]["seq"]) if more else None}

@@ -37,7 +37,7 @@ class Loan:
         name = need.get("name") or str((need.get("wanted") or need["ids"])[0])
         if refusal.extra["wrote"]:
             raise PostroomError(f"A script asked for old mail after it had written an event ({name}).")
-        if self.base > self.wanted_version:
+        if refusal.extra.get("newer"):
             raise newer_database()
         if self.served and self.version < self.wanted_version:
             self.stale += 1
@@ -102,7 +102,7 @@ async def run_async(
 def newer_database() -> SetupError:
     return SetupError(
         "The database in POSTROOM_DATABASE_URL has old mail that this journal never gave it, so the journal is an "
-        "older copy. Bring back the journal's own data, or restore an export into a new home.",
+        "older copy. Bring back the journal's own data, or export it and restore that into a new home.",
         code="database_newer",
     )
 

@@ -1,4 +1,4 @@
--- Reads the record. Arguments: after, limit, max_bytes; optional through.
+-- Reads the record. Arguments: after, limit, max_bytes; optional through, only_events (see cold/lib/loans.lua).
 -- Result: head, and entries, a list of { seq, event, sum, text, purged }.
 -- Bound: `limit` events, or `max_bytes` of events and texts and one of each more.
 --

@@ -40,7 +40,9 @@ def check_token() -> str: ...
 
 
 @script("journal/read_entries.lua")
-def read_entries(*, after: int, limit: int, max_bytes: int, through: int | None = None) -> Entries: ...
+def read_entries(
+    *, after: int, limit: int, max_bytes: int, through: int | None = None, only_events: bool = False
+) -> Entries: ...
 
 
 @script("journal/migrate_to_2.lua")

@@ -12,11 +12,12 @@
 local STATE, PREVIEW, WHOLE = 1, 2, 3
 
 -- Has `rows` by seq and `answers` by the names of their questions. It is good only if the database had taken in every
--- move that Redis has made, and none that Redis knows nothing of.
-local loan = args.loan
+-- move that Redis has made, and none that Redis knows nothing of. Those change no event, so an export may do without that.
+local loan, database_is_newer = args.loan, nil
 if loan then
   local version = tonumber(call('HGET', key('moving'), 'version')) or 0
-  if loan.version < version or loan.base > version then loan = nil end
+  database_is_newer = loan.base > version and not args.only_events
+  if loan.version < version or database_is_newer then loan = nil end
 end
 -- When the request first ran. A question about a time counts from this, so that it is the same in the next run.
 local began = args.loan and args.loan.began or now
@@ -26,7 +27,7 @@ local lacks, expected, used_answers
 local function need(what)
   refuse(503, 'need_cold', 'This needs old mail.', {
     need = what, version = tonumber(call('HGET', key('moving'), 'version')), began = began, wrote = head > tonumber(meta.seq),
-    used = used_answers or {},
+    used = used_answers or {}, newer = database_is_newer,
   })
 end
 
