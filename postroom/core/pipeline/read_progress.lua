@@ -1,11 +1,13 @@
 -- Reads how far the journal and each stage have come. Arguments: stages.
 -- Result: seq, used, limit and mail_limit (bytes), failing (how many webhooks), counters; messages (in Redis),
--- moved_messages, moved_through (a seq) and moved_version (of the last move);
--- and stages: name -> { lag, dead, owed, oldest_ms }. The index's also has unembedded (the messages that have only their
+-- moved_messages, moved_through (a seq) and moved_version (of the last move); movable_through, the seq past which
+-- the wake stage lets nothing move;
+-- and stages: name -> { lag, dead, owed, has_gap, oldest_ms }. The index's also has unembedded (the messages that have only their
 -- keywords, and wait), failed (those that could not be embedded), and chunks and chunk_ms: about how many
 -- are left to embed, and how long one has lately taken.
 -- Bound: one event for each stage.
 --
+-- @include cold/lib/pace.lua
 -- @include cold/lib/sets.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
@@ -47,6 +49,7 @@ for _, stage in ipairs(args.stages) do
     lag = head - group.delivered + group.pending + count_retried(stage),
     dead = call('HLEN', key('dead', stage)),
     owed = math.min(owed, in_redis_count + old.count),
+    has_gap = gap_of(stage) ~= nil,
     oldest_ms = at and math.max(0, now - at) or 0,
   }
 end
@@ -73,4 +76,5 @@ return {
   seq = head, used = used, limit = limit, mail_limit = math.floor(mail_limit(limit, swing, math.min(meta.endings, 1))), stages = stages, failing = failing,
   counters = hash(key('counters')), messages = in_redis_count, moved_messages = old.count, moved_through = meta.cold,
   moved_version = tonumber(call('HGET', key('moving'), 'version')) or 0,
+  movable_through = must_wake() and settled_through('wake') or head,
 }

@@ -67,6 +67,7 @@ class StageProgress(TypedDict):
     lag: int
     dead: int
     owed: int
+    has_gap: bool
     oldest_ms: int
     unembedded: NotRequired[int]
     failed: NotRequired[int]
@@ -83,6 +84,7 @@ class Progress(TypedDict):
     moved_messages: int
     moved_through: int
     moved_version: int
+    movable_through: int
     stages: dict[str, StageProgress]
     failing: int
     counters: dict[str, str]
