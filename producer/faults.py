@@ -3,12 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from postroom.core.config import database_urls
 from postroom.core.config.settings import Settings
+from postroom.core.errors import PostroomError, SetupError
 from postroom.core.pipeline import parts
 from postroom.core.pipeline.health import Pulse
 from postroom.core.pipeline.parts import Part, Parts
-from postroom.core.pipeline.queues import LANES, QUEUES
+from postroom.core.pipeline.queues import LANES, MOVING, QUEUES
 from postroom.core.pipeline.responses import Fault
+
+# SQLite applies whichever log lies beside a file, even one that was written for another.
+_BEFORE_REPLACING_A_FILE = (
+    "Before you put a file back, stop Postroom and move away the -wal and -shm files that are there now, "
+    "or they will overwrite it. "
+)
 
 
 def parts_of(settings: Settings) -> Parts:
@@ -34,6 +42,38 @@ def among(pulses: Mapping[str, Pulse], settings: Settings) -> list[Fault]:
     for found in (*_troubles(pulses, known), *_silences(pulses, known, flower=settings.supervisor == "up")):
         by_part.setdefault(found["part"], found)
     return list(by_part.values())
+
+
+def of_database(error: PostroomError, settings: Settings, *, has_old_mail: bool) -> Fault:
+    """For what the producer itself has found wrong with the database."""
+    known = parts_of(settings)
+    part = known.part("database")
+    if not settings.database_url:
+        remedy = "Set POSTROOM_DATABASE_URL for every process, and restart them."
+        part = Part(part.name, known.part("producer").log, remedy)
+    elif database_urls.file_of(settings.database_url):
+        part = Part(part.name, known.part("producer").log, "Check its file, and its disk's free space.")
+    # Such an error says itself what to do.
+    advice = "" if settings.database_url and isinstance(error, SetupError) else f"{part.remedy} "
+    if error.code == "database_older" and database_urls.file_of(settings.database_url or ""):
+        advice = _BEFORE_REPLACING_A_FILE
+    lost = "old mail cannot be read, attachments do not work" if has_old_mail else "attachments do not work"
+    return fault(
+        part,
+        error.detail,
+        remedy=f"{advice}Meanwhile {lost}, and new mail goes on while the journal has room.",
+    )
+
+
+def of_move(pulses: Mapping[str, Pulse], settings: Settings) -> Fault | None:
+    """For what keeps an `upkeep` worker from moving old mail. A report outlasts its worker, and then does not count."""
+    if not (problem := pulses[MOVING].problem) or not pulses["upkeep"].processes:
+        return None
+    remedy = (
+        "Mend that, or make room if the database's disk is full. The move then goes on by itself. "
+        "Meanwhile mail stays in Redis, and new mail goes on while the journal has room."
+    )
+    return fault(Part("database", parts_of(settings).worker("upkeep").log, remedy), problem)
 
 
 def _troubles(pulses: Mapping[str, Pulse], known: Parts) -> Iterator[Fault]:

@@ -5,25 +5,23 @@ import math
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from postroom.core.errors import PostroomError, SetupError, TryLater
+from postroom.core.errors import PostroomError, TryLater
 from postroom.core.journal.scripts import check_journal
 from postroom.core.operation import Who, operation
 from postroom.core.pipeline.health import Pulse
-from postroom.core.pipeline.parts import Part, Parts
-from postroom.core.pipeline.queues import LANES, QUEUES, STAGES
-from postroom.core.pipeline.responses import StageStatus, Status
-from postroom.core.pipeline.scripts import StageProgress, read_progress
+from postroom.core.pipeline.parts import Parts
+from postroom.core.pipeline.queues import LANES, MOVING, QUEUES, STAGES
+from postroom.core.pipeline.responses import DatabaseStatus, JournalStatus, StageStatus, Status
+from postroom.core.pipeline.scripts import Progress, StageProgress, read_progress
 from postroom.core.webhooks import subscriptions
-from producer import faults
+from producer import faults, fullness, old_mail
 from producer.services import ServiceCall
 
 _TIMERS = [f"{queue}:timer" for queue in QUEUES]
 _LANES = [f"index:{kind}" for kind in LANES]
 # `postroom up` reports under STAGE:cause what it knows and a worker cannot, such as a failed download.
-_ROLES = (*QUEUES, "relay", "flower", *(f"{stage}:cause" for stage in STAGES), *_TIMERS, *_LANES)
-# The share of the journal's memory that is left for mail when the warning begins.
-_WARN_LEFT = 0.15
-# The journal, the broker and the database are asked at the same time, so this bounds the whole answer.
+_ROLES = (*QUEUES, "relay", "flower", MOVING, *(f"{stage}:cause" for stage in STAGES), *_TIMERS, *_LANES)
+# The journal and the broker are asked at the same time, and the database as soon as the journal has been read.
 _PATIENCE_SECONDS = 5
 
 T = TypeVar("T")
@@ -34,16 +32,14 @@ async def get_status(call: ServiceCall) -> Status:
     """The journal, the database, every stage, and each part that is at fault (operator)."""
     known = faults.parts_of(call.settings)
     replicas = ", or its replicas," if call.settings.min_replicas else ""
-    database = call.database
-    read, written, heard, checked = await asyncio.gather(
-        _ask(call.read(read_progress(stages=STAGES)), "The journal has not answered"),
+    read, written, heard = await asyncio.gather(
+        _read_stores(call),
         _ask(call.change(check_journal()), f"The journal{replicas} has not confirmed a write"),
         _ask(asyncio.to_thread(call.services.health.pulses, _ROLES), "The broker has not answered"),
-        _ask(database.check() if database else asyncio.sleep(0), "The database has not answered"),
     )
     if isinstance(read, PostroomError):
         raise _without_journal(read, known)
-    progress = read.result
+    progress, checked = read
     found = (
         [faults.fault(known.part("journal"), written.detail)] if isinstance(written, PostroomError) else []
     )
@@ -52,28 +48,46 @@ async def get_status(call: ServiceCall) -> Status:
         pulses = None
     else:
         found += faults.among(pulses := heard, call.settings)
-    if isinstance(checked, PostroomError):
-        remedy = "Mail without attachments goes on." if isinstance(checked, SetupError) else None
-        found.append(faults.fault(_database(known, call), checked.detail, remedy=remedy))
+    if checked.error:
+        found.append(
+            faults.of_database(checked.error, call.settings, has_old_mail=progress["moved_version"] > 0)
+        )
+    # The move needs the journal too, and merely waits while that is at fault.
+    elif pulses and not isinstance(written, PostroomError):
+        found += filter(None, [faults.of_move(pulses, call.settings)])
     stages = {name: _stage(name, progress["stages"][name], pulses) for name in STAGES}
     failing = await subscriptions.failing(call) if progress["failing"] else []
     if failing:
         # One agent's dead receiver is no fault of the stage, so it leaves `ok` alone.
         named = ", ".join(f"{route['id']} of {route['agent']}" for route in failing[:5])
         stages["wake"]["detail"] += f" Webhooks that are failing ({len(failing)}): {named}."
-    used, limit = progress["used"], progress["limit"]
-    full, refused_from = (used / limit, progress["mail_limit"] / limit) if limit else (0, 1)
+    journal: JournalStatus = {
+        "id": call.journal.id,
+        "seq": progress["seq"],
+        "used_bytes": progress["used"],
+        "max_bytes": progress["limit"],
+    }
+    database: DatabaseStatus | None = None
+    if call.database:
+        journal["messages"] = progress["messages"]
+        database = {
+            "kind": call.database.kind,
+            "ok": all(fault["part"] != "database" for fault in found),
+            "messages": progress["moved_messages"],
+            "moved_through": progress["moved_through"],
+            "used_bytes": checked.used_bytes,
+        }
     return {
-        "ok": not found and full < refused_from and all(stage["ok"] for stage in stages.values()),
+        "ok": not (found or fullness.refuses_mail(progress)) and all(one["ok"] for one in stages.values()),
         "faults": found,
-        "journal": {"id": call.journal.id, "seq": progress["seq"], "used_bytes": used, "max_bytes": limit},
-        "database": {"kind": database.kind, "ok": checked is None} if database else None,
+        "journal": journal,
+        "database": database,
         "stages": stages,
         "failing_webhooks": failing,
         "warnings": [
             *map(faults.sentence, found),
             *filter(None, (pulses[role].problem for role in _TIMERS if pulses)),
-            *([_fullness(full, refused_from)] if full >= refused_from - _WARN_LEFT else []),
+            *filter(None, [fullness.warning(progress, database, pulses)]),
         ],
     }
 
@@ -88,10 +102,11 @@ async def _ask(question: Awaitable[T], silence: str) -> T | PostroomError:
         return error
 
 
-def _database(known: Parts, call: ServiceCall) -> Part:
-    if call.require_database().kind == "sqlite":
-        return Part("database", known.part("producer").log, "Check its file, and its disk's free space.")
-    return known.part("database")
+async def _read_stores(call: ServiceCall) -> tuple[Progress, old_mail.Finding] | PostroomError:
+    read = await _ask(call.read(read_progress(stages=STAGES)), "The journal has not answered")
+    if isinstance(read, PostroomError):
+        return read
+    return read.result, await old_mail.examine(call, read.result)
 
 
 def _without_journal(error: PostroomError, known: Parts) -> PostroomError:
@@ -102,14 +117,10 @@ def _without_journal(error: PostroomError, known: Parts) -> PostroomError:
     return TryLater(faults.sentence(found), code="journal_down", extra={"ok": False, "faults": [found]})
 
 
-def _fullness(full: float, refused_from: float) -> str:
-    return (
-        f"The journal is {full:.0%} full, and sends are refused from {max(refused_from, 0):.0%}. "
-        "Raise POSTROOM_JOURNAL_MAX_MEMORY (maxmemory, on a Redis of your own) and restart."
-    )
-
-
-def _when_idle(owed: int) -> str:
+def _when_idle(progress: StageProgress) -> str:
+    owed = progress["owed"] + progress.get("failed", 0)
+    if progress["has_gap"]:
+        return f"Messages that await a backfill: at most {owed}. The backfill starts by itself."
     if owed:
         return (
             f"Messages that await a backfill: {owed}. If `postroom jobs` shows none, run `postroom backfill`."
@@ -139,8 +150,7 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
         "ok": not obstacles,
         "lag": lag,
         "dead": dead,
-        "detail": " ".join(obstacles)
-        or ("Catching up." if lag else _when_idle(progress["owed"] + progress.get("failed", 0))),
+        "detail": " ".join(obstacles) or ("Catching up." if lag else _when_idle(progress)),
         "workers": pulses[name].processes if pulses else 0,
         "oldest_seconds": progress["oldest_ms"] / 1000,
     }

@@ -11,6 +11,7 @@ from postroom.clients.blocking import Operator
 from postroom.core.config.home import Home
 from postroom.core.errors import SetupError, TryLater
 from postroom.core.pipeline import parts
+from postroom.core.pipeline.responses import DatabaseStatus
 
 
 @click.command()
@@ -25,10 +26,13 @@ def status(operator: Operator) -> None:
         journal = found["journal"]
         memory = f"{journal['used_bytes'] / 2**20:.0f} MiB"
         memory += f" of {journal['max_bytes'] / 2**20:.0f} MiB" if journal["max_bytes"] else ""
+        memory += f", {_messages(journal['messages'])}" if "messages" in journal else ""
         click.echo(f"Postroom at {operator.url} is {'ok' if found['ok'] else 'NOT ok'}.")
         click.echo(f"Journal {journal['id']}: seq {journal['seq']}, {memory}")
         if database := found.get("database"):
-            click.echo(f"Database ({database['kind']}): {'ok' if database['ok'] else 'NOT ok'}")
+            click.echo(
+                f"Database ({database['kind']}): {'ok' if database['ok'] else 'NOT ok'}{_holdings(database)}"
+            )
         terminal.print_table(
             (name, "ok" if stage["ok"] else "NOT ok", f"lag {stage['lag']}", stage["detail"])
             for name, stage in found["stages"].items()
@@ -37,6 +41,18 @@ def status(operator: Operator) -> None:
             click.echo(f"Warning: {terminal.plain(warning)}")
     if not found["ok"]:
         raise SystemExit(1)
+
+
+def _messages(count: int) -> str:
+    return f"{count} message{'' if count == 1 else 's'}"
+
+
+def _holdings(database: DatabaseStatus) -> str:
+    """A producer of an earlier release gives no figures."""
+    if "messages" not in database:
+        return ""
+    size = "" if database["used_bytes"] is None else f", {database['used_bytes'] / 2**20:.0f} MiB"
+    return f", moved through seq {database['moved_through']}{size}, {_messages(database['messages'])}"
 
 
 def _naming_the_producer(error: TryLater, url: str) -> TryLater:

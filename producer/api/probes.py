@@ -14,9 +14,9 @@ router = APIRouter(tags=["operations"], generate_unique_id_function=lambda route
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra={"security": []})
 async def get_metrics(request: Request) -> Response:
     """Prometheus metrics."""
-    return Response(
-        await metrics.exposition(request.app.state.services.journal), media_type=CONTENT_TYPE_LATEST
-    )
+    services = request.app.state.services
+    exposition = await metrics.exposition(services.journal, services.database)
+    return Response(exposition, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/healthz", openapi_extra={"security": []})

@@ -111,7 +111,9 @@ def test_mail_goes_on_without_a_database_and_beside_another_journal_s(rig, tmp_p
             assert refusal(refused) == expected and "POSTROOM_DATABASE_URL" in refused.text
         assert api.operator.retract(alice.send("@me"), purge=True)["purged"]
         status = api.status()
-        assert status["database"] == shown
+        assert status["database"] == (
+            shown and shown | {"messages": 0, "moved_through": 0, "used_bytes": None}
+        )
         assert ("database" in [fault["part"] for fault in status["faults"]]) == bool(url)
     assert stored_ids(foreign) == set()
 

@@ -47,7 +47,8 @@ def served(request, tmp_path_factory):
             url = request.getfixturevalue("postgres").new_database()
             named["database_url"] = url.replace("postgresql://", "postgres://")
         api = rig.serve(sends_per_minute=0, **LIMITS, **named)
-        assert api.status()["database"] == {"kind": request.param, "ok": True}
+        database = api.status()["database"]
+        assert (database["kind"], database["ok"]) == (request.param, True) and database["used_bytes"] > 0
         yield api
         assert "Traceback" not in api.process.log
 

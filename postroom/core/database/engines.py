@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL: connecting, syncing, locking and erasing."""
+"""All that differs between SQLite and PostgreSQL: connecting, syncing, locking, measuring and erasing."""
 
 import os
 import sqlite3
@@ -95,6 +95,15 @@ def insert_rows(connection: Connection, statement: Insert, rows: Sequence[tuple[
         style = "qmark" if connection.dialect.name == "sqlite" else "format"
         positional = type(connection.dialect)(paramstyle=style)  # type: ignore[call-arg]
         connection.exec_driver_sql(str(statement.compile(dialect=positional)), list(rows))
+
+
+def size(connection: Connection) -> int:
+    """The bytes of the whole database, with the pages that are free for reuse and without its log."""
+    if connection.dialect.name == "sqlite":
+        query = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+    else:
+        query = "SELECT pg_database_size(current_database())"
+    return int(connection.exec_driver_sql(query).scalar_one())
 
 
 def forget_deleted(connection: Connection) -> None:

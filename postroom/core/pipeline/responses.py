@@ -86,11 +86,18 @@ class JournalStatus(TypedDict):
     seq: int
     used_bytes: int
     max_bytes: int
+    # Those that are in Redis. It is given only with a database.
+    messages: NotRequired[int]
 
 
 class DatabaseStatus(TypedDict):
     kind: str
     ok: bool
+    # The journal counts these two: the messages that have left Redis, and the seq of the last event that has.
+    messages: int
+    moved_through: int
+    # None while the database does not answer.
+    used_bytes: int | None
 
 
 class Fault(TypedDict):
