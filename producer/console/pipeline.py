@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from postroom.core.errors import SetupError, TryLater
 from postroom.core.model.fields import parse
 from postroom.core.model.paging import Paging
 from postroom.core.pipeline import dead_letters, jobs
@@ -20,15 +21,21 @@ async def pipeline(visit: Visit) -> Response:
     operator, history = visit.operator_call, visit.services.lags
     found = await health.examine(operator)
     lags = {name: [*history.of(name), stage["lag"]] for name, stage in found.status["stages"].items()}
+    paging, dead, dead_error = parse(Paging, {"cursor": visit.query.get("cursor")}), None, None
+    try:
+        dead = await dead_letters.list_dead_letters(operator, paging)
+    except (SetupError, TryLater) as error:
+        # A letter's event may lie in the database, and this page must work while that does not.
+        dead_error = error
     return visit.show(
         "pipeline.html",
         health=found,
         lines={name: drawing.lag_line(samples) for name, samples in lags.items()},
         peaks={name: max(samples) for name, samples in lags.items()},
         span_seconds=history.span_seconds,
-        dead=await dead_letters.list_dead_letters(
-            operator, parse(Paging, {"cursor": visit.query.get("cursor")})
-        ),
+        dead=dead,
+        dead_error=dead_error,
+        dead_count=dead["total"] if dead else sum(one["dead"] for one in found.status["stages"].values()),
         flower_url=operator.settings.flower_url,
         flower_password=operator.settings.flower_password,
     )
