@@ -14,8 +14,7 @@ from postroom.core.pipeline.responses import Fault
 
 # SQLite applies whichever log lies beside a file, even one that was written for another.
 _BEFORE_REPLACING_A_FILE = (
-    "Before you put a file back, stop Postroom and move away the -wal and -shm files that are there now, "
-    "or they will overwrite it. "
+    "Replace a file only while Postroom is stopped, and together with its -wal and -shm files. "
 )
 
 

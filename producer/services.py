@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from postroom.core.cold import questions
+from postroom.core.cold import position, questions
 from postroom.core.config.settings import Settings
 from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.journal.asynchronous import AsyncJournal
@@ -39,7 +39,8 @@ class Services:
             metrics.observe(script, seconds)
             pace.note_change(script)
 
-        database = AsyncDatabase(settings.database_url, journal_id) if settings.database_url else None
+        url, check = settings.database_url, lambda: position.check_none_has_moved(settings)
+        database = AsyncDatabase(url, journal_id, check) if url else None
         serve_loan = (lambda loan: database.read(questions.serve, loan)) if database else None
         return cls(
             AsyncJournal(settings, journal_id, on_confirmed, serve_loan),

@@ -48,10 +48,11 @@ class Stores:
 
     @cached_property
     def database(self) -> "Database | None":
+        from postroom.core.cold.position import check_none_has_moved
         from postroom.core.database.blocking import Database
 
         url = self.settings.database_url
-        return Database(url, self.journal.id) if url else None
+        return Database(url, self.journal.id, lambda: check_none_has_moved(self.settings)) if url else None
 
     @cached_property
     def mover(self) -> "Mover":

@@ -88,8 +88,12 @@ def test_database_that_is_missing_older_or_newer_is_named_until_the_right_one_is
 
     folder.rename(tmp_path / "right")
     missing = database_fault(api)
-    assert "has none of it" in missing["problem"] and "old mail cannot be read" in missing["remedy"]
-    assert "-wal" in missing["remedy"]
+    assert "is missing" in missing["problem"] and "old mail cannot be read" in missing["remedy"]
+    assert not folder.exists()
+    folder.mkdir()
+    database_urls.file_of(api.database_url).touch()
+    empty = database_fault(api)
+    assert "has none of it" in empty["problem"] and "-wal" in empty["remedy"]
     shutil.rmtree(folder)
     (tmp_path / "older").rename(folder)
     assert f"older copy, which ends at event {first['seq']}" in database_fault(api)["problem"]

@@ -21,8 +21,10 @@ _WRITERS = 2
 class AsyncDatabase:
     """Runs functions of a Database in threads that nothing else waits for, and gives up on one that hangs."""
 
-    def __init__(self, url: str, journal_id: str) -> None:
-        self._database = Database(url, journal_id)
+    def __init__(
+        self, url: str, journal_id: str, before_creating: Callable[[], object] = lambda: None
+    ) -> None:
+        self._database = Database(url, journal_id, before_creating)
         self.kind = self._database.kind
         # SQLite has one writer at a time, and serves those who wait for its lock in no order.
         self._writers = ThreadPoolExecutor(1 if self.kind == "sqlite" else _WRITERS, "database-writer")

@@ -1,6 +1,6 @@
 """The database, for code that may block: the workers, restore, and the producer's threads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection
@@ -13,8 +13,10 @@ class Database:
     """Connects at its first use. Each method raises TryLater while the database is down, and SetupError if it is
     unfit, newer or another journal's."""
 
-    def __init__(self, url: str, journal_id: str) -> None:
-        self._engine = engines.create(url)
+    def __init__(
+        self, url: str, journal_id: str, before_creating: Callable[[], object] = lambda: None
+    ) -> None:
+        self._engine = engines.create(url, before_creating)
         self._journal_id = journal_id
 
     @property

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,13 @@ _POOL: dict[str, Any] = {
 _creating = threading.Lock()
 
 
-def create(url: str) -> Engine:
-    """An engine whose commits are on disk when they return. It connects at its first use."""
+def create(url: str, before_creating: Callable[[], object]) -> Engine:
+    """An engine whose commits are on disk when they return. It connects at its first use.
+
+    `before_creating` may raise, to keep a missing SQLite file from being made.
+    """
     file = database_urls.file_of(url)
-    return _sqlite(file) if file else _postgresql(make_url(url))
+    return _sqlite(file, before_creating) if file else _postgresql(make_url(url))
 
 
 @contextmanager
@@ -120,9 +123,14 @@ def forget_deleted(connection: Connection) -> None:
             time.sleep(0.02)
 
 
-def _sqlite(file: Path) -> Engine:
+def _sqlite(file: Path, before_creating: Callable[[], object]) -> Engine:
+    def connect() -> sqlite3.Connection:
+        if not file.exists():
+            before_creating()
+        return _open(file)
+
     engine = create_engine(
-        URL.create("sqlite", database=str(file)), creator=lambda: _open(file), hide_parameters=True, **_POOL
+        URL.create("sqlite", database=str(file)), creator=connect, hide_parameters=True, **_POOL
     )
 
     @event.listens_for(engine, "checkout")
