@@ -30,14 +30,14 @@ def api(rig):
 
 @contextmanager
 def database_replaced(api, by=None):
-    """By a copy of another folder, or by a file in its folder's place, so that it cannot be opened."""
+    """By a copy of another folder, or by a folder in the file's place, which cannot be opened."""
     folder = database_urls.file_of(api.database_url).parent
     away = folder.rename(folder.with_name("away"))
-    shutil.copytree(by, folder) if by else folder.touch()
+    shutil.copytree(by, folder) if by else database_urls.file_of(api.database_url).mkdir(parents=True)
     try:
         yield
     finally:
-        shutil.rmtree(folder) if by else folder.unlink()
+        shutil.rmtree(folder)
         away.rename(folder)
 
 
