@@ -6,13 +6,13 @@
 -- Bound: `most` events and as many messages that stayed; 1 MiB, in which a delivery counts as 100 bytes; and one message more.
 --
 -- @include cold/lib/holding.lua
+-- @include cold/lib/open_work.lua
 -- @include cold/lib/pace.lua
 -- @include cold/lib/stamps.lua
 -- @include journal/lib/base.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
--- @include mailbox/lib/deliveries.lua
 
 local MOST_BYTES = 2 ^ 20
 local bytes, candidates, events, through = 0, {}, {}, meta.cold
@@ -48,16 +48,6 @@ while through < most and bytes < MOST_BYTES do
 end
 bytes = 0
 local horizon = look_at_stayers(through)
-
-local function is_open_work(seq, fields)
-  if fields.task then return OPEN_TASK[fields.task] or call('ZSCORE', key('deadlines'), 'dependents:' .. seq) end
-  if fields.scheduled or tonumber(fields.open or 0) > 0 then return true end
-  -- A question that was set aside may be resumed.
-  for field, bucket in pairs(fields.kind == 'question' and not (fields.retracted or fields.closed_by) and fields or {}) do
-    if field:sub(1, 1) == '@' and bucket:find('^question:quarantined:') then return true end
-  end
-  return false
-end
 
 -- However much stays, each event then pays for about one look.
 local much_later = head + 1 + call('ZCARD', key('staying'))

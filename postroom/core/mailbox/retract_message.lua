@@ -5,7 +5,6 @@
 -- @include agents/lib/caller.lua
 -- @include cold/lib/loans.lua
 -- @include journal/lib/base.lua
--- @include journal/lib/commit.lua
 -- @include journal/lib/events.lua
 -- @include journal/lib/keys.lua
 -- @include journal/lib/tables.lua
@@ -14,6 +13,7 @@
 -- @include mailbox/lib/messages.lua
 -- @include mailbox/lib/rate.lua
 -- @include mailbox/lib/recipients.lua
+-- @include mailbox/lib/retracting.lua
 -- @include work/lib/tasks.lua
 
 local seq, by
@@ -26,20 +26,13 @@ end
 local message, id = message_state(seq, true), tonumber(args.id) and event_at(seq).message.id or args.id
 if not args.purge and by ~= message.from then refuse(403, 'not_sender', 'Only its sender can retract a message.') end
 
-local purged = args.purge and not message.purged and seq or nil
-local event = { type = purged and 'purged' or 'retracted', by = by, purged = purged }
-if not message.retracted then
-  local forwards = later_messages(seq, 'forwards')
-  event.retracted, event.forwards = seq, #forwards > 0 and forwards or nil
-end
-if purged and message.listing then event.upload = { released = cjson.decode((entry(seq))).message.uploads } end
+local event = retraction_of(message, by, args.purge)
 if OPEN_TASK[message.task] then
   local to = append({ message.from }, message.assignee and { message.assignee } or open_recipients(message, true))
   end_task(message, { by = by, state = 'canceled', to = to, event = event })
   if caller then count_send(by) end
-elseif event.retracted or event.purged then
-  event.deliveries = changes_of(message, function() return CLOSED end)
-  commit(event)
+else
+  commit_retraction(message, event)
 end
 return {
   id = id, seq = seq, purged = args.purge or message.purged ~= nil, had_attachments = message.listing and true,
