@@ -12,6 +12,7 @@ from starlette.routing import Route
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from postroom.core.attachments.erasing import keep_erasing
+from postroom.core.retention.rounds import keep_retention
 from postroom.core.work.serving import keep_serving
 from producer.api import probes, problems
 from producer.api.route import OperationRoute
@@ -38,6 +39,8 @@ def create(services: Services) -> Shortcut:
         chores = [asyncio.create_task(keep_serving(services.journal))]
         if services.database:
             chores.append(asyncio.create_task(keep_erasing(services.journal, services.database)))
+        if days := services.journal.settings.retention_days:
+            chores.append(asyncio.create_task(keep_retention(services.journal, services.database, days)))
         yield
         for chore in chores:
             chore.cancel()

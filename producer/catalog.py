@@ -9,6 +9,7 @@ from postroom.core.mailbox import operations as mailbox
 from postroom.core.operation import Operation
 from postroom.core.pipeline import operations as pipeline
 from postroom.core.reservations import operations as reservations
+from postroom.core.retention import operations as retention
 from postroom.core.webhooks import operations as webhooks
 from postroom.core.work import operations as work
 from producer import graph_reads, searching, status, topic_reads
@@ -29,6 +30,7 @@ OPERATIONS: dict[str, tuple[Operation[Any, ..., Any], ...]] = {
         status.get_status,
         *pipeline.OPERATIONS,
         *backup.OPERATIONS,
+        *retention.OPERATIONS,
         credentials.make_console_link,
     ),
 }

@@ -35,6 +35,7 @@ _MODULES = (
     "jobs",
     "importing",
     "backup",
+    "retention",
     "completion",
 )
 # Agents run these all day, so they go straight to their module.

@@ -31,6 +31,18 @@ def span(*names: str, meaning: str, default: str | None = None) -> Callable[[Any
     )
 
 
+def age(name: str, meaning: str) -> Callable[[Any], Any]:
+    """The command gets seconds. The option is required, and so is its unit, since 90 may be meant as days."""
+    explanation = f"{meaning}: a span such as 90d, 12w or 36h."
+    return click.option(name, metavar="SPAN", help=explanation, callback=_age_in_seconds, required=True)
+
+
+def _age_in_seconds(context: click.Context, option: click.Parameter, typed: str) -> float | None:
+    if not _span_seconds(typed.strip()):
+        raise click.BadParameter("Give a span above zero with its unit, such as 90d, 12w or 36h.")
+    return _in_seconds(context, option, typed)
+
+
 def _in_seconds(_: click.Context, __: click.Parameter, typed: str | None) -> float | None:
     if typed is None:
         return None

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from postroom.core.pipeline.responses import DeadLetter, Job, Jobs, Retried, Status
     from postroom.core.reservations.responses import Reservation, Reserved
+    from postroom.core.retention.responses import Erased
     from postroom.core.webhooks.responses import Webhook, Webhooks
     from postroom.core.work.responses import Board, Claimed
 
@@ -39,7 +40,16 @@ else:
         if name == "Attachable":
             return str | os.PathLike[str] | __getattr__("Attachment")
         if name in __all__:
-            for feature in ("mailbox", "agents", "pipeline", "webhooks", "work", "reservations", "groups"):
+            for feature in (
+                "mailbox",
+                "agents",
+                "pipeline",
+                "webhooks",
+                "work",
+                "reservations",
+                "groups",
+                "retention",
+            ):
                 responses = importlib.import_module(f"postroom.core.{feature}.responses")
                 if hasattr(responses, name):
                     return getattr(responses, name)
@@ -56,6 +66,7 @@ __all__ = [
     "Context",
     "Credentials",
     "DeadLetter",
+    "Erased",
     "Filters",
     "Found",
     "Group",

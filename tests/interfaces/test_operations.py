@@ -29,6 +29,7 @@ VALUES = {
     "id": f"MESSAGE:{uuid.uuid4()}",
     "kind": "verify",
     "name": "nobody",
+    "older_than_seconds": 86400,
     "paths": ["nobody/s/file.txt"],
     "query": "anything",
     "records": [],

@@ -2,7 +2,7 @@
 
 _BOOKKEEPING = """meta seen rate retry confirmations owed views attempts dead due running counters
 route unsent sending failing job jobs link cookie holders policy overdrafts lost retried shrunk
-progress clock begun claim renewed serving erasing line turns taken backlog dismissed retries traces gap"""
+progress clock begun claim renewed serving erasing line turns taken backlog dismissed retries traces gap retention"""
 
 
 def live_state(client):

@@ -112,8 +112,15 @@ def test_power_cut_command_runs_the_check_itself_and_mends_a_cut_file(rig):
 
 
 def test_settings_in_the_env_file_reach_the_services_and_flower_gets_no_other_secret(project):
-    services = project.services(POSTROOM_MIN_REPLICAS=1, POSTROOM_KEY_PREFIX="other:")
+    services = project.services(
+        POSTROOM_MIN_REPLICAS=1,
+        POSTROOM_KEY_PREFIX="other:",
+        POSTROOM_RETENTION_DAYS=90,
+        POSTROOM_MOVE_AFTER_DAYS=7,
+    )
     assert services["producer"]["environment"]["POSTROOM_MIN_REPLICAS"] == "1"
+    assert services["producer"]["environment"]["POSTROOM_RETENTION_DAYS"] == "90"
+    assert services["worker-upkeep"]["environment"]["POSTROOM_MOVE_AFTER_DAYS"] == "7"
     ours = [service for service in services.values() if "build" in service]
     assert {service["environment"]["POSTROOM_KEY_PREFIX"] for service in ours} == {"other:"}
     held = {name for name, value in project.secrets.items() if value in str(services["flower"])}

@@ -52,6 +52,12 @@ class AsyncOperator(_AsyncWork, _AsyncReservations, _AsyncWebhooks, _AsyncRoster
         path = message_path(message_id)
         return cast("answers.Retracted", await self._call("DELETE", path, query={"purge": True}, timeout=330))
 
+    async def erase_old_mail(self, older_than_seconds: float, *, dry_run: bool = True) -> answers.Erased:
+        """Counts the finished mail of that age, or erases it. It returns when all is done, which may take hours."""
+        body = {"older_than_seconds": older_than_seconds, "dry_run": dry_run}
+        done = await self._call("POST", "/erase", body=body, timeout=7 * 86400, repeatable=dry_run)
+        return cast("answers.Erased", done)
+
     async def status(self) -> answers.Status:
         return cast("answers.Status", await self._call("GET", "/status", timeout=policy.STATUS_SECONDS))
 

@@ -18,6 +18,7 @@ NAMES = (
     "KEY_PREFIX",
     "DATABASE_URL",
     "MOVE_AFTER_DAYS",
+    "RETENTION_DAYS",
     "BROKER_URL",
     "NEO4J_URL",
     "NEO4J_USER",

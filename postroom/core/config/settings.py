@@ -90,6 +90,12 @@ class Settings(BaseSettings):
         le=10**5,
         description="The age at which mail moves there. With 0, it moves only to make room.",
     )
+    retention_days: float | None = Field(
+        None,
+        gt=0,
+        le=10**5,
+        description="The age at which finished mail is erased for good. By default, never.",
+    )
     broker_url: RedisUrl | None = _setting(None, "Celery's Redis, which needs no persistence.")
     neo4j_url: BoltUrl | None = _setting(None, "The graph's Neo4j.")
     neo4j_user: str = _setting("neo4j", "Its user.")

@@ -91,6 +91,9 @@ end
 --   progress:SEQ              how far a plan has come, as JSON; it expires
 --   confirmations             a counter, written to give WAITAOF something to wait for
 --   erasing                   set of the ids of dropped uploads, whose bytes the database may still hold
+--   retention                 hash: began_at, of the last round; through, the last seq that rounds have looked at; in_files,
+--                             the seq of its last purge, until Redis has rewritten its files
+--   retention:kept            sorted set of the seqs up to `through` that the next round must look at again
 --   owed:VIEW                 set of the message seqs that a view lacks. For the index, those that lack their keywords.
 --   line:LINE                 sorted set of the seqs in one of the index's lines (see pipeline/lib/lines.lua); and line:failed
 --   line:LINE:SENDER          list of SEQ:CHUNKS, for those of them that wait; and turns:LINE, the list of those senders

@@ -1,0 +1,1 @@
+"""Erasing finished mail that is older than some age. To erase a message is to purge it."""
