@@ -1,12 +1,13 @@
 """One run of retention, in bounded steps. It may be cut off anywhere, and any number may go on at once."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Self
 
 from postroom.core.errors import TryLater
 from postroom.core.journal.asynchronous import AsyncJournal
+from postroom.core.journal.script import Reply, Result, ScriptCall
 from postroom.core.model import times
 from postroom.core.retention import scripts
 from postroom.core.retention.responses import Erased
@@ -34,7 +35,7 @@ class Run:
     @classmethod
     async def begin(cls, journal: AsyncJournal, age_ms: int, shown: Shown, *, dry: bool = False) -> Self:
         # In this order, a prerequisite that ends after open work was read is too young to lose its result.
-        cutoff = (await journal.read(scripts.find_cutoff(age_ms=age_ms))).result
+        cutoff = await _patiently(journal.read, scripts.find_cutoff(age_ms=age_ms))
         await shown.refresh(journal)
         return cls(journal, cutoff, shown, dry=dry)
 
@@ -44,7 +45,7 @@ class Run:
         last = self._cutoff["last"] if kept_through is None else kept_through
         while after < last:
             asked = scripts.find_finished(cuts=cuts, after=after, last=last, only_kept=only_kept)
-            found = (await self._journal.read(asked)).result
+            found = await _patiently(self._journal.read, asked)
             kept = [*found["kept"], *await self._erase(list(found["finished"]))]
             self.totals["kept"] += len(kept)
             yield Stretch(after, found["through"], kept)
@@ -67,13 +68,19 @@ class Run:
         sizes = accumulate(one["text"] for one in left[: _STEP_MESSAGES - 1])
         some = left[: 1 + sum(size < _STEP_BYTES for size in sizes)]
         asked = scripts.erase_finished(seqs=[one["seq"] for one in some], seen=self._shown.through)
-        try:
-            done = (await self._journal.change(asked)).result
-        except TryLater as error:
-            # Old mail comes back to Redis to be purged, and may do so faster than it can leave again.
-            if error.code != "journal_busy":
-                raise
-            await asyncio.sleep(_BUSY_SECONDS)
-            return 0, []
+        done = await _patiently(self._journal.change, asked)
         self._shown.take_in(done["since"])
         return done["taken"], [one for one in some if one["seq"] in done["erased"]]
+
+
+async def _patiently(
+    run: Callable[[ScriptCall[Result]], Awaitable[Reply[Result]]], script: ScriptCall[Result]
+) -> Result:
+    """Old mail comes back to Redis to be purged, perhaps faster than it can leave. Its moves can hold up a read too."""
+    while True:
+        try:
+            return (await run(script)).result
+        except TryLater as error:
+            if error.code != "journal_busy":
+                raise
+        await asyncio.sleep(_BUSY_SECONDS)
