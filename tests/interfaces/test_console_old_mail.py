@@ -118,8 +118,9 @@ def test_pages_name_a_database_that_is_away_and_pipeline_still_works(night, tmp_
     folder.rename(tmp_path / "away")
     paths = ["/", "/mail", "/mail?box=all", "/work", f"/work/{night.failed['seq']}"]
     paths += [f"/mail/{note['id']}", f"/mail/{note['seq']}/text", f"/compose?forward={note['seq']}"]
-    # First it cannot be opened, and then an empty one takes its place.
-    for change, problem in (folder.touch, "is not available"), (folder.unlink, "has none of it"):
+    # First it cannot be opened, and then it is missing.
+    file = database_urls.file_of(api.database_url)
+    for change, problem in (lambda: file.mkdir(parents=True), "is not available"), (file.rmdir, "is missing"):
         change()
         for page in map(night.boss.get, paths):
             assert page.status_code == 503, page.url

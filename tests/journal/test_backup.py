@@ -69,9 +69,10 @@ def test_what_a_released_version_stored_opens_whole(rig, tmp_path, folder, sourc
     """These files are never changed. A new format adds a folder, with tools/fixture.py."""
     if source == "export":
         journal = rig.journal()
-        Cli(journal_url=journal.url).ok("restore", folder / "export.jsonl")
+        Cli(journal_url=journal.url, database_url=journal.database_url).ok("restore", folder / "export.jsonl")
     else:
         journal = rig.journal(folder=shutil.copytree(folder / "journal", tmp_path / "journal"))
+        history.copy_database(folder, journal.folder)
     api, expected = rig.serve(journal), json.loads((folder / "expected.json").read_text())
     history.assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
     tester = Caller(api, expected["tokens"]["tester"])

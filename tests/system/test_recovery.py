@@ -53,6 +53,7 @@ def test_mail_is_readable_with_the_views_down_and_survives_a_kill_of_everything(
 def test_home_of_a_release_opens_whole_and_its_views_are_filled(rig, tmp_path, released):
     home, expected = tmp_path / "home", json.loads((released / "expected.json").read_text())
     shutil.copytree(released / "journal", home / "journal")
+    history.copy_database(released, home)
     meta = rig.journal(folder=shutil.copytree(released / "journal", tmp_path / "copy")).client.hgetall(
         "postroom:meta"
     )

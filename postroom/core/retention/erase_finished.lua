@@ -25,7 +25,7 @@ local function erase(seq)
   local cost, message = 5 + cost_of_return(seq), message_state(seq, true)
   if message.purged then return end
   local event = retraction_of(message, SYSTEM, true)
-  expect(event.forwards or {}, WHOLE)
+  expect(event.forwards or {}, PREVIEW)
   for _, forward in ipairs(event.forwards or {}) do cost = cost + cost_of_return(forward) end
   call('HSET', key('retention'), 'in_files', commit_retraction(message, event))
   work, result.erased[#result.erased + 1] = work + cost, seq
@@ -34,7 +34,7 @@ end
 local returning = {}
 for i, seq in ipairs(args.seqs) do returning[i] = { seq = seq } end
 check_room_to_return(returning)
-expect(args.seqs, WHOLE)
+expect(args.seqs, PREVIEW)
 for i, seq in ipairs(args.seqs) do
   local ok, failure = pcall(erase, seq)
   -- The next call begins with this message, and so can ask for the old mail that it lacks.
