@@ -76,7 +76,7 @@ def test_what_a_released_version_stored_opens_whole(rig, tmp_path, folder, sourc
     api, expected = rig.serve(journal), json.loads((folder / "expected.json").read_text())
     history.assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
     tester = Caller(api, expected["tokens"]["tester"])
-    assert tester.move(tester.page(kind="task")["messages"][0], "completed")["state"] == "completed"
+    assert tester.move(tester.page(kind="task")["messages"][-1], "completed")["state"] == "completed"
 
 
 def test_event_with_an_unknown_part_is_refused_before_anything_is_written(tmp_path):

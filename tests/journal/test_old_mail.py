@@ -1,5 +1,6 @@
 """Mail that has moved to the database, beside a twin journal from which none has. The model test has the rest."""
 
+import json
 import time
 from datetime import UTC, datetime
 
@@ -13,7 +14,7 @@ from tests.support.by_hand import in_process
 from tests.support.cli import Cli
 from tests.support.imports import imported, note
 from tests.support.moving import Moving, as_in, assert_stores_add_up, pages, steady
-from tests.support.seeding import seed, sent
+from tests.support.seeding import registered, seed, sent
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -172,6 +173,37 @@ def test_replies_are_found_below_an_old_message(api):
     below = in_process(api, ann, lambda call: view_access.oldest_replies(call, tree[0]["seq"], 20))
     assert below == [one["seq"] for one in tree[1:]]
     assert ids(ann.wait(in_reply_to=tree[2]["id"])) == [tree[5]["id"]]
+
+
+def test_large_old_mail_is_changed_in_short_steps_and_read_in_few(api):
+    ann, ben = api.agents("ann", "ben")
+    crowd = [f"member{n}" for n in range(300)]
+    seed(
+        api.stores.journal,
+        [*map(registered, crowd), *(sent("member0", [ann.name, *crowd]) for _ in range(20))],
+    )
+    for _ in range(12):
+        ben.send("@me", body="x" * 100_000, attachments=[ben.upload(b"file")["id"]])
+    api.move()
+
+    before = api.seq()
+    assert ann.ok("POST", "/messages/mark", {"through_seq": before, "as": "read"}) == {"count": 20}
+    marks = [json.loads(entry[b"event"]) for _, entry in api.redis.xrange("postroom:journal", before + 1)]
+    assert max(len(event.get("deliveries", ())) for event in marks) <= 4
+
+    sent_to_redis = api.redis.info("stats")["total_net_input_bytes"]
+    assert [len(one["attachments"]) for one in ben.page()["messages"]] == [1] * 12
+    assert api.redis.info("stats")["total_net_input_bytes"] - sent_to_redis < 200_000
+
+
+def test_attach_that_asks_for_old_mail_counts_once_towards_its_limit(rig):
+    api = Moving(rig, sends_per_minute=100)
+    ann, ben = api.agents("ann", "ben")
+    ben.mark(ann.send(ben))
+    ben.mark(ann.send(ben, kind="question"))
+    api.move()
+    assert ben.attach()["counts"]["stale"] == 1
+    assert api.redis.get(f"postroom:rate:{ben.name}:sessions") == b"1"
 
 
 def test_mail_moves_by_age_only_once_the_stages_have_finished_it(api):

@@ -161,8 +161,20 @@ def test_recent_mail_and_old_open_work_go_on_without_the_database(api):
         ben.reply(question, "Yes")
         cyd.move(waiting, "completed")
         assert api.agent("new").attach()["counts"]["new"] == 0
-    seed(api.stores.journal, [sent(ann.name, [ann.name]) for _ in range(30)])
     assert api.move() == []
+
+
+def test_filtered_wait_for_recent_mail_needs_no_database(api):
+    ann, ben, cyd = api.agents("ann", "ben", "cyd")
+    ann.send(ben, priority="high")
+    ben.attach(stale_after_seconds=0)
+    api.move()
+    for _ in range(3):
+        cyd.send(ben)
+    new = ann.send(ben, priority="high")
+    with database_replaced(api):
+        for wanted in ({"sender": ann}, {"important": True}, {"min_priority": "high"}):
+            assert ids(ben.wait(**wanted)) == [new["id"]]
 
 
 def test_purged_text_is_in_no_file_wherever_it_lay(api):
@@ -253,6 +265,17 @@ def test_waiter_hears_of_mail_that_moved_before_its_producer_saw_it(api):
         api.move()
         api.process.signal(signal.SIGCONT)
         assert [one["seq"] for one in waiting.result(30)] == [seqs[1]]
+
+
+def test_restore_moves_a_purged_message_before_it_has_met_the_purge(api, rig):
+    ann = api.agent()
+    event, _ = sent(ann.name, [ann.name])
+    (seq,) = seed(api.stores.journal, [(event, "")])
+    assert api.move() == [seq]
+    api.redis.zadd("postroom:staying", {seq: 0})
+    stores = api.stores
+    Mover(stores.settings, stores.journal, stores.database, restoring="a checksum").step(everything=True)
+    assert api.in_redis() == []
 
 
 def test_small_journal_takes_mail_for_as_long_as_it_moves_and_is_restored_into_one(rig):

@@ -86,6 +86,20 @@ def test_index_that_lags_is_moved_forward_says_so_and_is_filled(api):
     assert found(api, ann, "harbour") == (sorted(ids([kept, leased, later])), True)
 
 
+def test_index_is_incomplete_while_it_owes_a_change_to_old_mail(api):
+    ann = api.agent()
+    original = ann.send("@me", "Harbour plan")
+    ann.send("@me", "Passed on", forward=original["id"])
+    catch_up(api)
+    api.move()
+    ann.retract(original)
+    while api.stores.mover.step():
+        pass
+    assert not found(api, ann, "harbour")[1]
+    catch_up(api)
+    assert found(api, ann, "harbour")[1]
+
+
 def test_mail_that_finds_the_line_full_is_embedded_once_there_is_room(api):
     ann = api.agent()
     ann.send("@me")

@@ -53,7 +53,7 @@ class Deadlines:
 
 class Timed(Api, Deadlines):
     def __init__(self, rig, journal=None, **settings):
-        served = rig.serve(journal, sends_per_minute=0, **settings)
+        served = rig.serve(journal, **{"sends_per_minute": 0} | settings)
         self.journal, self.process, self.database_url = served.journal, served.process, served.database_url
         self.stores = stores_of(rig, self.journal, database_url=self.database_url or None)
         Api.__init__(self, served.url, served.operator.token)

@@ -3,9 +3,10 @@
 -- Result: version, of the last move; after and through, the bounds of `events`, each { event, sum }; copied_sum, the
 -- checksum of the event `copied`; messages, each { seq, stamp, fields } and perhaps text or textless, event, sum, moves, forwards and
 -- successors; retries, each { name, value, expires_at }; and listed, how many of the list of those it has read.
--- Bound: `most` events and as many messages that stayed; 1 MiB, in which a delivery counts as 100 bytes; and one message more.
+-- Bound: `most` events and as many messages that stayed; 1.5 MiB, in which a delivery counts as 100 bytes; and two messages more.
 --
 -- @include cold/lib/holding.lua
+-- @include cold/lib/loans.lua
 -- @include cold/lib/open_work.lua
 -- @include cold/lib/pace.lua
 -- @include cold/lib/stamps.lua
@@ -15,6 +16,8 @@
 -- @include journal/lib/tables.lua
 
 local MOST_BYTES = 2 ^ 20
+-- A message with this score in `staying` is looked at again only when it changes, or what kept it has let go.
+local UNTIL_TOLD = '+inf'
 local bytes, candidates, events, through = 0, {}, {}, meta.cold
 
 local function look_at(seq, stored, sum)
@@ -26,18 +29,6 @@ local function look_at(seq, stored, sum)
   candidates[#candidates + 1] = { seq = seq, fields = table_of(flat), text = text or nil, event = stored, sum = sum }
 end
 
--- Those that stayed come first, since open work must renew its holds before they run out. If there are too many for
--- one step, the `horizon` says how far that has been done.
-local function look_at_stayers(last)
-  local due = call('ZRANGEBYSCORE', key('staying'), 0, last, 'WITHSCORES', 'LIMIT', 0, args.most + 1)
-  for i = 1, #due, 2 do
-    if i > 2 * args.most or bytes > MOST_BYTES / 2 then return tonumber(due[i + 1]) end
-    -- A later one is from a step that was cut off, and is in the page.
-    if tonumber(due[i]) <= meta.cold then look_at(tonumber(due[i]), entry(due[i])) end
-  end
-  return last
-end
-
 local most, pressed = move_bounds()
 most = math.min(most, meta.cold + args.most)
 while through < most and bytes < MOST_BYTES do
@@ -46,26 +37,46 @@ while through < most and bytes < MOST_BYTES do
   through, events[#events + 1] = through + 1, { stored or '', sum or '' }
   look_at(through, stored)
 end
-bytes = 0
-local horizon = look_at_stayers(through)
+bytes = MOST_BYTES / 2
+for _, seq in ipairs(call('ZRANGEBYSCORE', key('staying'), 0, through, 'LIMIT', 0, args.most)) do
+  -- A later one is from a step that was cut off.
+  if tonumber(seq) <= meta.cold then look_at(tonumber(seq), entry(seq)) end
+  if bytes > MOST_BYTES then break end
+end
 
--- However much stays, each event then pays for about one look.
-local much_later = head + 1 + call('ZCARD', key('staying'))
+-- Open work lists in `holds` what it points to, and each of those counts its `holders`.
+local function take_hold(seq)
+  -- If its event is damaged, `verify` says so.
+  local ok, pointed = pcall(function() return pointed_to_by(event_at(seq).message) end)
+  local holds = {}
+  for _, held in ipairs(ok and pointed or {}) do
+    if not is_cold(held) then
+      holds[#holds + 1] = held
+      call('HINCRBY', key('message', held), 'holders', 1)
+    end
+  end
+  call('HSET', key('message', seq), 'holds', table.concat(holds, ' '))
+end
+
+local function let_go(seq, holds)
+  for held in holds:gmatch('%d+') do
+    if call('HINCRBY', key('message', held), 'holders', -1) == 0 then call('ZADD', key('staying'), 'XX', 0, held) end
+  end
+  for _, later in ipairs(call('ZRANGE', key('successors', seq), 0, -1)) do call('ZADD', key('staying'), 'XX', 0, later) end
+  call('HDEL', key('message', seq), 'holds')
+end
+
 local function stay_until(seq, due)
   call('ZADD', key('staying'), due, seq)
 end
 
-local closed, renewed = {}, {}
+-- All of these come first, since one may hold an earlier message of the same page.
+local closed, holds_changed = {}, false
 for _, one in ipairs(candidates) do
-  if is_open_work(one.seq, one.fields) then
-    -- If its event is damaged, `verify` says so.
-    local ok, pointed = pcall(function() return pointed_to_by(event_at(one.seq).message) end)
-    hold_through(ok and pointed or {}, much_later + 1)
-    for _, seq in ipairs(ok and pointed or {}) do renewed[seq] = true end
-    stay_until(one.seq, much_later)
-  else
-    closed[#closed + 1] = one
-  end
+  local is_open, holds = is_open_work(one.seq, one.fields), one.fields.holds
+  if is_open then stay_until(one.seq, UNTIL_TOLD) else closed[#closed + 1] = one end
+  if is_open and not holds then take_hold(one.seq) elseif holds and not is_open then let_go(one.seq, holds) end
+  holds_changed = holds_changed or is_open or holds
 end
 
 local messages, leaving = {}, {}
@@ -80,14 +91,17 @@ end
 table.sort(closed, function(a, b) return a.seq < b.seq end)
 for _, one in ipairs(closed) do
   local seq, fields = one.seq, one.fields
-  local held = renewed[seq] and much_later + 1 or math.max(fields.held or 0, fields.offered or 0)
-  if held > horizon then
+  -- It stays until the stages have seen what last made it new, or changed its text.
+  local held = math.max(fields.held or 0, fields.offered or 0, fields.reached or 0, fields.retracted or 0)
+  local holders = holds_changed and call('HGET', key('message', seq), 'holders') or fields.holders
+  if held > through then
     stay_until(seq, held)
-  elseif is_shown_by_stayer(fields) then
-    stay_until(seq, much_later)
+  elseif tonumber(holders or 0) > 0 or is_shown_by_stayer(fields) then
+    stay_until(seq, UNTIL_TOLD)
   else
     leaving[seq], messages[#messages + 1], one.stamp = true, one, stamp_of(fields.version, fields.held, fields.purged)
-    one.textless, fields.held, fields.thinned, fields.textless = fields.textless, nil, nil, nil
+    one.textless = fields.textless
+    fields.held, fields.holders, fields.holds, fields.thinned, fields.textless = nil, nil, nil, nil, nil
     if seq > meta.cold then one.event = nil end
     if fields.task then one.moves = call('LRANGE', key('moves', seq), 0, -1) end
     if fields.forwarded then one.forwards = call('ZRANGE', key('forwards', seq), 0, -1) end

@@ -4,7 +4,7 @@
 -- seqs of those that are damaged, and stay; sets, each { name, members (score, seq, ...) } and perhaps owner (of an inbox)
 -- or of (the message or thread that it belongs to); retries and listed, as the first half gave them; restoring.
 -- Result: how many messages left; or nothing, if another move came between the halves.
--- Bound: as choose_leavers.lua.
+-- Bound: as choose_leavers.lua, and the notices of those tasks.
 --
 -- @include cold/lib/retries.lua
 -- @include cold/lib/sets.lua
@@ -18,20 +18,20 @@
 -- @include pipeline/lib/losses.lua
 
 if (tonumber(call('HGET', key('moving'), 'version')) or 0) ~= args.base then return nil end
--- `gone` has, for each message that leaves, the seq of the last change to its text or its readers.
+-- `gone` has each seq that leaves as text, which Lua would otherwise make again at each of its uses.
 local through, gone, seqs, ids = args.through, {}, {}, {}
 
 local function drop_message(one)
   local seq = string.format('%d', one.seq)
-  local version, held, purged, task, retracted, reached =
-    unpack(call('HMGET', key('message', seq), 'version', 'held', 'purged', 'task', 'retracted', 'reached'))
+  local name = key('message', seq)
+  local version, held, purged, task = unpack(call('HMGET', name, 'version', 'held', 'purged', 'task'))
   if stamp_of(version, held, purged) ~= one.stamp then return end
   -- Its notices stayed for its sake.
-  for _, notice in ipairs(task and call('ZRANGE', key('replies', seq), 0, 199) or {}) do call('ZADD', key('staying'), 'XX', 0, notice) end
-  call('DEL', key('message', seq), key('text', seq))
+  for _, notice in ipairs(task and call('ZRANGE', key('replies', seq), 0, -1) or {}) do call('ZADD', key('staying'), 'XX', 0, notice) end
+  call('DEL', name, key('text', seq))
   if task or one.has_lists then call('DEL', key('moves', seq), key('forwards', seq), key('successors', seq)) end
   if one.seq <= meta.cold then call('DEL', key('event', seq)) end
-  gone[one.seq], seqs[#seqs + 1], ids[#ids + 1] = math.max(one.seq, retracted or 0, reached or 0), seq, one.id
+  gone[one.seq], seqs[#seqs + 1], ids[#ids + 1] = seq, seq, one.id
 end
 
 local function thin(set)
@@ -42,7 +42,7 @@ local function thin(set)
   for i = 1, #set.members, 2 do
     local score, seq = set.members[i], set.members[i + 1]
     if gone[seq] then
-      leaving[#leaving + 1], high = seq, math.max(high, score)
+      leaving[#leaving + 1], high = gone[seq], math.max(high, score)
       if part then count_in_cold_part(part, score, 1) end
     end
   end
@@ -57,12 +57,12 @@ local function thin(set)
 end
 
 -- A member of `owed:VIEW` for each old message would fill Redis, so they become part of the view's gap. That leaves
--- those that a stage or a lane has yet to come to.
+-- those that wait in a line for their keywords.
 local function hand_over_debts(view)
   local low, high, settled, lost = math.huge, 0, {}, lost_through(view)
   for i, owed in ipairs(call('SMISMEMBER', key('owed', view), unpack(seqs))) do
     local seq = tonumber(seqs[i])
-    local debt = owed == 1 and gone[seq] <= through and not (view == 'index' and call('ZSCORE', key('line', 'words'), seq))
+    local debt = owed == 1 and not (view == 'index' and call('ZSCORE', key('line', 'words'), seq))
     if debt then settled[#settled + 1] = seqs[i] end
     if debt or seq <= lost then low, high = math.min(low, seq), math.max(high, seq) end
   end
@@ -93,9 +93,9 @@ for _, set in ipairs(args.sets) do thin(set) end
 for _, seq in ipairs(call('ZRANGEBYSCORE', key('messages'), meta.cold + 1, through)) do
   local stored, sum = entry(seq)
   call('SET', key('event', seq), (sum or '') .. ' ' .. (stored or ''))
-  call('ZADD', key('staying'), 'NX', 0, seq)
+  call('ZADD', key('staying'), 0, seq)
 end
-for _, seq in ipairs(args.unfit) do call('ZADD', key('staying'), head + 1 + call('ZCARD', key('staying')), seq) end
+for _, seq in ipairs(args.unfit) do call('ZADD', key('staying'), '+inf', seq) end
 
 for _, retry in ipairs(args.retries) do
   local name, value, expires_at = unpack(retry)

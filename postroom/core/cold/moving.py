@@ -51,7 +51,7 @@ class Mover:
                 )
             )
             _check_agree(found, chosen)
-            if (page := Page(chosen)).is_empty:
+            if (page := Page(chosen, restoring=bool(self._restoring))).is_empty:
                 return None
             if replicas := self._settings.min_replicas:
                 # The database must get nothing that a failover could take from the journal.

@@ -29,8 +29,8 @@ class Message(NamedTuple):
 class Page:
     """A damaged event moves as it is, so that `verify` still names it. A damaged message stays in Redis."""
 
-    def __init__(self, chosen: Chosen) -> None:
-        self.chosen = chosen
+    def __init__(self, chosen: Chosen, *, restoring: bool) -> None:
+        self.chosen, self._restoring = chosen, restoring
         # Each one's seq, time, JSON and checksum.
         self.events: list[tuple[int, int, bytes, str]] = []
         self.messages: list[Message] = []
@@ -89,7 +89,8 @@ class Page:
     def _message(self, leaver: Leaver) -> Message:
         seq, text = leaver["seq"], leaver.get("text")
         event = self._parsed.get(seq) or events.parse(leaver)
-        if "purged" not in leaver["fields"] and "textless" not in leaver:
+        # A restore meets a message without its text before the event that purged it.
+        if text or not (self._restoring or "purged" in leaver["fields"] or "textless" in leaver):
             events.check_text(event, text or "")
         state = rows.state_of(leaver, event)
         id = event["message"]["id"].removeprefix("MESSAGE:")

@@ -41,9 +41,9 @@ def serve(database: Database, loan: Loan) -> None:
         if found.version != loan.version:
             loan.version, loan.base = found.version, found.base
             loan.rows, loan.answers, loan.served, loan.size = {}, {}, set(), 0
-        reader = Reader(connection, loan, found.through)
         for name, need in loan.needs.items():
             if name not in loan.served:
+                reader = Reader(connection, loan, found.through)
                 loan.answers |= _ANSWERERS[need["kind"]](connection, reader, need)
                 loan.served.add(name)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, LargeBinary, bindparam, case, func, select
+from sqlalchemy import Connection, Integer, LargeBinary, bindparam, case, func, select
 
 from postroom.core.cold import rows
 from postroom.core.database import failures
@@ -15,7 +15,7 @@ from postroom.core.journal.lending import Loan
 STATE, PREVIEW, WHOLE = 1, 2, 3
 # PREVIEW_BYTES in `mailbox/lib/messages.lua`, and room for the character that it may split.
 _PREVIEW_BYTES = 2048 + 4
-# Past this, a loan gets only what its script cannot do without.
+# A loan gets what its script is only likely to read until it has this much, or has doubled.
 _LOAN_BYTES = 2**21
 _CHUNK = 64
 
@@ -31,11 +31,25 @@ _ENTRIES = (
     .outerjoin(texts, texts.c.block == messages.c.block)
     .where(events.c.seq.in_(_seqs))
 )
+_tail_length = bindparam("length", type_=Integer)
+_TAIL = (
+    select(
+        func.substr(
+            texts.c.data,
+            messages.c.start + messages.c.size - _tail_length + 1,
+            _tail_length,
+            type_=LargeBinary,
+        )
+    )
+    .join_from(messages, texts, texts.c.block == messages.c.block)
+    .where(messages.c.seq == bindparam("seq"))
+)
 
 
 class Reader:
     def __init__(self, connection: Connection, loan: Loan, through: int) -> None:
         self._connection, self._loan, self._through = connection, loan, through
+        self._budget = max(_LOAN_BYTES, 2 * loan.size)
 
     def require(self, seq: int, level: int) -> None:
         self._lend([seq], level, required=True)
@@ -52,7 +66,7 @@ class Reader:
             seq for seq in seqs if seq <= self._through and lent.get(str(seq), {}).get("level", 0) < level
         ]
         for start in range(0, len(seqs), _CHUNK):
-            if required or self._loan.size < _LOAN_BYTES:
+            if required or self._loan.size < self._budget:
                 shown += self._read(seqs[start : start + _CHUNK], level, required=required)
         if shown and depth < 2:
             self._lend(list(dict.fromkeys(shown)), level, required=False, depth=depth + 1)
@@ -69,7 +83,7 @@ class Reader:
         shown = []
         for one in (found[seq] for seq in seqs if seq in found):
             is_cut = (one.size or 0) > most
-            if is_cut and level == WHOLE and self._loan.size < _LOAN_BYTES:
+            if is_cut and level == WHOLE and self._loan.size < self._budget:
                 shown += self._read([one.seq], WHOLE, required=True)
             else:
                 shown += self._keep_entry(one, PREVIEW if is_cut else level, most)
@@ -81,14 +95,22 @@ class Reader:
         row["event"], row["sum"] = event.decode(errors="replace"), checksum
         if row["size"]:
             row["text"] = (text or b"").ljust(min(size, most), b"\0").decode(errors="replace")
+        if row["size"] and "listing" in row["fields"]:
+            row["listing"] = self._tail(seq, int(row["fields"]["listing"]))
         if state:
             row["id"], row["sets"] = str(uuid.UUID(bytes=id)), rows.sets_of(seq, row)
         self._keep(seq, row)
         return rows.shown_with(row, whole=level == WHOLE) if state else []
 
+    def _tail(self, seq: int, length: int) -> str:
+        return (self._connection.scalar(_TAIL, {"seq": seq, "length": length}) or b"").decode(
+            errors="replace"
+        )
+
     def _keep(self, seq: int, row: dict[str, Any]) -> None:
         self._loan.rows[str(seq)] = row
-        self._loan.size += row["state_bytes"] + len(row.get("event", "")) + len(row.get("text", ""))
+        self._loan.size += row["state_bytes"] * (3 if "sets" in row else 1)
+        self._loan.size += len(row.get("event", "")) + len(row.get("text", "")) + len(row.get("listing", ""))
 
 
 def _row(level: int, state: bytes | None, size: int) -> Any:

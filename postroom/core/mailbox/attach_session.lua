@@ -27,16 +27,13 @@
 local SHOWN = 20
 local me = caller
 
-local function check_limits(stale, aged)
-  local undecided_work = stale + size(inbox(me.name, { freshness = 'stale' }))
+local function check_limits(stale, aged, undecided_work)
   -- Abandoning ends that work, so it always goes through. An overdue task is only the clock's to end.
   if args.mark ~= 'abandoned' or undecided_work <= call('ZCOUNT', key('deadlines'), '-inf', now) then
     if stale > 0 then check_rate(me.name .. ':sessions', 'sessions that make work stale') end
     local each = args.mark == 'quarantined' and EVENT_BYTES or args.mark and DELIVERY_BYTES or 0
     check_spare_room((stale + aged) * DELIVERY_BYTES + undecided_work * each)
   end
-  if stale > 0 then count_send(me.name .. ':sessions') end
-  if TELLS_SENDER[args.mark] and undecided_work > 0 then count_send(me.name) end
 end
 
 -- If it has none, then where among old mail its session begins makes no difference.
@@ -53,10 +50,14 @@ local function start_session()
   if me.session then through = math.max(through, seen_seq, tonumber(me.session_seq)) end
   through = math.max(through, last_seq_by(began - args.stale_after_ms, has_old_mail_after(through) and through or meta.cold))
   local groups = to_age(me.name, through)
-  check_limits(size_in_redis(groups[1].ranges), size_in_redis(groups[2].ranges) + call('ZCOUNT', key('offered', me.name), '-inf', through))
+  local stale = size_in_redis(groups[1].ranges)
+  local undecided_work = stale + size(inbox(me.name, { freshness = 'stale' }))
+  check_limits(stale, size_in_redis(groups[2].ranges) + call('ZCOUNT', key('offered', me.name), '-inf', through), undecided_work)
   local result = begin_plan({
     does = 'start', agent = me.name, session = me.session, through = through, key = args.session_key, mark = args.mark,
   }, start_step)
+  if stale > 0 then count_send(me.name .. ':sessions') end
+  if TELLS_SENDER[args.mark] and undecided_work > 0 then count_send(me.name) end
   result.started, result.previous_seen = true, me.session and (seen_at or tonumber(me.session_at))
   return result
 end

@@ -27,6 +27,12 @@ local me = caller
 local scope, from = scope_of(me), resolve(args.sender)
 local ranges, matches
 
+-- Ranges that list more than is wanted need the database only if the exact ones do.
+local function in_place_of(exact, wider)
+  for _, range in ipairs(wider) do range.none_old = not may_be_old(exact) end
+  return wider
+end
+
 if args.in_reply_to then
   local asked = readable_seq(scope, args.in_reply_to)
   ranges = { linked_range('replies', asked), linked_range('followups', asked) }
@@ -40,7 +46,8 @@ if args.in_reply_to then
   end
 elseif args.important then
   local old_through = old_through_of(me.name)
-  ranges = important_ranges(me.name)
+  local fresh = meta.cold > 0 and inbox(me.name, { state = 'unread', archived = false, freshness = 'new' }) or {}
+  ranges = in_place_of(fresh, important_ranges(me.name))
   -- Quiet mail counts too, so that a working agent hears of an urgent broadcast.
   matches = function(seq)
     local d = delivery(seq, me.name)
@@ -50,12 +57,12 @@ else
   local old_through = old_through_of(me.name)
   ranges = waking_ranges(me.name)
   local pair = from and { { key = key('pair', me.name, from, 0) } }
-  if pair and size(pair) < size(ranges) then ranges = pair end
+  if pair and size(pair) < size(ranges) then ranges = in_place_of(ranges, pair) end
   -- Waking mail that is high or urgent is always important, so those indexes hold all that such a wait can want.
   if reaches(args.min_priority or 'low', 'high') then
     local important = important_ranges(me.name)
     if args.min_priority == 'urgent' then important = { important[1] } end
-    if size(important) < size(ranges) then ranges = important end
+    if size(important) < size(ranges) then ranges = in_place_of(ranges, important) end
   end
   matches = function(seq) return is_waking(delivery(seq, me.name), seq, old_through) end
 end

@@ -30,6 +30,7 @@ local taken = read_portion(args.wanted, function(wanted)
   local shown = render_message(seq, scope, { full = forwarded, audience = offset })
   if offset and shown.text and not forwarded then shown.text = excerpt_of(seq, shown.text, offset, bytes) end
   messages[#messages + 1] = shown
-  return checking + (work - before) * BYTES_PER_WORK / 8 + #(shown.event or '') + #(shown.text or '') + (forwarded or 0)
+  local lent = offset and lacking(seq) and text_size(seq) or 0
+  return checking + lent + (work - before) * BYTES_PER_WORK / 8 + #(shown.event or '') + #(shown.text or '') + (forwarded or 0)
 end)
 return { taken = taken, found = messages }

@@ -34,7 +34,7 @@ local function attached_bytes(seq)
   return bytes
 end
 
-local range = args.only_kept and { key = key('retention', 'kept'), only_open = true } or { key = key('messages') }
+local range = args.only_kept and { key = key('retention', 'kept'), none_old = true } or { key = key('messages') }
 local seqs = first({ range }, { after = args.after, before = args.last + 1 }, MOST)
 local through = seqs[MOST] or args.last
 

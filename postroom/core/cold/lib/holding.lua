@@ -123,7 +123,8 @@ local function prepare_for(event)
   hold_through(pointed, event.seq)
 end
 
--- How much of a step it takes to bring this message back.
+-- How much of a step it takes to bring this message back. A delivery has some 32 bytes of its state.
 local function cost_of_return(seq)
-  return is_cold(seq) and 4 or 0
+  local row = borrowed(seq, STATE)
+  return row and 2 + row.state_bytes / 32 or 0
 end

@@ -59,7 +59,7 @@ end
 
 -- The highest score that a range may have in the database between these two, or nil if it has none.
 local function cold_reach(range, low, high)
-  if meta.cold == 0 or range.only_open or low > high then return nil end
+  if meta.cold == 0 or range.none_old or low > high then return nil end
   if range.reach then return range.reach >= low and math.min(range.reach, high) or nil end
   local part = cold_part(range.key)
   if not part or part.high < low then return nil end

@@ -50,7 +50,7 @@ end
 --                             (see work/lib/apply.lua);
 --                             listing (its bytes), forwards (the seqs that it shows) with forwards_size and
 --                             subject_via, forwarded, supersedes, superseded; follows (the task whose notice it answers);
---                             held, thinned and textless (see cold/lib). A RECIPIENT may be a group.
+--                             held, holds, holders, thinned and textless (see cold/). A RECIPIENT may be a group.
 --   uploads                   sorted set of the uploads' ids, by seq
 --   upload:SEQ                hash: id, owner, size, sha256, messages (how many name it)
 --   buckets:NAME              set of the buckets that hold mail (see mailbox/lib/deliveries.lua)

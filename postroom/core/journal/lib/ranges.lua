@@ -1,6 +1,6 @@
 -- Counting and reading sorted sets of seqs, of which old members lie in the database (see cold/lib/sets.lua).
 -- A range is part of one: { key, after, through }, with either bound optional. It may also have:
---   only_open   no old member matters, since only open work does
+--   none_old    no member in the database matters, as when only open work does
 --   split       its bound is this `old_through`, so that its size can be exact
 --   scored      its scores are not its seqs
 -- The range { just = SEQ } has that one member.
@@ -19,6 +19,14 @@ local function size_in_redis(ranges)
   local total = 0
   for _, range in ipairs(ranges) do total = total + (range.just and 1 or call('ZCOUNT', range.key, bounds(range))) end
   return total
+end
+
+-- Whether any of the ranges may have a member in the database.
+local function may_be_old(ranges)
+  for _, range in ipairs(meta.cold > 0 and ranges or {}) do
+    if cold_reach(range, bounds(range)) then return true end
+  end
+  return false
 end
 
 -- For ranges of the sets that `cold` sums up. It is exact, but for one with a bound that is no `split`: then it may be more.

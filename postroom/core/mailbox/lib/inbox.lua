@@ -20,7 +20,7 @@ end
 local function inbox(agent, wanted)
   local ranges, fresh = {}, wanted.freshness
   for _, bucket in ipairs(call('SMEMBERS', key('buckets', agent))) do
-    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket), only_open = wanted.only_open }
+    local d, range = parse_bucket(bucket), { key = key('inbox', agent, bucket), none_old = wanted.only_open }
     if fits(d, wanted) then
       if ages(d) and (fresh == 'new' or fresh == 'history') then
         range.split = old_through_of(agent)

@@ -50,7 +50,7 @@ local function mark_step(plan, progress)
   else
     local ranges = inbox(plan.agent, CANDIDATES[plan.among or plan.mark])
     -- Old mail has to come back, so a step changes less of it.
-    if after < meta.cold and size(ranges) > size_in_redis(ranges) then most = STEP / 5 end
+    if after < meta.cold and may_be_old(ranges) then most = STEP / 5 end
     found = first(ranges, { after = after, before = plan.through + 1, level = PREVIEW }, most)
     seqs = plan.among and found or arrived_by(plan.through, plan.agent, found)
   end

@@ -113,7 +113,8 @@ end
 local function listing_of(seq, bytes)
   if not bytes then return nil end
   work = work + bytes / BYTES_PER_WORK
-  return text_part(seq, math.max(0, text_size(seq) - bytes), bytes)
+  local row = borrowed(seq, PREVIEW, true)
+  return row and (row.listing or '') or call('GETRANGE', key('text', seq), -bytes, -1)
 end
 
 -- False for mail that is not due yet, or was called off before it was.
