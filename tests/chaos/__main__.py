@@ -17,8 +17,8 @@ _SHOWN = 10
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description="Send mail through faults.")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="by default, any")
-    parser.add_argument("--sends", type=int, default=100_000, help="acknowledged sends, at least")
-    parser.add_argument("--faults", type=int, default=200, help="never fewer than one of each kind")
+    parser.add_argument("--sends", type=int, default=250_000, help="acknowledged sends, at least")
+    parser.add_argument("--faults", type=int, default=400, help="never fewer than one of each kind")
     options = parser.parse_args()
     # An exit, unlike the default action, stops the stack and saves the history.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))

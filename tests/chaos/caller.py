@@ -16,6 +16,14 @@ def soon(seconds):
     return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
 
 
+def insist(ask):
+    """Only a full journal may refuse it, and that passes."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (call := ask()).accepted:
+        assert call.status == 507 and time.monotonic() < deadline, call
+    return call
+
+
 class Caller:
     def __init__(self, load, name, token, seed=0):
         self.name, self.token = name, token
@@ -50,6 +58,10 @@ class Caller:
         if call.accepted:
             self._load.announce(self, call.answer, draft)
         return call
+
+    def send_surely(self, **fields):
+        """The message's id."""
+        return insist(lambda: self.send(**fields)).answer["id"]
 
     def move(self, task, expected, state, action="move", **fields):
         """The note is unique, and comes back in the move's notice."""

@@ -45,7 +45,7 @@ def sequence(history, outcome):
 
 
 def sends(history, outcome):
-    asked = grouped(history.of("send"), lambda call: call.body["idempotency_key"])
+    asked = grouped(history.of("send", "resend"), lambda call: call.body["idempotency_key"])
     stored = grouped((m for m in outcome.messages if not m.notice), lambda m: m.body.rpartition(" ")[2])
     for key in asked.keys() | stored.keys():
         yield from exactly_once(f"the send with key {key!r}", asked[key], [m.seq for m in stored[key]])

@@ -5,10 +5,13 @@ from datetime import datetime
 
 from tests.chaos import changes, clerks, leases, reads, reservations, tasks
 from tests.chaos.history import MOVES, SLACK_SECONDS
+from tests.chaos.outcome import pages
 from tests.support.stack import eventually
 
-_SETTLE_SECONDS = 2400
+_SETTLE_SECONDS = 3600
 _STAGES = {"graph": ("graph", "concepts"), "index": ("index",)}
+# These name the mail that moved before a view had taken it in. A backfill must follow by itself.
+_GAPS = {"graph": ("postroom:gap:graph",), "index": ("postroom:gap:index", "postroom:gap:vectors")}
 # The refusals that the agents' own races and trespasses earn.
 _REFUSALS = {
     "send": {404, 507},
@@ -20,7 +23,9 @@ _REFUSALS = {
     "release": {404},
     "grant": {507},
     # `reads.readable_at_the_ack` says when a 404 is earned.
-    "mark": {404},
+    # A full journal takes no old mail back.
+    "mark": {404, 507},
+    "retract": {507},
     "get": {404},
     "context": {404},
     "list": {403},
@@ -47,15 +52,16 @@ def check_mail(history, outcome):
         reservations.freed_with_their_tasks,
         reads.sightings,
         reads.readable_at_the_ack,
+        reads.whole_pages,
         clerks.times,
     )
     return [finding for check in checks for finding in check(history, outcome)]
 
 
-def check_views(api, message_count, emptied):
+def check_views(api, journal, message_count, emptied):
     """Once its stages have caught up, each view must match the journal, with no repair asked for."""
     with ThreadPoolExecutor() as pool:
-        both = pool.map(lambda view: list(_verify(api, view, message_count, emptied)), _STAGES)
+        both = pool.map(lambda view: list(_verify(api, journal, view, message_count, emptied)), _STAGES)
         findings = [finding for some in both for finding in some]
     dead = api.operator.ok("GET", "/dead-letters")["dead_letters"]
     if not dead:
@@ -77,13 +83,13 @@ def _time_had_passed(history, call):
     return not due or due < call.ended + SLACK_SECONDS or history.clock_was_wrong(call.started, call.ended)
 
 
-def _verify(api, view, message_count, emptied):
+def _verify(api, journal, view, message_count, emptied):
     def jobs():
-        return [job for job in api.operator.ok("GET", "/jobs")["jobs"] if job["view"] == view]
+        return [job for job in pages(api.operator, "/jobs", "jobs") if job["view"] == view]
 
     def caught_up():
         stages = api.status()["stages"]
-        lagging = any(stages[stage]["lag"] for stage in _STAGES[view])
+        lagging = journal.exists(*_GAPS[view]) or any(stages[stage]["lag"] for stage in _STAGES[view])
         return not lagging and all(job["state"] != "running" for job in jobs())
 
     eventually(caught_up, _SETTLE_SECONDS, every_seconds=0.5)

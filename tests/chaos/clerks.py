@@ -53,7 +53,7 @@ def kill_producer_between_steps(run):
     clerks, stack = run.clerks, run.stack
     sender, holder = clerks.new(), clerks.new()
     way = next(clerks.ways)
-    tasks = [sender.send(to=[holder.name], kind="task").answer["id"] for _ in range(TASKS)]
+    tasks = [sender.send_surely(to=[holder.name], kind="task") for _ in range(TASKS)]
 
     with (
         run.team.held(),
@@ -77,11 +77,9 @@ def kill_producer_between_steps(run):
         asking.result()
         # By its reply, Redis has run whatever was waiting for it.
         journal.ping()
-        events = b"".join(
-            fields[b"event"] for _, fields in journal.xrange("postroom:journal", f"{before + 1}-0")
-        )
     eventually(lambda: stack.info["processes"].get("producer", producer) != producer)
-    if fired := b'"steps_begun"' in events:
+    entries = clerks.operator.change("journal", "GET", f"/journal?cursor={before}").answer["entries"]
+    if fired := any('"steps_begun"' in entry["event"] for entry in entries):
         clerks.to_abandon += tasks
     return fired
 
@@ -115,14 +113,14 @@ def step_clock(run):
         if call.accepted:
             run.clerks.to_expire.append(call.answer["id"])
             return fired
-        # Only an outage that outlasts the task excuses a refusal.
-        assert call.ended - call.started > 1 or call.attempt > 1, call
+        # Only a full journal, or an outage that outlasts the task, excuses a refusal.
+        assert call.status == 507 or call.ended - call.started > 1 or call.attempt > 1, call
 
 
 def outlast_lease(run):
     """The producer is paused for longer than a clerk's lease. The clerk stays silent, so the claim must lapse later."""
     clerk = run.clerks.new()
-    task = clerk.send(to=[clerk.name], kind="task", lease_seconds=_LEASE_SECONDS).answer["id"]
+    task = clerk.send_surely(to=[clerk.name], kind="task", lease_seconds=_LEASE_SECONDS)
     claim = clerk.move(task, "submitted", "working")
     with run.stack.paused("producer"):
         down = time.monotonic()

@@ -1,8 +1,10 @@
-"""Faults of the journal's disk, made by attaching strace to its Redis."""
+"""Faults of the disk, made by attaching strace to the journal's Redis, or to a thread that writes the database."""
 
 import os
 import re
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 from tests.chaos.processes import unsupervised
 from tests.support import programs
@@ -14,8 +16,52 @@ _SECONDS = 10
 def power_cut(run):
     """Redis dies on entering a sync, when it has most to lose, and what no sync covered is cut off."""
     with unsupervised(run.stack, "journal") as pid:
-        trace = _trace_until_exit(run, pid, f"fdatasync:signal=KILL:when={run.random.randint(3, 12)}")
-        return not alive(pid) and _lose_unsynced(trace, kept=0)
+        return cut_journal(run, pid)
+
+
+def cut_journal(run, pid):
+    trace = _trace_until_exit(run, pid, f"fdatasync:signal=KILL:when={run.random.randint(3, 12)}")
+    return not alive(pid) and _lose_unsynced(trace, kept=0)
+
+
+class DatabaseLog:
+    """SQLite's log, as it was while a writer had its lock and had yet to write. SQLite overwrites it in place."""
+
+    def __init__(self, run):
+        self.file, self.trace = Path(f"{run.database}-wal"), run.folder / "database.strace"
+        self._run, self._before = run, self.file.read_bytes()
+
+    def lose_unsynced(self):
+        """Undo the writes that no sync covered, from a random one on. Gives whether there were any."""
+        unsynced = []
+        for line in self.trace.read_text().splitlines():
+            if write := re.match(r"pwrite64\(.*, (\d+), (\d+)\) += \d+$", line):
+                unsynced.append((int(write[2]), int(write[1])))
+            elif re.match(r"f(data)?sync\(.*= 0$", line):
+                unsynced.clear()
+        with self.file.open("r+b") as file:
+            for start, size in unsynced[int(len(unsynced) * self._run.random.random()) :]:
+                file.seek(start)
+                file.write(self._before[start : start + size].ljust(size, b"\0"))
+        # The log's index is never synced.
+        Path(f"{self._run.database}-shm").unlink(missing_ok=True)
+        return bool(unsynced)
+
+
+@contextmanager
+def database_log(run, thread, *, dying):
+    """Records what a thread writes to SQLite's log. If `dying`, its process is killed as it enters a sync of that."""
+    log, syncs = DatabaseLog(run), "fsync,fdatasync"
+    command = [programs.strace(), "-s0", f"-p{thread}", "-o", log.trace, f"--trace-path={log.file}"]
+    command += [f"--trace=pwrite64,{syncs}", *([f"--inject={syncs}:signal=KILL"] if dying else [])]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as strace:
+        try:
+            said = strace.stderr.readline()
+            assert "attached" in said, f"strace needs root, or kernel.yama.ptrace_scope=0: {said}"
+            yield log
+            strace.wait(_SECONDS)
+        finally:
+            strace.terminate()
 
 
 def failed_sync(run):

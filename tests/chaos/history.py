@@ -46,6 +46,10 @@ class Call:
         return self.status in (NO_REPLY, 500, 503)
 
     @property
+    def found_no_room(self):
+        return self.verdict in ("507 journal_full", "503 journal_busy")
+
+    @property
     def sent(self):
         """Whether it is an acknowledged send. The status alone does not say: a reservation gets 201 too."""
         return self.action == "send" and self.accepted

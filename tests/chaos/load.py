@@ -6,9 +6,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime
 from urllib.parse import urlsplit
 
-from tests.chaos.agent import Agent
+from tests.chaos.agent import Agent, Mail
 from tests.chaos.caller import Caller
 from tests.chaos.history import History
 from tests.support.stack import START_SECONDS, eventually
@@ -16,6 +17,12 @@ from tests.support.stack import START_SECONDS, eventually
 _AGENTS = 16
 # The pause between an agent's calls once the quota is met, and while a view is awaited.
 _STROLL_SECONDS, _REST_SECONDS = 0.2, 2
+
+
+def _may_resend(sent, draft):
+    """A key that was made while the clock was behind expires when it is ahead. A reply's answer counts as a read."""
+    was_behind = time.time() - datetime.fromisoformat(sent["sent_at"]).timestamp() > 3600
+    return not was_behind and "in_reply_to" not in draft
 
 
 class Load:
@@ -27,6 +34,8 @@ class Load:
         self.port = urlsplit(api.url).port
         self.acked = []
         self.newest_seq = 0
+        # The last event that is known to have moved to the database, and each thing that was done to such mail.
+        self.moved_through, self.touched = 0, []
         # The agents work flat out up to this many acknowledged sends, and slowly beyond it.
         self.quota = 0
         self.abandoned = False
@@ -79,10 +88,12 @@ class Load:
         assert shown, f"No {action} has shown any mail in {seconds} s."
         self._awaited = None
 
-    def await_verdicts(self, wanted, seconds=120):
-        """The agents work flat out until they have had each of these answers, or the time is up."""
+    def await_verdicts(self, wanted, touching=(), seconds=120):
+        """The agents work flat out until they have had each of these answers, and done these to old mail."""
         deadline = time.monotonic() + seconds
-        while not all(map(self.history.verdicts().get, wanted)) and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            if all(map(self.history.verdicts().get, wanted)) and set(touching) <= set(self.touched):
+                return
             self.quota = len(self.acked) + 100
             self.await_sends(self.quota)
 
@@ -111,9 +122,15 @@ class Load:
         self.acked.append(message := sent["id"])
         self.newest_seq, kind = sent["seq"], draft.get("kind", "note")
         sender.outbox.append(message)
-        for name in sent["recipients"]:
-            self.agents[name].inbox.append((message, kind))
+        mail = Mail(sent["seq"], message, kind, draft if _may_resend(sent, draft) else None)
+        sender.sent.append(mail)
+        for agent in map(self.agents.get, sent["recipients"]):
+            agent.inbox.append((message, kind))
+            agent.received.append(mail)
+            if kind == "question":
+                agent.questions.append(message)
         if kind == "task":
+            sender.given.append(message)
             self.senders[message], self._contestants[message] = sender, sent["recipients"]
 
     def offer(self, task, to=()):

@@ -51,7 +51,7 @@ class Outcome:
 
 def read(api, callers):
     outcome, ids, aside = Outcome(list(callers)), {}, set()
-    for entry in _pages(api.operator, "/journal", "entries"):
+    for entry in pages(api.operator, "/journal", "entries"):
         event = orjson.loads(entry["event"])
         if (
             event.keys() & {"steps", "upload"}
@@ -72,7 +72,7 @@ def read(api, callers):
     for name, caller in callers.items():
         outcome.readers[name] = caller.ok("GET", "/permissions")["read_inbox"]
         for archived in (False, True):
-            for message in _pages(caller, "/messages", "messages", archived=archived, full=True, limit=200):
+            for message in pages(caller, "/messages", "messages", archived=archived, full=True, limit=200):
                 outcome.listed[name, message["id"]].append(Listed(*map(message.get, Listed._fields)))
     return outcome
 
@@ -92,7 +92,7 @@ def _stored(event, text):
     )
 
 
-def _pages(caller, path, items, **filters):
+def pages(caller, path, items, **filters):
     cursor = None
     while True:
         page = caller.ok("GET", path, cursor=cursor, **filters)

@@ -1,7 +1,10 @@
 """Checks of what the agents were shown while the faults went on."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from itertools import accumulate
+from urllib.parse import parse_qsl
 
 from tests.chaos.history import MOVES, SLACK_SECONDS
 
@@ -44,11 +47,61 @@ def readable_at_the_ack(history, outcome):
             event["seq"] == message.seq or (history.moment(event) or math.inf) + SLACK_SECONDS < call.started
         )
 
-    for call in history.of("get", "context", "mark", "retract", "heartbeat", *MOVES):
+    for call in history.of("get", "context", "mark", "retract", "heartbeat", "send", *MOVES):
         if call.status == 404:
-            message = messages.get(id_ := call.body["ids"][0] if call.action == "mark" else call.target)
+            message = messages.get(id_ := _asked_for(call))
             if not message or call.agent in (message.sender, "operator") or had_arrived(call, message):
                 yield "lost", f"{call.agent} got 404 for {id_} at {call.ended}, after its ack"
+
+
+def whole_pages(history, outcome):
+    """A page of an agent's own mail has all that was acknowledged before the request, between its two cursors."""
+    sends = sorted((call for call in history.of("send") if call.accepted), key=lambda call: call.ended)
+    seqs = [call.answer["seq"] for call in sends]
+    moments, newest = [call.ended for call in sends], [0, *accumulate(seqs, max)]
+    boxes = _surely_listed(history, zip(sends, seqs, strict=True))
+    for call in history.of("list"):
+        asked = dict(parse_qsl(call.path.partition("?")[2]))
+        if not call.accepted or "box" not in asked:
+            continue
+        page, box = call.answer, boxes[call.agent, asked["box"]]
+        stored = bisect_right(box, newest[bisect_left(moments, call.started)])
+        end = min(stored, bisect_left(box, int(asked.get("cursor", 2**62))))
+        wanted = box[bisect_left(box, int(page["next_cursor"] or 0)) : end]
+        if missing := set(wanted) - {message["seq"] for message in page["messages"]}:
+            yield (
+                "lost",
+                f"{call.agent}'s page {call.path} at {call.ended} lacks the seqs {sorted(missing)[-5:]}",
+            )
+        elif page["total_exact"] and page["total"] < stored:
+            yield (
+                "lost",
+                f"{call.agent}'s page {call.path} counts {page['total']} of at least {stored} messages",
+            )
+
+
+def _surely_listed(history, sends):
+    """By (agent, box), seqs in order. They leave out what may be archived, or may arrive later than it was sent."""
+    archived = {
+        (call.agent, call.body["ids"][0]) for call in history.of("mark") if call.body["as"] == "archived"
+    }
+    boxes = defaultdict(list)
+    for call, seq in sends:
+        answer, places = call.answer, [(call.agent, "outbox")]
+        if "deliver_at" not in call.body and call.body.get("kind") != "task":
+            places += [
+                (name, "inbox") for name in answer["recipients"] if (name, answer["id"]) not in archived
+            ]
+        for name, box in places:
+            boxes[name, box].append(seq)
+            boxes[name, "all"].append(seq)
+    return defaultdict(list, {place: sorted(set(seqs)) for place, seqs in boxes.items()})
+
+
+def _asked_for(call):
+    if call.action == "send":
+        return call.body.get("in_reply_to") or call.body["depends_on"][0]
+    return call.body["ids"][0] if call.action == "mark" else call.target
 
 
 def _shown(call):

@@ -13,7 +13,9 @@ from unittest import mock
 import httpx2
 import redis
 
-from tests.chaos import checker, clerks, crew, outcome, reservations, tasks, team
+from postroom.core.config.home import Home
+from tests.chaos import checker, clerks, crew, moves, outcome, reservations, tasks, team
+from tests.chaos.agent import OLD
 from tests.chaos.history import MOVES, READS
 from tests.chaos.load import Load
 from tests.chaos.processes import CONFIRM_SECONDS, LEASE_SECONDS
@@ -24,6 +26,10 @@ from tests.support.stack import Stack, eventually
 
 _TRIES = 12
 _PROGRESS_SECONDS = 20
+# The loaded scripts and their garbage take a quarter of this. The rest holds some thousands of messages.
+_MEMORY_BYTES = 48 * 2**20
+# While the views keep up, mail moves at this age. When they lag, it moves to make room.
+_MOVE_AFTER_SECONDS = 10
 # The sweep is off, so that it cannot mend what `verify` should find.
 _SETTINGS = {
     "lease_seconds": LEASE_SECONDS,
@@ -33,12 +39,15 @@ _SETTINGS = {
     "loop_limit": 0,
     "unsent_upload_seconds": 30,
     "embedding_threads": 2,
+    "journal_max_memory": _MEMORY_BYTES,
+    "move_after_days": _MOVE_AFTER_SECONDS / 86400,
 }
 _CHANGES = ("mark", "grant", "revoke", "retract", "claim", "heartbeat", "release", *MOVES)
 # A run that lacks one of these has not put its promise to the test.
 _NEEDED = (
     *((action, "200") for action in (*_CHANGES, *READS, "reservations")),
     ("reserve", "201"),
+    ("resend", "201"),
     ("reserve", "409 reserved"),
     ("move", "409 blocked"),
     ("heartbeat", "409 claim_lost"),
@@ -55,7 +64,11 @@ class Run:
         self.folder, self.seed = folder, seed
         self.random = random.Random(seed)
         self.stack = Stack(folder / "home", **_SETTINGS)
-        self.clock = Clock(folder)
+        self.clock, self.memory_bytes = Clock(folder), _MEMORY_BYTES
+        self.database, self.gates = Home(self.stack.home.resolve()).database_file, folder / "gates"
+        self.gates.mkdir()
+        # How many messages had moved to the database when the agents stopped.
+        self.moved = 0
         self.api = self.load = self.clerks = self.crew = self.team = None
         self.emptied, self.moves = set(), Counter()
         self._sends, self._kinds = sends, schedule(self.random, faults)
@@ -68,6 +81,7 @@ class Run:
         clocked = {
             "PYTHONPATH": str(Path(__file__).with_name("clocked")),
             "CLOCK_ENVIRONMENT": json.dumps(self.clock.environment),
+            "MOVE_GATES": str(self.gates),
         }
         try:
             with mock.patch.dict(os.environ, clocked), self.stack:
@@ -94,17 +108,18 @@ class Run:
 
     def _work(self):
         load, share = self.load, self._sends / len(self._kinds)
-        with load.running():
+        with self._following_the_move(), load.running():
             for number, kind in enumerate(self._kinds, 1):
                 # The quota reaches past the fault, which so falls on agents that are working flat out.
                 load.quota = max(number * share, len(load.acked) + 30)
                 load.await_sends(max(load.quota - share / 2, len(load.acked) + 10))
                 self._inject(number, kind)
             load.await_sends(self._sends)
-            load.await_verdicts(_NEEDED)
             self.crew.give_no_more()
             for action in ("search", "topic"):
                 load.await_mail_from(action)
+            load.await_verdicts(_NEEDED, touching=OLD)
+        self.moved = moves.count_moved(self)
         self.say(f"the agents have stopped, at {len(load.acked)} acknowledged sends")
 
     def _inject(self, number, kind):
@@ -125,12 +140,35 @@ class Run:
         found += team.results(self.team, stored)
         self.moves = Counter(event["task"]["move"] for event in stored.journal() if "task" in event)
         found += [("untested", f"no task was {move}") for move in _NEEDED_MOVES if not self.moves[move]]
+        if self.moved < len(self.load.acked) / 2:
+            found.append(("untested", f"only {self.moved} messages moved to the database"))
+        found += [("untested", f"no {action} of old mail") for action in set(OLD) - set(self.load.touched)]
         self.say(f"checked {len(stored.events)} events, with {len(stored.messages)} messages")
+        # The views take long to catch up, and may never do so after a loss.
+        if found:
+            return found
         count = len(stored.messages) + sum("message" in event for event in stored.aside)
-        found += checker.check_views(self.api, count, self.emptied)
+        with self.stack.journal() as journal:
+            found += checker.check_views(self.api, journal, count, self.emptied)
         self.say("verified both views")
         verdicts = self.load.history.verdicts()
         return found + [("untested", f"no {' got '.join(pair)}") for pair in _NEEDED if not verdicts[pair]]
+
+    @contextmanager
+    def _following_the_move(self):
+        """Tells the agents which mail is old."""
+        ended = threading.Event()
+
+        def follow():
+            while not ended.wait(0.3):
+                with suppress(redis.RedisError, OSError, KeyError), self.stack.journal() as journal:
+                    self.load.moved_through = int(journal.hget("postroom:meta", "cold") or 0)
+
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
     @contextmanager
     def _reporting(self):
@@ -159,8 +197,15 @@ class Run:
                 *(f"{count:8}  {kind}" for kind, count in sorted(fired.items())),
                 "\nAnswers",
                 *(f"{count:8}  {action:12} {verdict}" for (action, verdict), count in verdicts),
-                "\nMoves",
+                "\nMoves of tasks",
                 *(f"{count:8}  {move}" for move, count in sorted(self.moves.items())),
+                "\nRequests for old mail that succeeded",
+                *(f"{count:8}  {action}" for action, count in sorted(Counter(self.load.touched).items())),
+                f"\n{self.moved} messages had moved to the database when the agents stopped.",
+                *(
+                    f"{step.capitalize()}: {fired[f'kill {step}']} kills and {fired[f'power cut {step}']} power cuts."
+                    for step in moves.STEPS
+                ),
                 f"\nThe runners were given {len(self.crew.tasks)} tasks.",
                 f"The team did {len(self.team.rounds)} rounds.",
                 f"\nSeed {self.seed}: {len(self.load.acked)} acknowledged sends, {len(history.calls)} "

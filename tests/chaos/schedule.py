@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from postroom.core.pipeline.queues import LOCAL_WORKERS
-from tests.chaos import clerks, crew, disk, processes, stores
+from tests.chaos import clerks, crew, disk, moves, processes, stores
 
 _NAMES = ("journal", "broker", "neo4j", "producer", "relay", "flower", *LOCAL_WORKERS)
 _KILLS = {"journal": 4, "broker": 4, "neo4j": 2, "producer": 8, "relay": 5, "flower": 1, "worker-index": 3}
@@ -35,6 +35,10 @@ FAULTS = {
     "outage longer than a lease": Fault(clerks.outlast_lease, 3),
     "kill runner": Fault(crew.kill_runner, 6),
     "pause runner": Fault(crew.pause_runner, 3),
+    **{f"kill {step}": Fault(partial(moves.kill, step), 6) for step in moves.STEPS},
+    **{f"power cut {step}": Fault(partial(moves.power_cut, step), 4) for step in moves.STEPS},
+    "mail changed in mid-move": Fault(moves.change_mail_in_mid_move, 8),
+    "absent database": Fault(moves.remove_database, 10),
     "emptied graph": Fault(partial(stores.empty_view, "graph"), 0),
     "emptied index": Fault(partial(stores.empty_view, "index"), 0),
 }

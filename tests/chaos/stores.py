@@ -54,12 +54,15 @@ def empty_broker(run):
 
 def fill_memory(run):
     """Sends must be refused, and the changes that settle mail must go on."""
+    clerk = run.clerks.new()
     with run.stack.journal() as journal:
+        # Open work stays in Redis. A mark of old mail would bring that back, and is refused.
+        mark = {"ids": [clerk.send_surely(to=[clerk.name], kind="question")], "as": "done"}
         limit = journal.config_get("maxmemory")["maxmemory"]
         journal.config_set("maxmemory", journal.info("memory")["used_memory"] // 2)
         try:
-            refused = run.load.watch()(lambda call: call.status == 507, 5)
-            return refused and run.load.watch()(lambda call: call.action == "mark" and call.accepted, 5)
+            refused = run.load.watch()(lambda call: call.action == "send" and call.found_no_room, 5)
+            return refused and clerk.change("mark", "POST", "/messages/mark", mark).accepted
         finally:
             journal.config_set("maxmemory", limit)
 

@@ -1,11 +1,12 @@
 """A project whose agents keep using a group, copies, links and attachments. All of them are clerks."""
 
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from tests.chaos.caller import insist
 
 _PROJECT = "shop"
 _MEMBERS = "/groups/reviewers/members"
@@ -27,7 +28,7 @@ class Team:
         self.lead, self.member, self.joiner = (clerks.new(_PROJECT) for _ in range(3))
         self.guest, self.rounds, self._random = clerks.new(), [], random
         self._turn, self._stopping = threading.Lock(), threading.Event()
-        _insist(lambda: self.lead.change("join", "PUT", f"{_MEMBERS}/{self.member.name}"))
+        insist(lambda: self.lead.change("join", "PUT", f"{_MEMBERS}/{self.member.name}"))
 
     @contextmanager
     def running(self):
@@ -51,39 +52,27 @@ class Team:
     def _round(self):
         lead, joiner, content = self.lead, self.joiner, self._random.randbytes(_FILE_BYTES)
         upload, task = self._send_task(content)
-        mail = {"task": task, "before": _send(lead, to=["group:reviewers"])}
-        _insist(lambda: self.member.change("join", "PUT", f"{_MEMBERS}/{joiner.name}"))
-        claimed = _insist(joiner.claim).answer["task"]
+        mail = {"task": task, "before": lead.send_surely(to=["group:reviewers"])}
+        insist(lambda: self.member.change("join", "PUT", f"{_MEMBERS}/{joiner.name}"))
+        claimed = insist(joiner.claim).answer["task"]
         assert claimed and claimed["id"] == task, f"Joining offered {claimed}, and not {task}"
         joiner.move(task, "working", "completed")
-        mail["forward"] = _send(joiner, to=[self.guest.name], forward=task)
-        mail["reply"] = _send(joiner, in_reply_to=mail["before"], reply_all=True)
-        mail["successor"] = _send(self.member, to=["group:reviewers"], supersedes=mail["before"])
-        _insist(lambda: joiner.change("leave", "DELETE", f"{_MEMBERS}/@me"))
+        mail["forward"] = joiner.send_surely(to=[self.guest.name], forward=task)
+        mail["reply"] = joiner.send_surely(in_reply_to=mail["before"], reply_all=True)
+        mail["successor"] = self.member.send_surely(to=["group:reviewers"], supersedes=mail["before"])
+        insist(lambda: joiner.change("leave", "DELETE", f"{_MEMBERS}/@me"))
         return Round(content, upload, mail)
 
     def _send_task(self, content):
         """An outage or a wrong clock may outlast an unsent upload."""
         while True:
-            upload = _insist(
+            upload = insist(
                 lambda: self.lead.change("upload", "POST", "/attachments?name=a.bin", content)
             ).answer
             fields = {"to": ["group:reviewers"], "cc": [self.guest.name], "attachments": [upload["id"]]}
             if (call := self.lead.send(kind="task", **fields)).accepted:
                 return upload["id"], call.answer["id"]
             assert call.status in (404, 507), call
-
-
-def _insist(ask):
-    """Only a full journal may refuse it, and that passes."""
-    deadline = time.monotonic() + 180
-    while not (call := ask()).accepted:
-        assert call.status == 507 and time.monotonic() < deadline, call
-    return call
-
-
-def _send(sender, **fields):
-    return _insist(lambda: sender.send(**fields)).answer["id"]
 
 
 def results(team, outcome):

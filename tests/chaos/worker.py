@@ -4,10 +4,13 @@ from collections import deque
 from functools import partial
 
 from tests.chaos.caller import Caller, soon
+from tests.chaos.ledger import HELD
 from tests.support.model.reservations import COVERS
 
 _LEASE_SECONDS = 2
 _ENDINGS = ("completed", "completed", "completed", "failed", "submitted")
+# Open work never leaves Redis, so a sender cancels each task that this many later ones have followed.
+_OPEN_TASKS = 8
 
 
 class Worker(Caller):
@@ -18,6 +21,8 @@ class Worker(Caller):
         # Its claims, as (task, state, attempt), and those that it has left to lapse.
         self._claimed, self._dropped = deque(), deque()
         self._offered, self._reserved = deque(maxlen=3), deque()
+        # The ids of the tasks that it has sent, and that may still be open.
+        self.given = deque()
 
     def go_on_working(self):
         """Whether it found something to do about a task or a reservation that it has in hand."""
@@ -29,6 +34,8 @@ class Worker(Caller):
             self._come_back(*self._dropped.popleft())
         elif self._reserved and self._chance(0.05):
             self.release(self._reserved.popleft())
+        elif len(self.given) > _OPEN_TASKS:
+            self._withdraw(self.given.popleft())
         else:
             return False
         return True
@@ -114,6 +121,11 @@ class Worker(Caller):
             self._load.offer(task, **fields)
         if mover is not self:
             mover.connection.close()
+
+    def _withdraw(self, task):
+        call = self.move(task, "submitted", "canceled", "cancel")
+        if call.status == 409 and (state := call.answer.get("task", {}).get("state")) in HELD:
+            self.move(task, state, "canceled", "cancel")
 
     def _board(self):
         self.ask("board", "GET", "/tasks?limit=3")

@@ -5,15 +5,20 @@ import re
 import subprocess
 from dataclasses import replace
 
+import orjson
 import pytest
+from sqlalchemy import delete
 
 from postroom.core.agents.scripts import set_disabled
+from postroom.core.database import tables
 from postroom.core.journal.scripts import take_step
 from tests.chaos import checker, clerks, outcome, reservations, tasks
+from tests.chaos.agent import OLD
 from tests.chaos.load import Load
 from tests.chaos.schedule import FAULTS
 from tests.support.by_hand import stores_of
 from tests.support.clock import needs_faketime
+from tests.support.moving import Moving
 from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
@@ -29,6 +34,7 @@ def test_no_fault_loses_doubles_or_leaks_mail():
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Nothing was lost" in done.stdout
     assert set(re.findall(r"fault \d+: (.+) \(", done.stdout)) == set(FAULTS)
+    assert re.search(r"^[1-9]\d* messages had moved", done.stdout, re.MULTILINE)
 
 
 class Scene:
@@ -105,8 +111,8 @@ def test_checker_catches_a_second_assignee(scene):
 class Bare:
     """No traffic but the test's own, and no timers."""
 
-    def __init__(self, rig):
-        self.api = Timed(rig)
+    def __init__(self, rig, kind=Timed):
+        self.api = kind(rig)
         self.load, self.redis = Load(self.api, seed=1), self.api.redis
         self.alice, self.bob, self.carol = list(self.load.agents.values())[:3]
 
@@ -118,6 +124,54 @@ class Bare:
         if ended:
             return [text for _, text in (*tasks.stranded(stored), *reservations.stranded(stored))]
         return {kind for kind, _ in checker.check_mail(self.load.history, stored)}
+
+
+@pytest.fixture
+def old(rig):
+    """Alice's notes to Bob have moved to the database, and the checker finds nothing."""
+    bare = Bare(rig, Moving)
+    for _ in range(8):
+        bare.alice.send(to=[bare.bob.name])
+    assert bare.api.move() == []
+    bare.load.moved_through = bare.load.newest_seq
+    assert bare.found() == set()
+    return bare
+
+
+def _forget(bare, table):
+    with bare.api.stores.database.writing() as connection:
+        assert connection.execute(delete(table)).rowcount
+
+
+def test_checker_catches_old_mail_that_is_stored_again_for_its_key(old):
+    for action in OLD:
+        for agent in (old.alice, old.bob):
+            agent.touch_old(action)
+    old.api.move()
+    assert old.found() == set()
+    _forget(old, tables.retries)
+    old.alice.touch_old("resend")
+    assert old.found() == {"duplicate"}
+
+
+def test_checker_catches_a_404_or_a_short_page_for_old_mail_but_allows_a_503(old):
+    calls, id_ = old.load.history.calls, old.load.acked[0]
+    get = old.bob.ask("get", "GET", f"/messages/{id_}")
+    reply = old.bob.send(in_reply_to=id_, to=[old.alice.name], body="late")
+    page = old.bob.ask("list", "GET", "/messages?limit=5&box=inbox")
+
+    def found(call, **changes):
+        calls.append(replace(call, **changes))
+        kinds = old.found()
+        calls.pop()
+        return kinds
+
+    for call in (get, reply, page):
+        assert found(call, status=503) == set()
+    for call in (get, reply):
+        assert found(call, status=404) == {"lost"}
+    for wrong in ({"messages": page.mail[1:]}, {"next_cursor": None}, {"total": 7}):
+        assert found(page, content=orjson.dumps(page.answer | wrong)) == {"lost"}
 
 
 def test_checker_catches_a_task_that_starts_too_early_and_a_lease_that_ends_too_early(rig):
