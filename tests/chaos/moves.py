@@ -6,7 +6,7 @@ import os
 import signal
 import sqlite3
 import time
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import redis
@@ -131,23 +131,28 @@ def remove_database(run):
 
 @contextmanager
 def _caught(run):
-    """Gives the next move. Until it comes, the journal's memory is cut, so that mail does not wait for the views."""
+    """Gives the next move."""
     chosen = run.gates / "chosen"
     (run.gates / "aim").touch()
     try:
-        with run.stack.journal() as journal, ExitStack() as squeeze:
-
-            def has_come():
-                if not chosen.exists():
-                    journal.config_set("maxmemory", _tight_memory(journal))
-                return chosen.exists()
-
-            squeeze.callback(_patiently, partial(journal.config_set, "maxmemory", run.memory_bytes))
-            _patiently(has_come)
+        _press(run, chosen.exists)
         yield Move(run, json.loads(chosen.read_text()))
     finally:
         for name in ("aim", *_GATES):
             (run.gates / name).unlink(missing_ok=True)
+
+
+def _press(run, is_enough, seconds=START_SECONDS):
+    """Meanwhile the journal's memory is cut, so that mail does not wait for the views."""
+    with run.stack.journal() as journal:
+
+        def pressing():
+            return is_enough() or not journal.config_set("maxmemory", _tight_memory(journal))
+
+        try:
+            _patiently(pressing, seconds)
+        finally:
+            _patiently(partial(journal.config_set, "maxmemory", run.memory_bytes))
 
 
 def _tight_memory(journal):
@@ -157,20 +162,26 @@ def _tight_memory(journal):
     return int((memory["used_memory"] / _URGENT + kept) / 0.9)
 
 
+def move_most(run):
+    """A short run never fills the journal, and its views lag for most of the time. The checker says if this fails."""
+    with suppress(AssertionError):
+        _press(run, lambda: count_moved(run) > 0.7 * len(run.load.acked), 120)
+
+
 def count_moved(run):
     """The messages that only the database has."""
     with run.stack.journal() as journal:
         return int((journal.hget("postroom:cold", "postroom:messages") or b"0").split()[0])
 
 
-def _patiently(condition):
+def _patiently(condition, seconds=START_SECONDS):
     """An earlier fault may have left the journal starting."""
 
     def holds():
         with suppress(redis.ConnectionError):
             return condition()
 
-    return eventually(holds, START_SECONDS)
+    return eventually(holds, seconds)
 
 
 def _versions(run):

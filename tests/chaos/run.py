@@ -26,7 +26,7 @@ from tests.support.stack import Stack, eventually
 
 _TRIES = 12
 _PROGRESS_SECONDS = 20
-# The loaded scripts and their garbage take a quarter of this. The rest holds some thousands of messages.
+# The loaded scripts and their garbage take a quarter of this. The rest holds under 20,000 messages.
 _MEMORY_BYTES = 48 * 2**20
 # While the views keep up, mail moves at this age. When they lag, it moves to make room.
 _MOVE_AFTER_SECONDS = 10
@@ -119,6 +119,7 @@ class Run:
             for action in ("search", "topic"):
                 load.await_mail_from(action)
             load.await_verdicts(_NEEDED, touching=OLD)
+            moves.move_most(self)
         self.moved = moves.count_moved(self)
         self.say(f"the agents have stopped, at {len(load.acked)} acknowledged sends")
 
