@@ -3,7 +3,9 @@
 import os
 import re
 import subprocess
+import time
 from dataclasses import replace
+from unittest import mock
 
 import orjson
 import pytest
@@ -17,7 +19,7 @@ from tests.chaos.agent import OLD
 from tests.chaos.load import Load
 from tests.chaos.schedule import FAULTS
 from tests.support.by_hand import stores_of
-from tests.support.clock import needs_faketime
+from tests.support.clock import DAY, Clock, needs_faketime
 from tests.support.moving import Moving
 from tests.support.paths import ROOT
 from tests.support.stack import eventually
@@ -35,6 +37,19 @@ def test_no_fault_loses_doubles_or_leaks_mail():
     assert "Nothing was lost" in done.stdout
     assert set(re.findall(r"fault \d+: (.+) \(", done.stdout)) == set(FAULTS)
     assert re.search(r"^[1-9]\d* messages had moved", done.stdout, re.MULTILINE)
+
+
+@needs_faketime
+def test_a_key_that_has_moved_holds_when_the_clock_is_set_back_over_midnight(rig):
+    clock = Clock(rig.folder)
+    with mock.patch.dict(os.environ, clock.environment):
+        journal = rig.journal()
+    api = Moving(rig, journal)
+    alice, bob = api.agents("alice", "bob")
+    with clock.wrong_by(int(DAY - time.time() % DAY) + 120, journal.client):
+        first = alice.send(bob, idempotency_key="once")
+        assert api.move() == []
+    assert alice.send(bob, idempotency_key="once")["id"] == first["id"]
 
 
 class Scene:

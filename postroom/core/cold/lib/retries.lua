@@ -22,8 +22,9 @@ local function recall(name)
   local value = call('GET', key(name))
   if value or meta.cold == 0 then return value or '' end
   local shard, trace = trace_of(name)
-  -- A trace is filed under the day on which its key expires.
-  for _, traces in ipairs(call('MGET', key('traces', day_of(now), shard), key('traces', day_of(now) + 1, shard))) do
+  -- A trace is filed under the day on which its key expires. That is past tomorrow if the clock was set back over midnight.
+  local today = day_of(now)
+  for _, traces in ipairs(call('MGET', key('traces', today, shard), key('traces', today + 1, shard), key('traces', today + 2, shard))) do
     if traces and traces:find(trace, 1, true) then return ask(name, { kind = 'retry', at = began })[1] or '' end
   end
   return ''
