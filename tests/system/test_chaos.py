@@ -52,6 +52,17 @@ def test_a_key_that_has_moved_holds_when_the_clock_is_set_back_over_midnight(rig
     assert alice.send(bob, idempotency_key="once")["id"] == first["id"]
 
 
+def test_a_claim_does_not_lapse_before_a_producer_has_seen_the_clock_set_back(rig):
+    api = Timed(rig)
+    alice, bob = api.agents("alice", "bob")
+    task = alice.send(bob, kind="task", lease_seconds=60)
+    bob.ok("POST", f"/messages/{task['id']}/task", {"state": "working"})
+    api.process.kill()
+    api.redis.hset("postroom:serving", "last", api.now_ms() + DAY * 500)
+    assert api.fall_due("lapse", task)
+    assert api.redis.hget(f"postroom:message:{task['seq']}", "task") == b"working"
+
+
 class Scene:
     """Some real traffic with no fault, in which the checker finds nothing until a test plants it."""
 

@@ -19,7 +19,8 @@ local function serving()
   local since, resumed, last = unpack(call('HMGET', key('serving'), 'since', 'resumed', 'last'))
   last = tonumber(last) or 0
   local silence = math.abs(now - last)
-  return silence <= OUTAGE_MS and tonumber(since) or now, silence <= STALL_MS and tonumber(resumed) or now, last
+  -- `last` is yet to come if the clock has just stepped back.
+  return silence <= OUTAGE_MS and tonumber(since) or now, silence <= STALL_MS and tonumber(resumed) or now, math.min(last, now)
 end
 
 -- `after_failure` is for a producer that has just started, or could not reach the journal, however short a time ago.
