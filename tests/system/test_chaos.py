@@ -3,17 +3,24 @@
 import os
 import re
 import subprocess
+import time
 from dataclasses import replace
+from unittest import mock
 
+import orjson
 import pytest
+from sqlalchemy import delete
 
 from postroom.core.agents.scripts import set_disabled
+from postroom.core.database import tables
 from postroom.core.journal.scripts import take_step
 from tests.chaos import checker, clerks, outcome, reservations, tasks
+from tests.chaos.agent import OLD
 from tests.chaos.load import Load
 from tests.chaos.schedule import FAULTS
 from tests.support.by_hand import stores_of
-from tests.support.clock import needs_faketime
+from tests.support.clock import DAY, Clock, needs_faketime
+from tests.support.moving import Moving
 from tests.support.paths import ROOT
 from tests.support.stack import eventually
 from tests.support.syncs import needs_strace
@@ -29,6 +36,31 @@ def test_no_fault_loses_doubles_or_leaks_mail():
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Nothing was lost" in done.stdout
     assert set(re.findall(r"fault \d+: (.+) \(", done.stdout)) == set(FAULTS)
+    assert re.search(r"^[1-9]\d* messages had moved", done.stdout, re.MULTILINE)
+
+
+@needs_faketime
+def test_a_key_that_has_moved_holds_when_the_clock_is_set_back_over_midnight(rig):
+    clock = Clock(rig.folder)
+    with mock.patch.dict(os.environ, clock.environment):
+        journal = rig.journal()
+    api = Moving(rig, journal)
+    alice, bob = api.agents("alice", "bob")
+    with clock.wrong_by(int(DAY - time.time() % DAY) + 120, journal.client):
+        first = alice.send(bob, idempotency_key="once")
+        assert api.move() == []
+    assert alice.send(bob, idempotency_key="once")["id"] == first["id"]
+
+
+def test_a_claim_does_not_lapse_before_a_producer_has_seen_the_clock_set_back(rig):
+    api = Timed(rig)
+    alice, bob = api.agents("alice", "bob")
+    task = alice.send(bob, kind="task", lease_seconds=60)
+    bob.ok("POST", f"/messages/{task['id']}/task", {"state": "working"})
+    api.process.kill()
+    api.redis.hset("postroom:serving", "last", api.now_ms() + DAY * 500)
+    assert api.fall_due("lapse", task)
+    assert api.redis.hget(f"postroom:message:{task['seq']}", "task") == b"working"
 
 
 class Scene:
@@ -105,8 +137,8 @@ def test_checker_catches_a_second_assignee(scene):
 class Bare:
     """No traffic but the test's own, and no timers."""
 
-    def __init__(self, rig):
-        self.api = Timed(rig)
+    def __init__(self, rig, kind=Timed):
+        self.api = kind(rig)
         self.load, self.redis = Load(self.api, seed=1), self.api.redis
         self.alice, self.bob, self.carol = list(self.load.agents.values())[:3]
 
@@ -118,6 +150,54 @@ class Bare:
         if ended:
             return [text for _, text in (*tasks.stranded(stored), *reservations.stranded(stored))]
         return {kind for kind, _ in checker.check_mail(self.load.history, stored)}
+
+
+@pytest.fixture
+def old(rig):
+    """Alice's notes to Bob have moved to the database, and the checker finds nothing."""
+    bare = Bare(rig, Moving)
+    for _ in range(8):
+        bare.alice.send(to=[bare.bob.name])
+    assert bare.api.move() == []
+    bare.load.moved_through = bare.load.newest_seq
+    assert bare.found() == set()
+    return bare
+
+
+def _forget(bare, table):
+    with bare.api.stores.database.writing() as connection:
+        assert connection.execute(delete(table)).rowcount
+
+
+def test_checker_catches_old_mail_that_is_stored_again_for_its_key(old):
+    for action in OLD:
+        for agent in (old.alice, old.bob):
+            agent.touch_old(action)
+    old.api.move()
+    assert old.found() == set()
+    _forget(old, tables.retries)
+    old.alice.touch_old("resend")
+    assert old.found() == {"duplicate"}
+
+
+def test_checker_catches_a_404_or_a_short_page_for_old_mail_but_allows_a_503(old):
+    calls, id_ = old.load.history.calls, old.load.acked[0]
+    get = old.bob.ask("get", "GET", f"/messages/{id_}")
+    reply = old.bob.send(in_reply_to=id_, to=[old.alice.name], body="late")
+    page = old.bob.ask("list", "GET", "/messages?limit=5&box=inbox")
+
+    def found(call, **changes):
+        calls.append(replace(call, **changes))
+        kinds = old.found()
+        calls.pop()
+        return kinds
+
+    for call in (get, reply, page):
+        assert found(call, status=503) == set()
+    for call in (get, reply):
+        assert found(call, status=404) == {"lost"}
+    for wrong in ({"messages": page.mail[1:]}, {"next_cursor": None}, {"total": 7}):
+        assert found(page, content=orjson.dumps(page.answer | wrong)) == {"lost"}
 
 
 def test_checker_catches_a_task_that_starts_too_early_and_a_lease_that_ends_too_early(rig):
