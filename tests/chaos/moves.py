@@ -120,7 +120,7 @@ def remove_database(run):
         saw = run.load.watch()
         for agent in run.load.agents.values():
             agent.errands.extend(partial(agent.touch_old, action) for action in ("get", "list"))
-        fired = saw(lambda call: call.verdict == "503 database_down", 5)
+        fired = saw(lambda call: call.verdict == "503 database_older", 5)
         time.sleep(run.random.uniform(0.5, 1.5))
         note = {"to": [clerk.name], "subject": "Still there", "idempotency_key": run.load.next_key()}
         return fired and clerk.ask("send", "POST", "/messages", note).accepted

@@ -13,7 +13,7 @@ from postroom.core.cold.moving import Mover
 from postroom.core.config import database_urls
 from postroom.core.errors import SetupError, TryLater
 from tests.support.api import ids, refusal
-from tests.support.attachments import in_files, sql
+from tests.support.attachments import in_files, sql, try_upload
 from tests.support.cli import Cli
 from tests.support.moving import Moving, as_in, assert_stores_add_up, pages
 from tests.support.seeding import seed, sent
@@ -82,6 +82,7 @@ def test_read_that_needs_a_wrong_database_names_it_and_nothing_moves_there(api, 
             ben.try_send(in_reply_to=old["id"]),
             ann.try_send(ben, idempotency_key="old"),
             api.operator.request("GET", "/journal"),
+            try_upload(ann, b"It would be lost with this database."),
         ):
             assert refusal(needs_it) == (503, code) and "database" in needs_it.json()["detail"]
         with pytest.raises((TryLater, SetupError), match="database"):

@@ -21,7 +21,7 @@ class Upload(TypedDict):
 
 
 @script("attachments/check_upload.lua")
-def check_upload(*, size: int, quota: Quota) -> None: ...
+def check_upload(*, size: int, quota: Quota) -> int: ...
 
 
 @script("attachments/record_upload.lua")

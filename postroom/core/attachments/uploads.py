@@ -12,6 +12,7 @@ from pydantic import Field
 from postroom.core.attachments import files, scripts
 from postroom.core.attachments.responses import Attachment
 from postroom.core.attachments.spool import Spool
+from postroom.core.cold import position
 from postroom.core.config.settings import Settings, variable
 from postroom.core.errors import InvalidRequest, NotFound, PostroomError, TryLater, Unconfirmed
 from postroom.core.model import limits
@@ -39,8 +40,8 @@ async def upload(call: Call, name: str, content: Content, arriving: Counter[str]
     settings, owner = call.settings, await call.agent_name()
     database = call.require_database()
     limits.check(settings, "max_attachment_name_chars", "The length of `name`", len(name))
-    await _check_room(call, content.declared_bytes or 0)
-    await database.check()
+    # An upload to an older copy of the database would be lost when the right one is put back.
+    await database.read(position.check, await _check_room(call, content.declared_bytes or 0))
     spool = Spool(settings.require("database_url"))
     try:
         async for part in content.parts:
@@ -101,10 +102,13 @@ async def _record(call: Call, stored: Attachment) -> None:
         raise TryLater("The upload took so long to record that it was dropped. Upload the file again.")
 
 
-async def _check_room(call: Call, size: int) -> None:
-    """Spares the work of an upload that will be refused. The journal decides when it records one."""
+async def _check_room(call: Call, size: int) -> int:
+    """Spares the work of an upload that will be refused. The journal decides when it records one.
+
+    Gives the version of its last move of old mail.
+    """
     _check_size(call.settings, size)
-    await call.read(scripts.check_upload(size=size, quota=_quota(call.settings)))
+    return (await call.read(scripts.check_upload(size=size, quota=_quota(call.settings)))).result
 
 
 def _quota(settings: Settings) -> scripts.Quota:

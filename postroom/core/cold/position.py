@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from postroom.core.config.settings import Settings
+from postroom.core.database.blocking import Database
 from postroom.core.database.tables import moves
 from postroom.core.errors import SetupError
 from postroom.core.journal import connections
@@ -40,6 +41,13 @@ def check_none_has_moved(settings: Settings) -> None:
         has_moved = client.hexists(f"{settings.key_prefix}moving", "version")
     if has_moved:
         raise _older("is missing")
+
+
+def check(database: Database, version: int) -> None:
+    """As `Database.check`, and then `check_has`."""
+    database.check()
+    with database.reading() as connection:
+        check_has(read(connection), version)
 
 
 def check_has(found: Position, version: int) -> None:
