@@ -97,9 +97,21 @@ def run(folder):
                 at_most=1.3,
                 brief=True,
             )
+        _weigh_views(small, large)
         small.stack.process.send_signal(signal.SIGCONT)
         small.stack.stop()
         _search(large, folder / "copy", vectors, readable)
+
+
+def _weigh_views(small, large):
+    """Only the large stack has an index, and the small one's graph stands for what Neo4j takes anyway."""
+
+    def disk(office, *folder):
+        return sum(path.stat().st_blocks * 512 for path in office.stack.home.joinpath(*folder).rglob("*"))
+
+    graph = [disk(office, "neo4j", "data", "databases") for office in (large, small)]
+    figure("The graph's bytes on disk for a message", (graph[0] - graph[1]) / 90_000, "B")
+    figure("The index's bytes on disk for a message", disk(large, "index") / 100_000, "B")
 
 
 def fill_index(office):

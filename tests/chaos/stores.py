@@ -48,6 +48,8 @@ def _await_checkpoint(run, view):
 
 def empty_broker(run):
     with run.broker() as broker:
+        # It is empty for a while after a restart of everything.
+        eventually(broker.dbsize, 120)
         keys, _ = broker.pipeline().dbsize().flushall().execute()
     return keys > 0
 
