@@ -1,5 +1,6 @@
 """The index stage: from the journal's current state to Qdrant."""
 
+import time
 import uuid
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -22,6 +23,7 @@ from workers.views import Discrepancy, projecting, unsettled
 
 # The chunks of one sender whose keywords a batch writes itself. The rest take their turns with the other senders'.
 _SHARE = 16
+_SCAN_SECONDS = 1.5
 
 
 class IndexView:
@@ -48,8 +50,12 @@ class IndexView:
         want = partial(scripts.want_strays, worker=self._worker)
         if not self._has_scanned:
             self._has_scanned = self._line_up_strays()
-        elif self.journal.run(want(at="middle" if self._scan else "start")) and self._line_up_strays():
-            self.journal.run(want(at="end"))
+            return
+        deadline = time.monotonic() + _SCAN_SECONDS
+        while time.monotonic() < deadline and self.journal.run(want(at="middle" if self._scan else "start")):
+            if self._line_up_strays():
+                self.journal.run(want(at="end"))
+                return
 
     def _line_up_strays(self) -> bool:
         """Looks at a page of the index, and gives whether that was the last."""
