@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from postroom.core.config.settings import Settings
 from postroom.core.database import failures
+from postroom.core.errors import SetupError, TryLater
 from postroom.core.journal.blocking import Journal
 from postroom.core.journal.lending import Loan
 from postroom.core.pipeline.health import Health
@@ -63,7 +64,11 @@ class Stores:
     def _serve_loan(self, loan: Loan) -> None:
         from postroom.core.cold import questions
 
-        questions.serve(self._require_database(), loan)
+        try:
+            questions.serve(self._require_database(), loan)
+        except SetupError as error:
+            # A worker stops for a SetupError, and a job fails. Recent mail needs both to wait this one out.
+            raise TryLater(error.detail, code=error.code) from error
 
     def _require_database(self) -> "Database":
         if self.database is None:

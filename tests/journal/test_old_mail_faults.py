@@ -12,6 +12,7 @@ import pytest
 from postroom.core.cold.moving import Mover
 from postroom.core.config import database_urls
 from postroom.core.errors import SetupError, TryLater
+from postroom.core.mailbox import stored
 from tests.support.api import ids, refusal
 from tests.support.attachments import in_files, sql, try_upload
 from tests.support.cli import Cli
@@ -85,6 +86,8 @@ def test_read_that_needs_a_wrong_database_names_it_and_nothing_moves_there(api, 
             try_upload(ann, b"It would be lost with this database."),
         ):
             assert refusal(needs_it) == (503, code) and "database" in needs_it.json()["detail"]
+        with pytest.raises(TryLater, match="database"):
+            stored.load(api.stores.journal, [old["seq"]], full=True)
         with pytest.raises((TryLater, SetupError), match="database"):
             api.move()
         assert api.in_redis() == [one["seq"] for one in recent]
@@ -141,6 +144,7 @@ def test_recent_mail_and_old_open_work_go_on_without_the_database(api):
     ben.move(held, "working")
     ben.move(held, "input_required", note="Which?")
     newer = ann.send(ben, "Test all", supersedes=held["id"])
+    ann.retract(ann.send(ben, "Test nothing", supersedes=held["id"]))
     for _ in range(3):
         seed(api.stores.journal, [sent(ann.name, [ann.name]) for _ in range(30)])
         api.move()

@@ -83,7 +83,7 @@ local messages, leaving = {}, {}
 
 -- Whether an earlier message that stays shows this one: as its task's notice, or as the successor of open work.
 local function is_shown_by_stayer(fields)
-  local task, replaced = tonumber(fields.about), tonumber(fields.supersedes)
+  local task, replaced = tonumber(fields.about), not fields.retracted and tonumber(fields.supersedes)
   if task and not leaving[task] and call('EXISTS', key('message', task)) == 1 then return true end
   return replaced and not leaving[replaced] and is_open_work(replaced, hash(key('message', replaced)))
 end
