@@ -130,7 +130,10 @@ class Crew:
                     if self.lead.move(message["in_reply_to"], "submitted", state).status == 507:
                         return False
             self._after = waited["next_after"]
-            counts = self.lead.change("board", "GET", "/tasks?limit=1").answer["counts"]
+            # Counting the tasks that have ended would take longer with each.
+            counts = self.lead.change("board", "GET", "/tasks?limit=1&since=2999-01-01T00:00:00Z").answer[
+                "counts"
+            ]
         return sum(counts.values()) == counts["completed"] + counts["failed"]
 
 
@@ -140,7 +143,10 @@ def kill_runner(run):
         os.kill(runner.popen.pid, signal.SIGKILL)
         runner.popen.wait()
         fired = run.crew.task(task)["state"] == "working"
+    starts = runner.log.count("Running as")
     runner.start()
+    # Until then it exits if Postroom is down, as after the next fault.
+    eventually(lambda: runner.log.count("Running as") > starts, _PATIENCE_SECONDS)
     return fired
 
 

@@ -38,7 +38,7 @@ local function sift(cursor, range, how)
   return true
 end
 
-local sifted = sift('ended_before', ended, { newest_first = true, after = board.ended_after, before = board.ended_before, most = 256 })
+local sifted = sift('ended_before', ended, { newest_first = true, after = board.ended_after, before = board.ended_before, most = STEP })
   and sift('open_after', { key = key('tasks', 'open') }, { after = board.open_after })
 if not sifted then return { paused = board } end
 
