@@ -9,7 +9,7 @@ from postroom.core.errors import SetupError
 from postroom.core.journal import lending
 from postroom.core.journal.blocking import Journal
 
-_PAGE_EVENTS = 400
+_PAGE_EVENTS = 800
 
 
 class Mover:

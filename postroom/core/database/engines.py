@@ -30,6 +30,8 @@ _SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     # Each connection has a cache of its own, here in KiB, and a file's chunks would only pass through it.
     "cache_size = -512",
+    # In pages. A move changes a few random pages for each message, and a longer log copies each of them less often.
+    "wal_autocheckpoint = 12000",
     f"journal_size_limit = {2**26}",
 )
 # A URL's own options come before these. They end a connection whose other side has gone silent.
