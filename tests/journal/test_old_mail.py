@@ -88,6 +88,8 @@ def test_session_that_begins_amid_old_mail_counts_each_side_exactly(api, rig):
     after = seed(api.stores.journal, [sent(ann.name, [ben.name]) for _ in range(300)])
     assert api.move() == []
 
+    # This one comes back, and the database still lists it.
+    ann.retract({"id": before[7]})
     counts = ben.attach()["counts"]
     assert (counts["history"], counts["new"]) == (2300, 300)
     for seq in (before[5], after[5], after[6]):

@@ -231,6 +231,21 @@ def test_late_second_half_of_a_move_changes_nothing(api, rig):
     assert ann.page(state="unread")["total"] == 3
 
 
+def test_loan_that_a_move_has_overtaken_is_read_again(api):
+    ann, journal = api.agent(), api.stores.journal
+    old, serve = ann.send("@me"), journal.serve_loan
+    api.move()
+
+    def serve_and_be_overtaken(loan):
+        serve(loan)
+        journal.serve_loan = serve
+        ann.retract(old)
+        assert api.move() == []
+
+    journal.serve_loan = serve_and_be_overtaken
+    assert stored.load(journal, [old["seq"]], full=True)[0].retracted
+
+
 def test_damaged_message_stays_and_holds_up_no_other(api):
     ann = api.agent()
     mail = [ann.send("@me", body="Whole") for _ in range(3)]

@@ -7,6 +7,8 @@ from postroom.core.pipeline.job_state import backfill_of
 from postroom.core.pipeline.scripts import fill_gap
 from tests.support.api import ids
 from tests.support.by_hand import drain_lines, lease_batch, run_batch, search, stores_of, try_batch
+from tests.support.cli import Cli
+from tests.support.imports import imported, note
 from tests.support.moving import Moving
 from workers import jobs
 
@@ -98,6 +100,14 @@ def test_index_is_incomplete_while_it_owes_a_change_to_old_mail(api):
     assert not found(api, ann, "harbour")[1]
     catch_up(api)
     assert found(api, ann, "harbour")[1]
+
+
+def test_imported_mail_that_moves_before_its_backfill_joins_the_gap(api):
+    imported(Cli(url=api.url, operator_token=api.operator.token), note("Harbour plan"))
+    catch_up(api)
+    api.move()
+    assert not api.redis.exists("postroom:owed:index")
+    assert finish(api, start_filling(api))["repaired"] == 1
 
 
 def test_mail_that_finds_the_line_full_is_embedded_once_there_is_room(api):
