@@ -1,14 +1,21 @@
 """Taking a message back, and purging its text and its attachments from the files that hold them."""
 
+from collections.abc import Awaitable, Callable
+
 from postroom.core.attachments.erasing import erase_dropped
 from postroom.core.cold.purging import erase_purged
+from postroom.core.database.asynchronous import AsyncDatabase
 from postroom.core.errors import SetupError, TryLater, Unconfirmed
+from postroom.core.journal.asynchronous import AsyncJournal
 from postroom.core.journal.rewriting import rewrite_aof
 from postroom.core.mailbox import scripts
 from postroom.core.mailbox.requests import RetractRequest
 from postroom.core.mailbox.responses import Retracted
 from postroom.core.model.fields import MessageId
 from postroom.core.operation import Call, Tool, Who, operation
+
+_ATTACHMENTS_HELD = "Nobody can read the attachments through this message, but the database still holds them."
+_TEXT_HELD = "Nobody can read the text, but the database may still hold it."
 
 
 async def _retract_without_purge(call: Call, id: MessageId) -> Retracted:
@@ -33,8 +40,8 @@ async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retract
     if request.purge:
         # Each store is cleared even if the other cannot be.
         left = [
-            await _erase_attachments(call) if "had_attachments" in found else None,
-            await _erase_text(call) if "in_database" in found else None,
+            await _erase(call, erase_dropped, _ATTACHMENTS_HELD) if "had_attachments" in found else None,
+            await _erase(call, erase_purged, _TEXT_HELD) if "in_database" in found else None,
             await _rewrite(call),
         ]
         if any(left):
@@ -42,26 +49,14 @@ async def retract(call: Call, id: MessageId, request: RetractRequest) -> Retract
     return {"id": found["id"], "seq": found["seq"], "retracted": True, "purged": found["purged"]}
 
 
-async def _erase_attachments(call: Call) -> str | None:
+async def _erase(
+    call: Call, erase: Callable[[AsyncJournal, AsyncDatabase], Awaitable[None]], still_held: str
+) -> str | None:
     """Gives what is left undone, if anything."""
     try:
-        await erase_dropped(call.journal, call.require_database())
+        await erase(call.journal, call.require_database())
     except (TryLater, SetupError) as error:
-        return (
-            f"Nobody can read the attachments through this message, but the database still holds them. {error.detail} "
-            "They are erased once it answers, and another purge then confirms that."
-        )
-    return None
-
-
-async def _erase_text(call: Call) -> str | None:
-    try:
-        await erase_purged(call.journal, call.require_database())
-    except (TryLater, SetupError) as error:
-        return (
-            f"Nobody can read the text, but the database may still hold it. {error.detail} "
-            "It is erased once that answers, and another purge then confirms that."
-        )
+        return f"{still_held} {error.detail} Erasing goes on once it answers, and another purge then confirms that."
     return None
 
 

@@ -10,7 +10,7 @@ from postroom.core.retention import scripts
 class Shown:
     """It is kept outside the journal, so that a dry run writes nothing. It grows with open work, not with mail.
 
-    The field `held` cannot stand in for it: that says when a move is to look again, and outlasts the work's end.
+    The field `holders` cannot stand in for it, since it counts only the work that a move has passed.
     """
 
     def __init__(self) -> None:
