@@ -15,7 +15,7 @@ from postroom.core.retention.run import Run
 from postroom.core.retention.shown import Shown
 from tests.support import seeding
 from tests.support.api import refusal
-from tests.support.attachments import download, in_files, send_file
+from tests.support.attachments import download, in_files, send_file, sql, stored_ids
 from tests.support.cli import Cli
 from tests.support.clock import DAY, Clock, needs_faketime
 from tests.support.meter import Meter, metering
@@ -29,11 +29,11 @@ pytestmark = needs_faketime
 
 
 class Aging(Moving):
-    def __init__(self, rig, *, database=True):
+    def __init__(self, rig, **settings):
         self.rig, self._clock = rig, Clock(rig.folder)
         with mock.patch.dict(os.environ, self._clock.environment):
             journal = rig.journal()
-        super().__init__(rig, journal, **({} if database else {"database_url": ""}))
+        super().__init__(rig, journal, **settings)
         self.cli = Cli(url=self.url, operator_token=self.operator.token)
 
     def days_ago(self, days):
@@ -118,9 +118,29 @@ def test_erased_mail_is_in_no_file_and_stays_erased_after_a_restore(rig):
         assert reader.get(young)["body"] == "young-enough"
 
 
+def test_erased_mail_leaves_the_tables_of_postgresql(rig, postgres):
+    api = Aging(rig, database_url=postgres.new_database())
+    with api.days_ago(100):
+        alice, bob = api.agents("alice", "bob")
+        old = alice.send(bob, "Old", "secret-that-moved")
+        with_file, _ = send_file(alice, bob, b"secret-in-a-file")
+    young = alice.send(bob, "Young", "young-enough")
+    assert api.move() == []
+
+    def texts():
+        return b"".join(data for (data,) in sql(api.database_url, "SELECT data FROM texts"))
+
+    assert (b"secret-that-moved" in texts(), len(stored_ids(api.database_url))) == (True, 1)
+    assert api.erase()["messages"] == 2
+    assert (b"secret-that-moved" in texts(), stored_ids(api.database_url)) == (False, set())
+    assert api.move() == []
+    assert api.purged(bob, old=old, with_file=with_file, young=young) == {"old", "with_file"}
+    assert bob.get(young)["body"] == "young-enough"
+
+
 @pytest.mark.parametrize("moves", [False, True], ids=["no database", "moved"])
 def test_open_work_and_what_it_shows_stay_until_it_ends(rig, moves):
-    api = Aging(rig, database=moves)
+    api = Aging(rig) if moves else Aging(rig, database_url="")
     with api.days_ago(100):
         alice, bob = api.agents("alice", "bob")
         old = {
@@ -162,7 +182,7 @@ def test_open_work_and_what_it_shows_stay_until_it_ends(rig, moves):
 
 
 def test_age_counts_from_delivery_or_import_and_by_each_events_own_time(rig):
-    api = Aging(rig, database=False)
+    api = Aging(rig, database_url="")
     alice, bob = api.agents("alice", "bob")
     before_the_clock_went_back = alice.send(bob)
     with api.days_ago(100):
@@ -177,7 +197,7 @@ def test_age_counts_from_delivery_or_import_and_by_each_events_own_time(rig):
 
 
 def test_work_that_is_sent_during_a_run_keeps_what_it_shows(rig):
-    api = Aging(rig, database=False)
+    api = Aging(rig, database_url="")
     with api.days_ago(100):
         alice, bob = api.agents("alice", "bob")
         shown, other = alice.send(bob, body="secret-shown"), alice.send(bob, body="secret-cut-off")
