@@ -8,7 +8,8 @@ from tests.chaos.history import MOVES, SLACK_SECONDS
 from tests.chaos.outcome import pages
 from tests.support.stack import eventually
 
-_SETTLE_SECONDS = 3600
+# The long run leaves some 300,000 messages to embed.
+_SETTLE_SECONDS = 3 * 3600
 _STAGES = {"graph": ("graph", "concepts"), "index": ("index",)}
 # These name the mail that moved before a view had taken it in. A backfill must follow by itself.
 _GAPS = {"graph": ("postroom:gap:graph",), "index": ("postroom:gap:index", "postroom:gap:vectors")}
@@ -72,8 +73,19 @@ def check_views(api, journal, message_count, emptied):
 def _answers(history, outcome):
     for call in history.calls:
         expected = call.accepted or call.in_doubt or call.status in _REFUSALS.get(call.action, ())
-        if call.status == 500 or not (expected or _time_had_passed(history, call)):
+        expected = expected or _time_had_passed(history, call) or _parent_had_not_come(history, outcome, call)
+        if call.status == 500 or not expected:
             yield "bad answer", str(call)
+
+
+def _parent_had_not_come(history, outcome, call):
+    """A sender may read its scheduled mail, but not reply to it until it is delivered."""
+    if call.status != 409 or call.answer["code"] != "not_delivered":
+        return False
+    came = [event for (_, id_), event in outcome.delivered.items() if id_ == call.body["in_reply_to"]]
+    moments = (history.moment(event) for event in came)
+    scheduled = all(event.get("message", {}).get("id") != call.body["in_reply_to"] for event in came)
+    return scheduled and all(not moment or moment > call.started - SLACK_SECONDS for moment in moments)
 
 
 def _time_had_passed(history, call):

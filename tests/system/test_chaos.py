@@ -213,6 +213,19 @@ def test_checker_catches_a_task_that_starts_too_early_and_a_lease_that_ends_too_
     assert bare.found() >= {"wrong lapse", "too early"}
 
 
+def test_checker_allows_a_reply_to_be_refused_only_until_its_parent_has_come(rig):
+    bare = Bare(rig)
+    calls, at_once, scheduled = bare.load.history.calls, bare.task(), bare.task(deliver_at=LATER)
+    reply = bare.alice.send(in_reply_to=scheduled["id"], to=[bare.bob.name])
+    assert (reply.verdict, bare.found()) == ("409 not_delivered", set())
+    assert bare.api.fall_due("deliver", scheduled)
+    assert "bad answer" not in bare.found()
+    for wrong in ({"body": reply.body | {"in_reply_to": at_once["id"]}}, {"started": reply.started + 60}):
+        calls.append(replace(reply, **wrong))
+        assert "bad answer" in bare.found()
+        calls.pop()
+
+
 def test_checker_catches_two_holders_of_a_path_and_one_that_outlives_its_task(rig):
     bare = Bare(rig)
     task = bare.task()
