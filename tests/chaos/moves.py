@@ -5,9 +5,11 @@ import json
 import os
 import signal
 import sqlite3
+import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import redis
 
@@ -30,14 +32,18 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 class Move:
     """A move with at least one message, whose worker waits at a gate. See `clocked/move_gates.py`."""
 
-    def __init__(self, run, caught):
-        self._run, self._caught, self.gate = run, caught, "chosen"
+    def __init__(self, run, gates):
+        self._run, self._gates, self.gate = run, gates, "chosen"
+        self._caught = caught = json.loads((gates / self.gate).read_text())
         self.pid, self.thread, self.seqs = caught["pid"], caught["thread"], caught["seqs"]
         # How many moves the database had taken in before this one.
         self.version = caught["database"]
 
+    def is_held(self):
+        return (self._gates / self.gate).exists()
+
     def let_go(self):
-        (self._run.gates / self.gate).unlink()
+        (self._gates / self.gate).unlink()
 
     def go_to(self, gate):
         """Whether it got there. An earlier fault may still make the move fail on its way."""
@@ -45,7 +51,7 @@ class Move:
             self.let_go()
             self.gate = _GATES[_GATES.index(self.gate) + 1]
             try:
-                eventually((self._run.gates / self.gate).exists, 10, every_seconds=0.01)
+                eventually(self.is_held, 10, every_seconds=0.01)
             except AssertionError:
                 return False
         return True
@@ -76,7 +82,7 @@ def power_cut(step, run):
             fired &= disk.cut_journal(run, journal)
             running = run.stack.info["processes"]
             killed = _kill(journal, *(running[name] for name in _OTHER_USERS if name in running))
-            if gate == "written" and (run.gates / gate).exists():
+            if gate == "written" and move.is_held():
                 move.let_go()
                 with suppress(AssertionError):
                     eventually(lambda: not alive(move.pid), 10)
@@ -131,15 +137,15 @@ def remove_database(run):
 
 @contextmanager
 def _caught(run):
-    """Gives the next move."""
-    chosen = run.gates / "chosen"
-    (run.gates / "aim").touch()
+    """Gives the next move. Afterwards its gates all go at once, so a worker that is between two meets no other."""
+    aim, gates = run.gates / "aim", Path(tempfile.mkdtemp(dir=run.gates))
+    aim.symlink_to(gates)
     try:
-        _press(run, chosen.exists)
-        yield Move(run, json.loads(chosen.read_text()))
+        _press(run, (gates / "chosen").exists)
+        yield Move(run, gates)
     finally:
-        for name in ("aim", *_GATES):
-            (run.gates / name).unlink(missing_ok=True)
+        aim.unlink(missing_ok=True)
+        gates.rename(gates.with_suffix(".open"))
 
 
 def _press(run, is_enough, seconds=START_SECONDS):

@@ -1,7 +1,7 @@
 """Runs in the moving worker, and makes it wait at each step of one move. `tests/chaos/moves.py` is the other side.
 
-The file `aim` in the folder asks for that. At each step the worker writes a file of that step's name, and waits until
-it is deleted. The worker does nothing else differently.
+The link `aim` asks for that, and leads to a folder. At each step the worker writes a file of that step's name there,
+and waits until it is gone. Once the folder is gone, it waits no more. The worker does nothing else differently.
 """
 
 import json
@@ -17,20 +17,23 @@ from postroom.core.cold.moving import Mover
 
 def install(folder):
     write, evict, aim = writing.write, Mover.evict, Path(folder, "aim")
-    caught = None
+    caught = gates = None
 
     def wait_at(step):
-        if caught:
-            (new := aim.with_name("new")).write_text(json.dumps(caught))
-            gate = new.rename(aim.with_name(step))
+        if not caught:
+            return
+        with suppress(FileNotFoundError):
+            (new := gates / "new").write_text(json.dumps(caught))
+            gate = new.rename(gates / step)
             while gate.exists():
                 time.sleep(0.01)
 
     def gated_write(connection, page, found):
-        nonlocal caught
+        nonlocal caught, gates
         caught = None
         with suppress(FileNotFoundError):
-            if page.messages and aim.exists():
+            if page.messages:
+                gates = aim.readlink()
                 aim.unlink()
                 caught = {
                     "pid": os.getpid(),
