@@ -1,6 +1,7 @@
 """What a send costs, with a journal and a producer and no worker."""
 
 import dataclasses
+import itertools
 import json
 import os
 import statistics
@@ -35,13 +36,14 @@ def run(folder):
         figure("Journal memory for a message", used / stored, "B", at_most=2400)
 
         requests = wrk.save(sends(300), folder / "requests")
-        ours = wrk.Target(api.url, api.journal, f"{Settings().key_prefix}journal", requests)
+        ours = wrk.Target(api.url, api.journal, f"{Settings().key_prefix}journal", requests, api.process)
         plain, tuned = start_floor(rig, "plain", requests), start_floor(rig, "tuned", requests)
         rate, p50 = "Sends a second, 16 clients", "Send p50, one client"
         compare(f"{rate}, to the plain floor", ours.rate, plain.rate, unit="/s", at_least=0.8)
         compare(f"{rate}, to the tuned floor", ours.rate, tuned.rate, unit="/s", at_least=0.45)
         compare(f"{p50}, to the plain floor", ours.p50, plain.p50, at_most=1.5, brief=True)
         compare(f"{p50}, to the tuned floor", ours.p50, tuned.p50)
+        _report_cpu({"Postroom": ours, "the plain floor": plain, "the tuned floor": tuned})
         with _routed_producer(rig, api) as routed_url:
             by_route = dataclasses.replace(ours, url=routed_url)
             compare(f"{p50}, to the same through its FastAPI route", ours.p50, by_route.p50)
@@ -56,12 +58,20 @@ def run(folder):
         )
 
 
+def _report_cpu(targets):
+    for clients, (name, target) in itertools.product((1, 16), targets.items()):
+        parts = zip(("server", "Redis", "script"), target.cpu(clients), strict=True)
+        for part, seconds in parts:
+            if seconds:
+                figure(f"CPU of a send, {name}, clients {clients}: {part}", seconds, "µs")
+
+
 def start_floor(rig, name, requests):
     redis, port = rig.journal(), free_port()
     command = [sys.executable, "-P", floor.__file__, name, redis.port, port]
     process = rig.own(Process(command, rig.folder, os.environ))
     eventually(lambda: "Uvicorn running" in process.log, 60)
-    return wrk.Target(f"http://127.0.0.1:{port}", redis, floor.STREAM, requests)
+    return wrk.Target(f"http://127.0.0.1:{port}", redis, floor.STREAM, requests, process)
 
 
 @contextmanager

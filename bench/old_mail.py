@@ -28,7 +28,7 @@ class Office:
         self.agents = [self.api.register(f"agent{number}") for number in range(_AGENTS)]
         sends = [self.send(number, idempotency_key=wrk.UNIQUE) for number in range(_AGENTS * (_AGENTS - 1))]
         requests = wrk.save(sends, self.redis.folder / "requests")
-        self._target = wrk.Target(self.api.url, self.redis, "postroom:journal", requests)
+        self._target = wrk.Target(self.api.url, self.redis, "postroom:journal", requests, self.api.process)
         self.refused = 0
 
     def send(self, number, **fields):

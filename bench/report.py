@@ -5,6 +5,7 @@ import statistics
 ROUNDS = 5
 _UNITS = {
     "ms": (1000, ".2f"),
+    "µs": (1e6, ".0f"),
     "/s": (1, ",.0f"),
     "": (1, ".3f"),
     "B": (1, ",.0f"),

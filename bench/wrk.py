@@ -6,8 +6,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from tests.support import programs
-from tests.support.rig import Redis
+from tests.support.rig import Process, Redis
 
 # In a request, this becomes text of the same length that no other request has.
 UNIQUE = "~" * 16
@@ -21,6 +23,7 @@ class Target:
     redis: Redis
     stream: str
     requests: Path
+    server: Process
 
     def rate(self):
         outcome = self.drive(clients=16, seconds=2)
@@ -28,6 +31,17 @@ class Target:
 
     def p50(self):
         return self.drive(clients=1, seconds=1)["p50"] / 1e6
+
+    def cpu(self, clients):
+        """The seconds that one send takes of the server, of Redis, and of Redis's scripts."""
+        before = self._spent()
+        answers = self.drive(clients=clients, seconds=3)["answers"]
+        return [(now - then) / answers for now, then in zip(self._spent(), before, strict=True)]
+
+    def _spent(self):
+        times = [sum(psutil.Process(one.popen.pid).cpu_times()[:2]) for one in (self.server, self.redis)]
+        scripts = self.redis.client.info("commandstats").get("cmdstat_evalsha", {})
+        return [*times, scripts.get("usec", 0) / 1e6]
 
     def drive(self, *, clients, seconds, may_refuse=False):
         """What wrk.lua prints. Every success must have its entry in the stream."""
