@@ -65,5 +65,11 @@ def test_home_of_a_release_opens_whole_and_its_views_are_filled(rig, tmp_path, r
         history.assert_holds(history.seen(api, expected["tokens"]), expected["seen"])
         assert json.loads((home / "stamp.json").read_text()) == stamp | {"format": FORMAT}
         api.settle(START_SECONDS)
-        assert Caller(api, expected["tokens"]["coder"]).found("plan")
+        # Mail that moved ahead of the views is no lag. Their reads are incomplete until a backfill has brought it in.
+        coder = Caller(api, expected["tokens"]["coder"])
+        eventually(
+            lambda: coder.search("plan")["complete"] and coder.ok("GET", "/topics/plan")["complete"],
+            START_SECONDS,
+        )
+        assert coder.found("plan")
         assert api.faults() == []
