@@ -16,8 +16,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from pydantic import ValidationError
+from sqlalchemy import make_url, update
 
 from postroom.core.attachments import files
+from postroom.core.cold import position
 from postroom.core.config import database_urls
 from postroom.core.config.settings import Settings
 from postroom.core.database import schema, tables
@@ -80,6 +82,31 @@ def test_database_that_is_newer_or_another_journal_s_is_refused_and_left_untouch
     with pytest.raises(SetupError, match="Upgrade Postroom"):
         check(url)
     assert sql(url, f"SELECT * FROM {schema.VERSION_TABLE}") == [(str(schema.VERSION + 1),)]
+
+
+def test_write_is_all_or_nothing_and_each_read_sees_the_commits_before_it(url):
+    if not database_urls.file_of(url):
+        name = make_url(url).database
+        sql(url, f"ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read'")
+    advance = update(tables.moves).values(version=tables.moves.c.version + 1)
+    with closing(Database(url, "ours")) as database, database.reading() as reader:
+        with pytest.raises(LookupError), database.writing() as writer:
+            writer.execute(advance)
+            raise LookupError
+        with database.writing() as writer:
+            writer.execute(advance)
+            assert position.read(reader).version == 0
+        assert position.read(reader).version == 1
+
+
+def test_postgresql_keeps_a_repeated_read_prepared(postgres):
+    with closing(Database(postgres.new_database(), "ours")) as database:
+        for _ in range(10):
+            with database.reading() as connection:
+                position.read(connection)
+        with database.reading() as connection:
+            prepared = connection.exec_driver_sql("SELECT statement FROM pg_prepared_statements").scalars()
+            assert any("FROM moves" in statement for statement in prepared)
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,12 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "20000",
 }
+_BEGIN = {
+    # It must lock at its start, since it will not wait for the lock after a read.
+    "sqlite": "BEGIN IMMEDIATE",
+    # At a stricter level, which may be the server's default, one who waited for a lock misses its holder's commit.
+    "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED",
+}
 _POOL: dict[str, Any] = {
     "pool_size": CONNECTIONS,
     "max_overflow": 0,
@@ -64,10 +70,9 @@ def create(url: str, before_creating: Callable[[], object]) -> Engine:
 
 @contextmanager
 def writing(connection: Connection) -> Iterator[None]:
-    """A transaction that writes. SQLite must lock at its start, since it will not wait for the lock after a read."""
+    """A transaction that writes. Outside one, each statement stands alone."""
     with connection.begin():
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        connection.exec_driver_sql(_BEGIN[connection.dialect.name])
         yield
 
 
@@ -178,7 +183,10 @@ def _create_private(file: Path) -> None:
 
 def _postgresql(url: URL) -> Engine:
     url = url.set(drivername="postgresql+psycopg", query=_POSTGRESQL_OPTIONS | dict(url.query))
-    engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
+    # A transaction would cost a read two more round trips, and psycopg drops its prepared statements at a rollback.
+    engine = create_engine(
+        url, isolation_level="AUTOCOMMIT", hide_parameters=True, pool_pre_ping=True, **_POOL
+    )
 
     @event.listens_for(engine, "connect")
     def require_syncs(driver: Any, record: object) -> None:
