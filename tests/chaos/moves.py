@@ -87,7 +87,8 @@ def power_cut(step, run):
                 with suppress(AssertionError):
                     eventually(lambda: not alive(move.pid), 10)
             killed += _kill(move.pid)
-        lost = log.lose_unsynced()
+        # A worker that missed its gate gave up its lock early, and others may have synced commits where it wrote.
+        lost = fired and log.lose_unsynced()
         if gate == "written":
             fired &= lost
         wanted = move.version + (gate != "written")
