@@ -160,14 +160,13 @@ def _stage(name: str, progress: StageProgress, pulses: dict[str, Pulse] | None) 
 def _with_backlog(status: StageStatus, progress: StageProgress, *, stalled: bool) -> StageStatus:
     words, vectors = progress["owed"], progress["owed"] + progress["unembedded"] + progress["failed"]
     seconds = None if vectors else 0.0
-    if vectors and not stalled and "chunk_ms" in progress:
+    if vectors and not stalled and not progress["has_strays"] and "chunk_ms" in progress:
         seconds = round(progress["chunks"] * progress["chunk_ms"] / 1000, 1)
     detail = status["detail"]
     if progress["unembedded"]:
         left = f", for about {_roughly(seconds)}" if seconds else ""
-        waiting = (
-            f"Messages found by their words alone, until they are embedded: {progress['unembedded']}{left}."
-        )
+        count = f"{'at most ' * progress['has_strays']}{progress['unembedded']}"
+        waiting = f"Messages found by their words alone, until they are embedded: {count}{left}."
         detail = waiting if status["ok"] and not words else f"{detail} {waiting}"
     return {
         **status,

@@ -234,3 +234,15 @@ def test_journal_that_fills_says_what_holds_up_the_move(rig):
     assert 0.6 < progress["used"] / progress["mail_limit"] < 0.75
     assert progress["mail_limit"] - progress["used"] < 0.15 * progress["limit"]
     assert warnings_at(0.25) == ""
+
+
+def test_no_time_is_promised_for_mail_that_found_the_lines_of_the_index_full(rig):
+    api = Moving(rig)
+    alice = api.agent()
+    first, last = (send_and_move(api, alice)["seq"] for _ in range(2))
+    api.redis.hset("postroom:backlog", mapping={"pace_ms": 1000, "pace_chunks": 1})
+    assert status_with_workers(api)["stages"]["index"]["seconds_left"] > 0
+    api.redis.hset("postroom:gap:vectors", mapping={"after": first - 1, "through": last})
+    index = status_with_workers(api)["stages"]["index"]
+    assert index["seconds_left"] is None
+    assert index["detail"].endswith("until they are embedded: at most 2.")

@@ -3,8 +3,8 @@
 -- moved_messages, moved_through (a seq) and moved_version (of the last move); movable_through, the seq past which
 -- the wake stage lets nothing move;
 -- and stages: name -> { lag, dead, owed, has_gap, oldest_ms }. The index's also has unembedded (the messages that have only their
--- keywords, and wait), failed (those that could not be embedded), and chunks and chunk_ms: about how many
--- are left to embed, and how long one has lately taken.
+-- keywords, and wait), has_strays (some of those are in no line, so their number is only a bound), failed (those that could
+-- not be embedded), and chunks and chunk_ms: about how many are left to embed, and how long one has lately taken.
 -- Bound: one event for each stage.
 --
 -- @include cold/lib/pace.lua
@@ -65,6 +65,7 @@ if index then
   local backlog = hash(key('backlog'))
   index.unembedded = call('ZCARD', key('line', 'vectors')) + call('ZCARD', key('line', 'backfill'))
   index.unembedded = math.max(index.unembedded, gap_size('vectors'))
+  index.has_strays = gap_of('vectors') ~= nil
   index.failed = call('ZCARD', key('line', 'failed'))
   -- A message that has not been looked at counts as one chunk.
   index.chunks = math.max(0, index.owed - call('ZCARD', key('line', 'words')))

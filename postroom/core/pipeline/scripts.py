@@ -70,6 +70,7 @@ class StageProgress(TypedDict):
     has_gap: bool
     oldest_ms: int
     unembedded: NotRequired[int]
+    has_strays: NotRequired[bool]
     failed: NotRequired[int]
     chunks: NotRequired[int]
     chunk_ms: NotRequired[float]
