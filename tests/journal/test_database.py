@@ -84,10 +84,13 @@ def test_database_that_is_newer_or_another_journal_s_is_refused_and_left_untouch
     assert sql(url, f"SELECT * FROM {schema.VERSION_TABLE}") == [(str(schema.VERSION + 1),)]
 
 
+def default_to_snapshots(url):
+    sql(url, f"ALTER DATABASE {make_url(url).database} SET default_transaction_isolation = 'repeatable read'")
+
+
 def test_write_is_all_or_nothing_and_each_read_sees_the_commits_before_it(url):
     if not database_urls.file_of(url):
-        name = make_url(url).database
-        sql(url, f"ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read'")
+        default_to_snapshots(url)
     advance = update(tables.moves).values(version=tables.moves.c.version + 1)
     with closing(Database(url, "ours")) as database, database.reading() as reader:
         with pytest.raises(LookupError), database.writing() as writer:
@@ -97,6 +100,15 @@ def test_write_is_all_or_nothing_and_each_read_sees_the_commits_before_it(url):
             writer.execute(advance)
             assert position.read(reader).version == 0
         assert position.read(reader).version == 1
+
+
+def test_postgresql_gives_a_lock_with_the_last_commit_whatever_its_default(postgres):
+    default_to_snapshots(url := postgres.new_database())
+    with closing(Database(url, "ours")) as database, database.writing() as late:
+        assert position.read(late).version == 0
+        with database.writing() as early:
+            early.execute(update(tables.moves).values(version=1))
+        assert position.lock(late).version == 1
 
 
 def test_postgresql_keeps_a_repeated_read_prepared(postgres):
